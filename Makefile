@@ -1,0 +1,31 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+
+.PHONY: build test lint ci generate packages bench soak clean
+
+build: ## bin/natslag, static and stamped with its version
+	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/natslag ./cmd/natslag
+
+test:
+	go test ./...
+
+lint:
+	"$$(.ci/tools golangci-lint)/bin/golangci-lint" run
+
+ci:
+	.ci/run
+
+generate: ## the dashboards
+	go generate ./...
+
+packages: ## .deb, .rpm and archives in dist/
+	deploy/packaging/build
+
+bench: build ## natslag beside prometheus-nats-exporter
+	NATSLAG_TEST_SERVER="$$(.ci/tools nats-servers exporter)/bin/nats-server-2.15.3" \
+		go test -tags bench -count=1 -timeout 30m -v ./test/bench
+
+soak: ## ten minutes of faults
+	go test -tags soak -count=1 -timeout 20m -v ./test/soak
+
+clean:
+	rm -rf bin dist
