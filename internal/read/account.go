@@ -1,0 +1,192 @@
+package read
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/natslag/natslag/internal/snapshot"
+)
+
+// accountReader reads an ordinary user's own streams through the JetStream API.
+type accountReader struct {
+	prefix string
+	domain string
+	likely []string
+	// known is what the account had, to ask for by name when JetStream cannot list it.
+	known map[string]bool
+	// serverNames has the standalone server behind each domain, for one connection.
+	serverNames map[string]string
+	namesFor    string
+}
+
+// accountReading is an account's streams, before they are merged with the others.
+type accountReading struct {
+	api     *jetStreamAPI
+	listing snapshot.Listing
+	streams []streamRow
+}
+
+func newAccountReader(access Access, options Options) accountReader {
+	prefix := cmp.Or(strings.TrimSuffix(access.APIPrefix, "."), snapshot.LocalAPI)
+	if access.Domain != "" {
+		prefix = "$JS." + access.Domain + ".API"
+	}
+	domain, _ := snapshot.DomainOf(prefix)
+	return accountReader{prefix: prefix, domain: domain, likely: options.LikelyStreams, known: map[string]bool{}}
+}
+
+func (a *accountReader) read(ctx context.Context, conn *connection, user *user, result *reading) error {
+	hasJetStream, _ := conn.ConnectedServerJetStream()
+	js := &jetStreamAPI{
+		conn: conn, prefix: a.prefix,
+		mayCrossLeaf: !hasJetStream || a.prefix != snapshot.LocalAPI && (a.domain == "" || a.domain != conn.ConnectedDomain()),
+	}
+	if user.account == "" {
+		result.warn("the server does not say which account this user is in: set `account`, or allow $SYS.REQ.USER.INFO on 2.10 and later")
+	}
+
+	found, listErr := a.list(ctx, js)
+	if errors.Is(listErr, nats.ErrNoResponders) && len(a.known) == 0 && a.prefix == snapshot.LocalAPI && !hasJetStream {
+		result.warn("this server has no JetStream, so there are no streams to read")
+		return nil
+	}
+	listing := snapshot.Listing{API: a.prefix, Complete: listErr == nil, Silent: map[string]bool{}, Leaderless: map[string]bool{}}
+	asked := a.askByName(ctx, js, found, &listing)
+	switch {
+	case errors.Is(listErr, nats.ErrNoResponders) && len(found.infos) == 0:
+		return fmt.Errorf("JetStream does not answer on %s: check jetstream_domain or api_prefix, and that the account has JetStream (%w)", a.prefix, listErr)
+	case errors.Is(listErr, errDenied):
+		return listErr
+	case listErr != nil && len(found.infos) == 0:
+		return fmt.Errorf("cannot list streams: %w", listErr)
+	case errors.Is(asked, errDenied) && len(found.infos) == 0:
+		return asked
+	case listErr != nil:
+		result.miss("cannot list streams, so only known ones were read: %v", listErr)
+	}
+	if silent := slices.Sorted(maps.Keys(listing.Silent)); len(silent) > 0 {
+		result.miss("%d streams did not answer, such as %q", len(silent), silent[0])
+	}
+
+	listing.From = snapshot.Scope{Site: a.connectedSite(conn), Account: user.account}
+	result.account = &accountReading{api: js, listing: listing}
+	a.convert(ctx, found, user, result)
+	return nil
+}
+
+// list leaves part of the time for asking by name: without a meta leader it may never be answered.
+func (a *accountReader) list(ctx context.Context, js *jetStreamAPI) (*streamList, error) {
+	if deadline, set := ctx.Deadline(); set {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, time.Until(deadline)*3/4)
+		defer cancel()
+	}
+	return js.list(ctx)
+}
+
+// askByName reads the streams that the list only named, or that an incomplete list may have missed.
+func (a *accountReader) askByName(ctx context.Context, js *jetStreamAPI, found *streamList, listing *snapshot.Listing) error {
+	if listing.Complete {
+		clear(a.known)
+	}
+	for _, name := range found.names {
+		a.known[name] = true
+	}
+	for name := range found.infos {
+		a.known[name] = true
+	}
+	wanted := maps.Clone(a.known)
+	if !listing.Complete {
+		for _, name := range a.likely {
+			wanted[name] = true
+		}
+	}
+	maps.DeleteFunc(wanted, func(name string, _ bool) bool { return found.infos[name] != nil })
+
+	var last error
+	for name, err := range js.describe(ctx, slices.Collect(maps.Keys(wanted)), found) {
+		last = err
+		switch {
+		case hasCode(err, codeStreamNotFound):
+			delete(a.known, name)
+		case hasCode(err, codeUnavailable) && listing.Complete:
+			// The meta group has just answered, so it is the stream that is unavailable.
+			listing.Leaderless[name], listing.Silent[name] = true, true
+		case a.known[name]:
+			listing.Silent[name] = true
+		}
+	}
+	return last
+}
+
+func (a *accountReader) connectedSite(conn *connection) snapshot.Site {
+	return snapshot.Site{Domain: conn.ConnectedDomain(), Cluster: cmp.Or(conn.ConnectedClusterName(), conn.ConnectedServerName())}
+}
+
+func (a *accountReader) convert(ctx context.Context, found *streamList, user *user, result *reading) {
+	reading := result.account
+	conn := reading.api.conn
+	if reading.api.mayCrossLeaf || a.namesFor != conn.ConnectedServerId() {
+		a.serverNames, a.namesFor = map[string]string{}, conn.ConnectedServerId()
+	}
+	if found.odd > 0 {
+		reading.listing.Complete = false
+		result.miss("skipped a stream that could not be decoded")
+	}
+	reading.streams = make([]streamRow, 0, len(found.infos))
+	for _, info := range found.infos {
+		row := streamRow{Stream: snapshot.Stream{
+			AccountName: user.accountName,
+			Config:      info.Config.config(&result.findings),
+			Clock:       snapshot.Clock{Window: info.window, Now: info.Now},
+			Role:        snapshot.Leader,
+		}}
+		site := snapshot.Site{Domain: cmp.Or(info.Domain, a.domain), Cluster: info.Cluster.Name}
+		if !reading.api.mayCrossLeaf {
+			site.Domain = conn.ConnectedDomain()
+		}
+		if site.Cluster == "" {
+			site.Cluster = a.standaloneName(ctx, reading.api, site.Domain, info)
+		} else if info.Cluster.Leader == "" {
+			row.Role = snapshot.Leaderless
+		}
+		row.Key.Scope = snapshot.Scope{Site: site, Account: user.account}
+		info.fill(&row.Stream, &result.findings)
+		row.Replicated = row.Replicated || info.Config.Replicas > 1
+		alignLinks(&row.Stream)
+		reading.streams = append(reading.streams, row)
+	}
+}
+
+// standaloneName gives the name of a server that is in no cluster. A list may not have it.
+func (a *accountReader) standaloneName(ctx context.Context, js *jetStreamAPI, domain string, info *streamInfo) string {
+	if !js.mayCrossLeaf {
+		return js.conn.ConnectedServerName()
+	}
+	if a.serverNames[domain] == "" && info.Cluster.Leader == "" {
+		if described, err := js.info(ctx, info.Name); err == nil {
+			info = described
+		}
+	}
+	a.serverNames[domain] = cmp.Or(a.serverNames[domain], info.Cluster.Leader, domain, a.prefix)
+	return a.serverNames[domain]
+}
+
+// stableLabel stands in for the name of an unnamed server whose monitoring data is not read.
+func (r *accountReading) stableLabel(name, domain string) string {
+	conn := r.api.conn
+	if name != conn.ConnectedServerName() {
+		return cmp.Or(domain, r.api.prefix)
+	}
+	_, port, _ := net.SplitHostPort(conn.ConnectedAddr())
+	return net.JoinHostPort(conn.host(), port)
+}

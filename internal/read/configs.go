@@ -1,0 +1,71 @@
+package read
+
+import (
+	"time"
+
+	"github.com/natslag/natslag/internal/snapshot"
+)
+
+const (
+	// configPace is the least wait between reads of the configs, for each stream. It bounds their
+	// cost on a busy server: a minute for 10,000 streams.
+	configPace = 6 * time.Millisecond
+	// configLife ends a cache that nothing seems to have outdated.
+	configLife = 10 * time.Minute
+)
+
+// configCache keeps a server's stream configs, which triple the cost of /jsz.
+type configCache struct {
+	byStream map[accountStream]cachedConfig
+	serverID string
+	apiTotal number
+	read     time.Time
+}
+
+type accountStream struct{ account, stream string }
+
+type cachedConfig struct {
+	created time.Time
+	config  *snapshot.Config
+}
+
+// due reports whether a config may have changed. Every change is an API request that the stream's
+// leader answers, so none has while that count stands still.
+func (c *configCache) due(varz *wireVarz, now time.Time) bool {
+	age := now.Sub(c.read)
+	if c.serverID != varz.ID || age > configLife {
+		return true
+	}
+	total := varz.JetStream.Stats.API.Total
+	return (total == nil || *total != c.apiTotal) && age >= time.Duration(len(c.byStream))*configPace
+}
+
+func (c *configCache) replace(varz *wireVarz, rows []streamRow, whole bool, now time.Time) {
+	if whole || c.serverID != varz.ID {
+		c.byStream = make(map[accountStream]cachedConfig, len(rows))
+	}
+	c.serverID, c.read = varz.ID, now
+	if total := varz.JetStream.Stats.API.Total; total != nil {
+		c.apiTotal = *total
+	}
+	for i := range rows {
+		row := &rows[i]
+		c.byStream[accountStream{row.Key.Account, row.Key.Name}] = cachedConfig{row.Created, row.Config}
+	}
+}
+
+// apply gives the rows their configs, and reports whether those explain every row.
+func (c *configCache) apply(rows []streamRow) bool {
+	current := true
+	for i := range rows {
+		row := &rows[i]
+		if cached, found := c.byStream[accountStream{row.Key.Account, row.Key.Name}]; found && cached.created.Equal(row.Created) {
+			row.Config = cached.config
+		} else if row.Role != snapshot.Leader {
+			// Only its config shows whether it is a copy.
+			current = false
+		}
+		current = alignLinks(&row.Stream) && current
+	}
+	return current
+}

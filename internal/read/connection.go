@@ -1,0 +1,242 @@
+package read
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/nats-io/jsm.go/natscontext"
+	"github.com/nats-io/nats.go"
+)
+
+// connection is a NATS client whose requests fail at once when the server denies them.
+type connection struct {
+	*nats.Conn
+
+	mu      sync.Mutex
+	waiting map[*waiter]struct{}
+	// inboxDenied is kept, because the server says it only once.
+	inboxDenied error
+}
+
+type waiter struct {
+	subject string
+	cancel  context.CancelCauseFunc
+}
+
+var errDenied = errors.New("missing permission")
+
+// onError hears of denied requests, which would otherwise look like time-outs.
+func (c *connection) onError(_ *nats.Conn, _ *nats.Subscription, err error) {
+	if !errors.Is(err, nats.ErrPermissionViolation) {
+		return
+	}
+	words := err.Error()
+	if at := strings.Index(words, "Permissions Violation"); at >= 0 {
+		words = words[at:]
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	denied := fmt.Errorf("%w: the server says: %s", errDenied, words)
+	if strings.Contains(words, "for Subscription") {
+		c.inboxDenied = fmt.Errorf("%w; allow it, or set inbox_prefix", denied)
+	}
+	for w := range c.waiting {
+		if c.inboxDenied != nil {
+			w.cancel(c.inboxDenied)
+		} else if strings.Contains(words, strconv.Quote(w.subject)) {
+			w.cancel(denied)
+		}
+	}
+}
+
+func (c *connection) inboxError() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.inboxDenied
+}
+
+// watch returns a context that ends if publishing to subject is denied.
+func (c *connection) watch(ctx context.Context, subject string) (watched context.Context, done func()) {
+	watched, cancel := context.WithCancelCause(ctx)
+	w := &waiter{subject, cancel}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.waiting[w] = struct{}{}
+	if c.inboxDenied != nil {
+		cancel(c.inboxDenied)
+	}
+	return watched, func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		delete(c.waiting, w)
+		cancel(nil)
+	}
+}
+
+func (c *connection) request(ctx context.Context, message *nats.Msg) (*nats.Msg, error) {
+	ctx, done := c.watch(ctx, message.Subject)
+	defer done()
+	reply, err := c.RequestMsgWithContext(ctx, message)
+	if err != nil && ctx.Err() != nil {
+		return nil, whyEnded(ctx)
+	}
+	return reply, err
+}
+
+func whyEnded(watched context.Context) error {
+	if cause := context.Cause(watched); errors.Is(cause, errDenied) {
+		return cause
+	}
+	return errNoReply
+}
+
+// host is the name under which the connected server was dialled.
+func (c *connection) host() string {
+	if u, _, err := parseURL(c.ConnectedUrlRedacted()); err == nil {
+		return u.Hostname()
+	}
+	return ""
+}
+
+// dial connects with the credentials as they are now.
+func dial(ctx context.Context, target Target) (*connection, error) {
+	options, err := loginOptions(target)
+	if err != nil {
+		return nil, err
+	}
+	// Leave time to find out what kind of port stayed silent.
+	patience := 5 * time.Second
+	if deadline, set := ctx.Deadline(); set {
+		patience = min(patience, time.Until(deadline)/time.Duration(len(target.Address.URLs)+1))
+	}
+	conn := &connection{waiting: map[*waiter]struct{}{}}
+	options = append(options,
+		nats.Name("natslag"), nats.Timeout(patience), nats.ErrorHandler(conn.onError),
+		nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort(), nats.ReconnectBufSize(-1),
+		nats.PingInterval(10*time.Second), nats.FlusherTimeout(patience))
+
+	dialled := make(chan error, 1)
+	go func() {
+		var err error
+		conn.Conn, err = nats.Connect(target.Address.String(), options...)
+		dialled <- err
+	}()
+	select {
+	case err := <-dialled:
+		if err != nil {
+			return nil, explainDial(ctx, target.Address, err)
+		}
+		return conn, nil
+	case <-ctx.Done():
+		go func() {
+			if <-dialled == nil {
+				conn.Close()
+			}
+		}()
+		return nil, errors.New("timed out while connecting")
+	}
+}
+
+func explainDial(ctx context.Context, address Address, err error) error {
+	host := address.URLs[0].Host
+	var timeout net.Error
+	switch {
+	case strings.Contains(strings.ToLower(err.Error()), "authorization violation"):
+		return errors.New(`the server refused the login, saying "Authorization Violation": check the user, password, token or credentials`)
+	case errors.Is(err, nats.ErrNoServers):
+		return fmt.Errorf("cannot connect: connection refused (%w)", err)
+	case errors.As(err, &timeout) && timeout.Timeout():
+		if line := greeting(ctx, host, "GET /varz HTTP/1.0\r\n\r\n"); strings.HasPrefix(line, "HTTP/") {
+			return fmt.Errorf("this is a monitoring port, not a client port: the server answers %q; use http://%s, or the client port (often 4222)", line, host)
+		}
+		return errors.New("timed out while connecting")
+	default:
+		return fmt.Errorf("cannot connect: %w", err)
+	}
+}
+
+// loginOptions puts a URL's credentials over the options, and those over a context's.
+func loginOptions(target Target) ([]nats.Option, error) {
+	access := &target.Access
+	user, errUser := access.Username.value()
+	password, errPassword := access.Password.value()
+	token, errToken := access.Token.value()
+	tlsConfig, errTLS := access.tlsConfig()
+	if err := errors.Join(errUser, errPassword, errToken, errTLS); err != nil {
+		return nil, err
+	}
+	if login := target.Address.login; login != nil {
+		if inURL, found := login.Password(); found {
+			user, password, token = login.Username(), inURL, ""
+		} else if password != "" {
+			user = login.Username()
+		} else {
+			user, token = "", login.Username()
+		}
+	}
+
+	var options []nats.Option
+	if access.Context != "" {
+		named, err := loadContext(access.Context)
+		if err != nil {
+			return nil, err
+		}
+		if options, err = named.NATSOptions(); err != nil {
+			return nil, fmt.Errorf("context %q: %w", access.Context, err)
+		}
+	}
+	if user != "" {
+		options = append(options, nats.UserInfo(user, password))
+	}
+	if token != "" {
+		options = append(options, nats.Token(token))
+	}
+	if access.CredentialsFile != "" {
+		options = append(options, nats.UserCredentials(access.CredentialsFile))
+	}
+	if access.NKeyFile != "" {
+		option, err := nats.NkeyOptionFromSeed(access.NKeyFile)
+		if err != nil {
+			return nil, fmt.Errorf("nkey_seed: %w", err)
+		}
+		options = append(options, option)
+	}
+	if access.InboxPrefix != "" {
+		options = append(options, nats.CustomInboxPrefix(access.InboxPrefix))
+	}
+	if tlsConfig != nil {
+		options = append(options, nats.Secure(tlsConfig))
+	}
+	return options, nil
+}
+
+func loadContext(name string) (*natscontext.Context, error) {
+	load := func() (*natscontext.Context, error) { return natscontext.New(name, true) }
+	if strings.HasSuffix(name, ".json") {
+		load = func() (*natscontext.Context, error) { return natscontext.NewFromFile(name) }
+	}
+	named, err := load()
+	if err != nil {
+		return nil, fmt.Errorf("context %q: %w", name, err)
+	}
+	return named, nil
+}
+
+// ApplyContext takes the JetStream domain or prefix of the named context, unless one is set
+// already, and returns the context's server URL.
+func (a *Access) ApplyContext() (string, error) {
+	named, err := loadContext(a.Context)
+	if err != nil {
+		return "", err
+	}
+	if a.Domain == "" && a.APIPrefix == "" {
+		a.Domain, a.APIPrefix = named.JSDomain(), named.JSAPIPrefix()
+	}
+	return named.ServerURL(), nil
+}

@@ -1,0 +1,227 @@
+package read
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/influxdata/telegraf/config"
+
+	"github.com/natslag/natslag/internal/snapshot"
+)
+
+// plausible is far above any true count, and far below a counter that has wrapped round.
+const plausible = math.MaxInt64 / 2
+
+// usable reports whether the row says enough to be believed.
+func (w *wireStream) usable() bool {
+	return w.Name != "" && w.State.LastSeq != nil && *w.State.LastSeq < plausible
+}
+
+// fill sets all of stream that comes from the row alone.
+func (w *wireStream) fill(stream *snapshot.Stream, notes *findings) {
+	stream.Key.Name = w.Name
+	stream.Created = w.Created
+	stream.State = snapshot.State{
+		Messages: w.State.Messages, Bytes: w.State.Bytes,
+		FirstSeq: w.State.FirstSeq, FirstTime: w.State.FirstTime,
+		LastSeq: *w.State.LastSeq, LastTime: w.State.LastTime,
+	}
+	stream.LeaderName = w.Cluster.Leader
+	stream.LeaderSince = w.Cluster.LeaderSince
+	stream.Replicated = len(w.Cluster.Replicas) > 0
+	if stream.Role != snapshot.Leader {
+		// An ex-leader keeps a stale status.
+		return
+	}
+
+	var worst uint64
+	for _, replica := range w.Cluster.Replicas {
+		worst = max(worst, replica.Lag)
+	}
+	stream.RaftLag = notes.count(worst, "raft lag of stream ", w.Name)
+	if w.Mirror != nil && w.Mirror.Name != "" {
+		stream.Links = append(stream.Links, w.Mirror.status(snapshot.Mirror, w.Name, notes))
+	}
+	for i := range w.Sources {
+		if w.Sources[i].Name != "" {
+			stream.Links = append(stream.Links, w.Sources[i].status(snapshot.Source, w.Name, notes))
+		}
+	}
+}
+
+func (w *wireLinkStatus) status(kind snapshot.Kind, stream string, notes *findings) snapshot.LinkStatus {
+	status := snapshot.LinkStatus{
+		ID:     w.id(kind),
+		Lag:    notes.count(w.Lag, "lag of stream ", stream),
+		Active: snapshot.Maybe[time.Duration]{Value: max(w.Active, 0), Known: w.Active >= 0},
+		Seq:    snapshot.Maybe[uint64]{Value: w.Seq, Known: w.Seq > 0 && w.Seq < plausible},
+	}
+	if w.Error != nil {
+		status.ErrorCode = cmp.Or(int(w.Error.ErrCode), w.Error.Code)
+		status.ErrorText = w.Error.Description
+	}
+	return status
+}
+
+func (w *wireLink) transforms() []snapshot.Transform {
+	var all []snapshot.Transform
+	if w.Filter != "" {
+		all = append(all, snapshot.Transform{Source: w.Filter})
+	}
+	for _, t := range w.Transforms {
+		all = append(all, snapshot.Transform{Source: cmp.Or(t.Source, ">"), Destination: t.Destination})
+	}
+	return all
+}
+
+// id spells a filter as itself, and transforms as sorted "source=>destination" words.
+func (w *wireLink) id(kind snapshot.Kind) snapshot.LinkID {
+	var words []string
+	for _, transform := range w.transforms() {
+		word := transform.Source
+		if transform.Destination != "" {
+			word += "=>" + transform.Destination
+		}
+		words = append(words, word)
+	}
+	slices.Sort(words)
+	return snapshot.LinkID{Kind: kind, Origin: w.Name, API: w.External.API, Filter: strings.Join(slices.Compact(words), " ")}
+}
+
+func (w *wireLinkConfig) config(kind snapshot.Kind) snapshot.LinkConfig {
+	return snapshot.LinkConfig{
+		ID: w.id(kind), Transforms: w.transforms(),
+		StartSeq: w.StartSeq, StartTime: w.StartTime,
+		DeliverPrefix: w.External.Deliver, Consumer: w.Consumer.Name,
+	}
+}
+
+func (w *wireStreamConfig) config(notes *findings) *snapshot.Config {
+	result := &snapshot.Config{
+		Subjects:       w.Subjects,
+		Sealed:         w.Sealed,
+		DiscardNew:     w.Discard == "new",
+		MaxMessages:    uint64(max(w.MaxMessages, 0)),
+		MaxBytes:       uint64(max(w.MaxBytes, 0)),
+		MaxMessageSize: uint64(max(w.MaxMessageSize, 0)),
+		Replaces:       w.MaxPerSubject > 0 || w.Rollups,
+		Consumed:       w.Retention != "limits",
+		Rewrites:       w.Transform != nil,
+	}
+	if w.Mirror != nil && w.Mirror.Name != "" {
+		result.Links = append(result.Links, w.Mirror.config(snapshot.Mirror))
+	}
+	for i := range w.Sources {
+		if w.Sources[i].Name != "" {
+			result.Links = append(result.Links, w.Sources[i].config(snapshot.Source))
+		}
+	}
+
+	// As for the nats CLI, a threshold of 0 is none.
+	ignore := func(key, value, want string) {
+		notes.warn(fmt.Sprintf("stream %q: ignoring metadata io.nats.monitor.%s=%q, which is not %s", w.Name, key, value, want))
+	}
+	if text := w.Metadata.LagCritical; text != "" {
+		if lag, err := strconv.ParseUint(text, 10, 63); err != nil {
+			ignore("lag-critical", text, "a whole number")
+		} else if lag > 0 {
+			result.LagCritical = snapshot.Known(lag)
+		}
+	}
+	if text := w.Metadata.SeenCritical; text != "" {
+		var seen config.Duration
+		if err := seen.UnmarshalText([]byte(text)); err != nil || seen < 0 {
+			ignore("seen-critical", text, "a duration")
+		} else if seen > 0 {
+			result.SeenCritical = snapshot.Known(time.Duration(seen))
+		}
+	}
+	return result
+}
+
+// alignLinks gives each status the identity of the link that it describes, and reports whether
+// the config and the statuses name the same links.
+//
+// A status can lack its filter: always on 2.9, which also folds sources of one name into one row,
+// and for a mirror that is not set up yet.
+func alignLinks(stream *snapshot.Stream) bool {
+	if stream.Config == nil {
+		return len(stream.Links) == 0
+	}
+	configured := stream.Config.Links
+	if stream.Role != snapshot.Leader ||
+		slices.EqualFunc(stream.Links, configured, func(s snapshot.LinkStatus, c snapshot.LinkConfig) bool { return s.ID == c.ID }) {
+		return true
+	}
+
+	rows := make(map[snapshot.LinkID]snapshot.LinkStatus, len(stream.Links))
+	for _, status := range stream.Links {
+		if twin, found := rows[status.ID]; found {
+			status = worseStatus(twin, status)
+		}
+		rows[status.ID] = status
+	}
+	agree := true
+	used := make(map[snapshot.LinkID]bool, len(rows))
+	aligned := make([]snapshot.LinkStatus, 0, len(configured))
+	for _, link := range configured {
+		id := link.ID
+		if _, found := rows[id]; !found {
+			id.Filter = ""
+		}
+		status, found := rows[id]
+		agree = agree && found
+		if found {
+			used[id], status.ID = true, link.ID
+			aligned = append(aligned, status)
+		}
+	}
+	for id, status := range rows {
+		if !used[id] {
+			agree = false
+			aligned = append(aligned, status)
+		}
+	}
+	stream.Links = aligned
+	return agree
+}
+
+// worseStatus stands for two sources that differ only in their consumer, which a status omits.
+func worseStatus(a, b snapshot.LinkStatus) snapshot.LinkStatus {
+	if !b.Active.Known || a.Active.Known && b.Active.Value > a.Active.Value {
+		a = b
+	}
+	a.Seq = snapshot.Maybe[uint64]{}
+	return a
+}
+
+func (w *wireStreamConsumers) syncConsumers() []snapshot.SyncConsumer {
+	var found []snapshot.SyncConsumer
+	// A copy of a work queue pulls through a durable consumer.
+	for _, list := range [][]wireConsumer{w.Direct, w.Durable} {
+		for i := range list {
+			c := &list[i]
+			names := &c.Config.Metadata
+			name := cmp.Or(names.MirrorName, names.SourceName)
+			if name == "" && c.Config.AckPolicy != "flow_control" || c.Pending >= plausible {
+				continue
+			}
+			filters := slices.Sorted(slices.Values(append(c.Config.Filters, c.Config.Filter)))
+			found = append(found, snapshot.SyncConsumer{
+				Name: c.Name, Created: c.Created,
+				CopyDomain:  cmp.Or(names.MirrorDomain, names.SourceDomain),
+				CopyAccount: cmp.Or(names.MirrorAccount, names.SourceAccount),
+				CopyName:    name,
+				Filters:     slices.DeleteFunc(filters, func(f string) bool { return f == "" || f == ">" }),
+				StartSeq:    c.Config.StartSeq,
+				Sent:        c.Delivered.Sent, Reached: c.Delivered.Reached, Pending: c.Pending,
+			})
+		}
+	}
+	return found
+}

@@ -1,0 +1,242 @@
+package read
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/natslag/natslag/internal/snapshot"
+)
+
+type siteServer struct {
+	site snapshot.Site
+	name string
+}
+
+// merger reduces all readings to one reading of each server and stream.
+type merger struct {
+	view   *View
+	clocks map[siteServer]snapshot.Clock
+	byName map[string]*snapshot.Server
+	// replicated has the rows chosen for streams that have peers.
+	replicated map[snapshot.StreamKey]*streamRow
+}
+
+func (r *Reader) merge(began time.Time, readings []*reading) *View {
+	up := slices.DeleteFunc(slices.Clone(readings), func(one *reading) bool { return one.target.Err != nil })
+	var rows int
+	for _, reading := range up {
+		for _, server := range reading.servers {
+			rows = max(rows, len(server.streams))
+		}
+	}
+	m := merger{
+		view: &View{
+			Snapshot: &snapshot.Snapshot{Began: began, Streams: make(map[snapshot.StreamKey]*snapshot.Stream, rows)},
+			monitors: map[*snapshot.Server]*monitor{},
+			users:    map[snapshot.StreamKey][]*accountReading{},
+		},
+		clocks:     map[siteServer]snapshot.Clock{},
+		byName:     map[string]*snapshot.Server{},
+		replicated: map[snapshot.StreamKey]*streamRow{},
+	}
+	m.addServers(up)
+	for _, reading := range up {
+		if reading.account != nil {
+			m.addAccount(reading, r.options.ProbeMessages)
+		}
+	}
+	m.addPeerClocks()
+
+	maps.DeleteFunc(r.seen, func(_ siteServer, at time.Time) bool { return began.Sub(at) > serverMemory })
+	for _, server := range m.view.Servers {
+		r.seen[siteServer{server.Site, server.Name}] = began
+	}
+	for _, reading := range readings {
+		m.findAbsentLeaders(reading, r.seen)
+		m.addTarget(reading)
+	}
+	return m.view
+}
+
+func (m *merger) addServers(readings []*reading) {
+	type owned struct {
+		*serverReading
+		owner *reading
+	}
+	best := map[string]owned{}
+	for _, reading := range readings {
+		for _, server := range reading.servers {
+			if have, found := best[server.server.ID]; !found || !have.server.StreamsListed && server.server.StreamsListed {
+				best[server.server.ID] = owned{server, reading}
+			}
+		}
+	}
+	byLabel := func(a, b owned) int {
+		return cmp.Or(cmp.Compare(a.server.Label, b.server.Label), cmp.Compare(a.server.ID, b.server.ID))
+	}
+	for _, one := range slices.SortedFunc(maps.Values(best), byLabel) {
+		server := one.server
+		if twin := m.byName[server.Name]; twin != nil && twin.Site == server.Site {
+			// Their streams would pass for each other's.
+			one.owner.miss("two servers are both called %q at the same site, so one is left out; give each its own server_name", server.Label)
+			continue
+		}
+		m.view.Servers = append(m.view.Servers, server)
+		m.view.monitors[server], m.byName[server.Name] = one.monitor, server
+		m.clocks[siteServer{server.Site, server.Name}] = one.clock
+		for i := range one.streams {
+			m.addStream(&one.streams[i], one.owner)
+		}
+	}
+}
+
+// addStream keeps the row with the most authority, and returns the stream as merged.
+func (m *merger) addStream(row *streamRow, owner *reading) *snapshot.Stream {
+	have := m.view.Streams[row.Key]
+	if have != nil && !outranks(&row.Stream, have) {
+		if have.Role == snapshot.Leader && row.Role == snapshot.Leader && !sameStream(have, &row.Stream) {
+			owner.miss("two different streams are both %q in account %q of %q, so one is left out; "+
+				"give each cluster its own name, or set `account` for a target with an api_prefix", row.Key.Name, row.Key.Account, row.Key.Cluster)
+			return nil
+		}
+		have.Holders = slices.Concat(have.Holders, row.Holders)
+		have.Config = cmp.Or(have.Config, row.Config)
+		return have
+	}
+	if have != nil {
+		row.Holders = slices.Concat(row.Holders, have.Holders)
+		row.Config, row.ListedBy = cmp.Or(row.Config, have.Config), have.ListedBy
+	}
+	m.view.Streams[row.Key] = &row.Stream
+	if len(row.peers) > 0 {
+		m.replicated[row.Key] = row
+	}
+	return &row.Stream
+}
+
+// outranks prefers the leader. In an election two can claim the role, and the one that is further on wins.
+func outranks(row, have *snapshot.Stream) bool {
+	if row.Role != have.Role {
+		return row.Role > have.Role
+	}
+	return row.Host() != nil && row.Replicated && sameStream(row, have) &&
+		cmp.Or(cmp.Compare(row.State.LastSeq, have.State.LastSeq), row.LeaderSince.Compare(have.LeaderSince)) > 0
+}
+
+// sameStream allows for replicas, which do not all agree on `created` to the nanosecond.
+func sameStream(a, b *snapshot.Stream) bool {
+	return a.Created.Sub(b.Created).Abs() < time.Second || a.Replicated && b.Replicated && a.LeaderName != "" &&
+		slices.ContainsFunc(a.Holders, func(s *snapshot.Server) bool {
+			return s.MetaLeader != "" && b.Host() != nil && s.MetaLeader == b.Host().MetaLeader
+		})
+}
+
+func (m *merger) addAccount(reading *reading, probes bool) {
+	account := reading.account
+	listing := &account.listing
+	listing.Target = reading.target.Name
+	listing.From.Site = m.siteOf(listing.From.Site, account.api.conn.ConnectedServerName(), account)
+
+	// Behind a prefix the account can have another name, and 2.9 does not tell it at all.
+	var aliases map[streamBirth]*snapshot.Stream
+	if account.api.mayCrossLeaf || listing.From.Account == "" {
+		aliases = make(map[streamBirth]*snapshot.Stream, len(m.view.Streams))
+		for _, stream := range m.view.Streams {
+			aliases[birthOf(stream)] = stream
+		}
+	}
+	for i := range account.streams {
+		row := &account.streams[i]
+		row.Key.Site = m.siteOf(row.Key.Site, row.LeaderName, account)
+		if same := aliases[birthOf(&row.Stream)]; same != nil {
+			row.Key, row.AccountName = same.Key, same.AccountName
+		}
+		stream := m.addStream(row, reading)
+		if stream == nil {
+			continue
+		}
+		stream.ListedBy = listing.Target
+		if probes {
+			m.view.users[row.Key] = append(m.view.users[row.Key], account)
+		}
+		if !slices.Contains(listing.Scopes, row.Key.Scope) {
+			listing.Scopes = append(listing.Scopes, row.Key.Scope)
+		}
+	}
+	m.view.Listings = append(m.view.Listings, *listing)
+}
+
+type streamBirth struct {
+	site    snapshot.Site
+	name    string
+	created int64
+}
+
+func birthOf(stream *snapshot.Stream) streamBirth {
+	return streamBirth{stream.Key.Site, stream.Key.Name, stream.Created.UnixNano()}
+}
+
+// siteOf spells an account user's site as monitoring data would.
+func (m *merger) siteOf(site snapshot.Site, serverName string, account *accountReading) snapshot.Site {
+	for _, name := range []string{serverName, site.Cluster} {
+		if server := m.byName[name]; server != nil && server.Standalone && server.Site.Domain == site.Domain {
+			return server.Site
+		}
+	}
+	if unnamed(site.Cluster) {
+		site.Cluster = account.stableLabel(site.Cluster, site.Domain)
+	}
+	return site
+}
+
+func (m *merger) addPeerClocks() {
+	for key, row := range m.replicated {
+		clocks := make([]snapshot.Clock, 0, len(row.peers))
+		for _, peer := range row.peers {
+			if clock := m.clocks[siteServer{key.Site, peer}]; !clock.Now.IsZero() {
+				clocks = append(clocks, clock)
+			}
+		}
+		if len(clocks) == len(row.peers) {
+			row.PeerClocks = clocks
+		}
+	}
+}
+
+// findAbsentLeaders notes each copy whose leader is a server that no target has ever shown.
+func (m *merger) findAbsentLeaders(reading *reading, seen map[siteServer]time.Time) {
+	if reading.target.Err != nil {
+		return
+	}
+	for _, server := range reading.servers {
+		for i := range server.streams {
+			row := &server.streams[i]
+			if row.Role != snapshot.Follower {
+				continue
+			}
+			stream := m.view.Streams[row.Key]
+			if _, known := seen[siteServer{row.Key.Site, row.LeaderName}]; known || stream == nil || stream.Role != snapshot.Follower {
+				continue
+			}
+			stream.LeaderElsewhere = true
+			if stream.IsCopy() {
+				reading.miss("server %q leads copies in cluster %q and is not a target: add it to `servers`", row.LeaderName, row.Key.Cluster)
+			}
+		}
+	}
+}
+
+func (m *merger) addTarget(reading *reading) {
+	target := reading.target
+	if target.Err == nil {
+		target.Missed = slices.Sorted(slices.Values(reading.missed))
+		target.Complete = len(target.Missed) == 0
+		if reading.expected > 0 {
+			target.ServersSeen, target.ServersExpected = snapshot.Known(len(reading.servers)), snapshot.Known(reading.expected)
+		}
+		m.view.Notes = append(m.view.Notes, reading.warnings...)
+	}
+	m.view.Targets = append(m.view.Targets, target)
+}

@@ -1,0 +1,144 @@
+// Package read does all of the collector's network I/O, and merges what it reads into a snapshot.
+package read
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/natslag/natslag/internal/snapshot"
+)
+
+// source is one way of reading a target.
+type source interface {
+	// read fills in result. An error means that the target is down.
+	read(ctx context.Context, result *reading) error
+	close()
+}
+
+// reading is what one target gave.
+type reading struct {
+	findings
+	target   snapshot.Target
+	servers  []*serverReading
+	expected int
+	account  *accountReading
+}
+
+// Reader reads a set of targets. It is not safe for concurrent use.
+type Reader struct {
+	names   []string
+	sources []source
+	options Options
+	// seen has when each server was last read, to tell a dead leader from an unconfigured one.
+	seen map[siteServer]time.Time
+}
+
+// New prepares to read the targets, without touching the network.
+func New(targets []Target, options Options) *Reader {
+	reader := &Reader{options: options, seen: map[siteServer]time.Time{}}
+	uses := map[string]int{}
+	for _, target := range targets {
+		// One URL can be read as several users, and each needs its own series.
+		name := target.Address.String()
+		if uses[name]++; uses[name] > 1 {
+			name = fmt.Sprintf("%s#%d", name, uses[name])
+		}
+		reader.names = append(reader.names, name)
+		if target.Address.Monitoring {
+			reader.sources = append(reader.sources, newPortReader(target, options))
+		} else {
+			reader.sources = append(reader.sources, newClientReader(target, options))
+		}
+	}
+	return reader
+}
+
+// Close ends all connections. A later Read opens them again.
+func (r *Reader) Close() {
+	for _, source := range r.sources {
+		source.close()
+	}
+}
+
+// View is one gather's snapshot, with the means to add costly evidence to it.
+type View struct {
+	*snapshot.Snapshot
+	monitors map[*snapshot.Server]*monitor
+	users    map[snapshot.StreamKey][]*accountReading
+}
+
+// Read reads all targets at once, and merges what they gave.
+func (r *Reader) Read(ctx context.Context) *View {
+	began := time.Now()
+	readings := make([]*reading, len(r.sources))
+	var group sync.WaitGroup
+	for i, source := range r.sources {
+		readings[i] = &reading{target: snapshot.Target{Name: r.names[i]}}
+		group.Go(func() {
+			readings[i].target.Err = source.read(ctx, readings[i])
+			readings[i].target.Duration = time.Since(began)
+		})
+	}
+	group.Wait()
+	return r.merge(began, readings)
+}
+
+// AddImports reads the imports of the accounts asked for. One that is true has a link in trouble.
+func (v *View) AddImports(ctx context.Context, scopes map[snapshot.Scope]bool) {
+	if len(scopes) == 0 {
+		return
+	}
+	// Any server of a site knows its imports, and always asking the same one keeps its cache warm.
+	bySite := map[snapshot.Site]*monitor{}
+	for _, server := range v.Servers {
+		if server.StreamsListed && bySite[server.Site] == nil {
+			bySite[server.Site] = v.monitors[server]
+		}
+	}
+	accounts := map[*monitor]map[string]bool{}
+	for scope, troubled := range scopes {
+		if m := bySite[scope.Site]; m != nil {
+			if accounts[m] == nil {
+				accounts[m] = map[string]bool{}
+			}
+			accounts[m][scope.Account] = troubled
+		}
+	}
+
+	var mu sync.Mutex
+	var notes findings
+	v.Imports = map[snapshot.Scope][]snapshot.Import{}
+	eachConcurrently(slices.Collect(maps.Keys(accounts)), concurrentServers, func(m *monitor) {
+		imports := m.readImports(ctx, accounts[m], &notes)
+		mu.Lock()
+		defer mu.Unlock()
+		for account, list := range imports {
+			v.Imports[snapshot.Scope{Site: m.server.Site, Account: account}] = list
+		}
+	})
+	v.Notes = append(v.Notes, notes.warnings...)
+}
+
+// AddEvidence reads the sync consumers and the single messages that are wanted.
+func (v *View) AddEvidence(ctx context.Context, wants snapshot.Wants) {
+	origins := map[*monitor][]*snapshot.Stream{}
+	for _, origin := range wants.Consumers {
+		if m := v.monitors[origin.Host()]; m != nil {
+			origins[m] = append(origins[m], origin)
+		}
+	}
+	var notes findings
+	var group sync.WaitGroup
+	if len(v.users) > 0 {
+		group.Go(func() { (&prober{v.Snapshot, v.users}).run(ctx, wants.Probes, &notes) })
+	}
+	eachConcurrently(slices.Collect(maps.Keys(origins)), concurrentServers, func(m *monitor) {
+		m.readConsumers(ctx, origins[m], &notes)
+	})
+	group.Wait()
+	v.Notes = append(v.Notes, notes.warnings...)
+}

@@ -1,0 +1,209 @@
+package read
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	// concurrentServers bounds the load that one gather puts on a large estate.
+	concurrentServers = 8
+	// discoveryPatience is the longest wait for a server that should answer.
+	discoveryPatience = 2 * time.Second
+	// discoveryQuiet is the wait for a server that nobody expects.
+	discoveryQuiet = 50 * time.Millisecond
+	// serverMemory is how long a standalone JetStream server is expected after it last answered.
+	serverMemory = 24 * time.Hour
+)
+
+// systemReader reads every server that the system account reaches.
+type systemReader struct {
+	replyLimit int64
+	monitors   map[string]*monitor
+	// standalone has when each such server last answered. No meta group remembers them.
+	standalone map[string]time.Time
+}
+
+func (s *systemReader) read(ctx context.Context, conn *connection, result *reading) error {
+	home := &systemEndpoint{conn: conn, id: conn.ConnectedServerId(), buffer: replyBuffer{limit: s.replyLimit}}
+	active, err := home.activeServers(ctx)
+	if err != nil {
+		return err
+	}
+
+	var mu sync.Mutex
+	var firstErr error
+	var group errgroup.Group
+	slots := make(chan struct{}, concurrentServers)
+	monitors := map[string]*monitor{}
+	var homeVarz *wireVarz
+	var early []*wireVarz
+	start := func(varz *wireVarz) {
+		m, reachedAt := s.monitorFor(conn, varz, homeVarz), ""
+		monitors[varz.ID] = m
+		if varz.ID == home.id {
+			reachedAt = conn.host()
+		}
+		group.Go(func() error {
+			slots <- struct{}{}
+			defer func() { <-slots }()
+			server, err := m.read(ctx, varz, reachedAt, &result.findings)
+			mu.Lock()
+			defer mu.Unlock()
+			result.servers = append(result.servers, server)
+			if err != nil {
+				result.miss("server %q: %v", server.server.Label, err)
+				if errors.Is(err, errDenied) {
+					firstErr = err
+				}
+			}
+			return nil
+		})
+	}
+	// Whether a server is behind a leaf is judged against the connected one, so that goes first.
+	err = s.discover(ctx, home, max(active, len(s.monitors)), func(varz *wireVarz) {
+		if early = append(early, varz); varz.ID == home.id {
+			homeVarz = varz
+		}
+		if homeVarz != nil {
+			for _, waiting := range early {
+				start(waiting)
+			}
+			early = nil
+		}
+	})
+	_ = group.Wait() // The goroutines report through result.
+	if err == nil && homeVarz == nil {
+		err = errNoReply
+	}
+	if err != nil {
+		return fmt.Errorf("varz: %w", err)
+	}
+	s.monitors = monitors
+	s.expect(result, active)
+	return firstErr
+}
+
+func (s *systemReader) monitorFor(conn *connection, varz, home *wireVarz) *monitor {
+	m := s.monitors[varz.ID]
+	if m == nil {
+		m = &monitor{endpoint: &systemEndpoint{id: varz.ID, buffer: replyBuffer{limit: s.replyLimit}}}
+	}
+	if endpoint, is := m.endpoint.(*systemEndpoint); is {
+		endpoint.conn, endpoint.leafLimit = conn, 0
+		if behindLeaf(varz, home) {
+			endpoint.leafLimit = min(home.MaxPayload, varz.MaxPayload)
+		}
+	}
+	return m
+}
+
+// behindLeaf reports whether a server's replies may cross a leaf connection on their way home.
+func behindLeaf(server, home *wireVarz) bool {
+	sameCluster := server.Cluster.Port != 0 && home.Cluster.Port != 0 && server.Cluster.Name == home.Cluster.Name
+	bothGateways := server.Gateway.Name != "" && home.Gateway.Name != "" &&
+		len(server.Leaf.Remotes) == 0 && len(home.Leaf.Remotes) == 0
+	return server.ID != home.ID && !sameCluster && !bothGateways
+}
+
+// discover calls found with each server's varz, until all that are expected have answered.
+func (s *systemReader) discover(ctx context.Context, home *systemEndpoint, expected int, found func(*wireVarz)) error {
+	ping := home.message("PING", "VARZ", nil)
+	watched, done := home.conn.watch(ctx, ping.Subject)
+	defer done()
+	ping.Reply = home.conn.NewInbox()
+	replies, err := home.conn.SubscribeSync(ping.Reply)
+	if err != nil {
+		return err
+	}
+	defer replies.Unsubscribe() //nolint:errcheck // It fails only when the connection is gone.
+	if err := home.conn.PublishMsg(ping); err != nil {
+		return err
+	}
+
+	patience := discoveryPatience
+	if deadline, set := ctx.Deadline(); set {
+		patience = min(patience, time.Until(deadline)/2)
+	}
+	giveUp := time.Now().Add(patience)
+	seen := map[string]bool{}
+	for {
+		until := giveUp
+		if len(seen) >= expected {
+			until = time.Now().Add(discoveryQuiet)
+		}
+		waiting, cancel := context.WithDeadline(watched, until)
+		reply, err := replies.NextMsgWithContext(waiting)
+		cancel()
+		switch {
+		case errors.Is(err, nats.ErrNoResponders):
+			return err
+		case err != nil && len(seen) == 0:
+			return whyEnded(watched)
+		case err != nil:
+			return nil
+		}
+		var varz wireVarz
+		if data, err := home.unwrap(reply); err == nil && decode(data, &varz) == nil && varz.ID != "" && !seen[varz.ID] {
+			seen[varz.ID] = true
+			found(&varz)
+		}
+	}
+}
+
+// expect counts the servers that should have answered, and notes those that did not.
+func (s *systemReader) expect(result *reading, active int) {
+	if s.standalone == nil {
+		s.standalone = map[string]time.Time{}
+	}
+	now := time.Now()
+	clusters := map[string]bool{}
+	members, metaSize := map[string]int{}, map[string]int{}
+	for _, reading := range result.servers {
+		server := reading.server
+		clusters[server.Site.Cluster] = true
+		if server.JetStream && server.Standalone {
+			s.standalone[server.Label] = now
+		} else if server.JetStream {
+			members[server.Site.Domain]++
+			metaSize[server.Site.Domain] = max(metaSize[server.Site.Domain], server.MetaSize)
+		}
+	}
+
+	var silent []string
+	for _, reading := range result.servers {
+		for _, name := range reading.server.GatewayNames {
+			if !clusters[name] {
+				clusters[name], silent = true, append(silent, fmt.Sprintf("cluster %q", name))
+			}
+		}
+	}
+	var fromMeta int
+	for domain, size := range metaSize {
+		fromMeta += max(size-members[domain], 0)
+	}
+	absent := max(fromMeta, len(silent))
+	for label, answered := range s.standalone {
+		if now.Sub(answered) > serverMemory {
+			delete(s.standalone, label)
+		} else if !answered.Equal(now) {
+			absent, silent = absent+1, append(silent, fmt.Sprintf("server %q", label))
+		}
+	}
+
+	seen := len(result.servers)
+	if result.expected = max(active, seen+absent); seen < result.expected {
+		result.miss("only %d of %d servers answered", seen, result.expected)
+	}
+	slices.Sort(silent)
+	for _, name := range silent {
+		result.miss("%s did not answer", name)
+	}
+}

@@ -1,0 +1,73 @@
+package snapshot
+
+import "time"
+
+// Server is one nats-server, as its monitoring data shows it.
+type Server struct {
+	// ID changes at each restart. Name is what other servers call it, and Label is its stable tag.
+	ID    string
+	Name  string
+	Label string
+	Site  Site
+	// Standalone is true for a server whose JetStream is not clustered.
+	Standalone bool
+	JetStream  bool
+	// NamesConsumers is true when its sync consumers say which copy they serve, as from 2.14.
+	NamesConsumers bool
+	MetaLeader     string
+	MetaSize       int
+	// StreamsListed is true when every stream on the server is in the snapshot.
+	StreamsListed bool
+
+	Uptime Maybe[time.Duration]
+	Cores  int
+	Stats  ServerStats
+
+	// GatewayNames are the other clusters that it is configured to reach.
+	GatewayNames []string
+	Gateways     Maybe[[]Gateway]
+	// LeafRemotes are the hubs that it is configured to dial.
+	LeafRemotes []LeafRemote
+	Leafs       Maybe[[]Leaf]
+}
+
+// ServerStats are a server's own figures. Counters are cumulative.
+type ServerStats struct {
+	APIInflight, APITotal, APIErrors, MetaPending Maybe[int64]
+
+	SlowConsumers, SlowGateways, SlowRoutes, SlowLeafs, SlowClients Maybe[int64]
+
+	Connections, MemBytes Maybe[int64]
+	CPUPercent            Maybe[float64]
+}
+
+// Traffic describes live connections to another server.
+type Traffic struct {
+	RTT      Maybe[time.Duration]
+	InBytes  int64
+	OutBytes int64
+}
+
+// Gateway sums up a server's connections with one other cluster.
+type Gateway struct {
+	Name         string
+	Outbound     bool
+	Inbound      int
+	PendingBytes int64
+	Traffic
+}
+
+// LeafRemote is one entry of a server's `leafnodes.remotes`.
+type LeafRemote struct {
+	Account string
+	Label   string
+}
+
+// Leaf is one live leaf connection.
+type Leaf struct {
+	Account string
+	// Peer is the name of the server at the other end. Label stays the same over reconnects.
+	Peer  string
+	Label string
+	Traffic
+}

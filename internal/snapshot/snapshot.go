@@ -1,0 +1,96 @@
+// Package snapshot holds what one gather saw, and what it could not see.
+//
+// Times named Asked, Answered or Began are the collector's own, on its monotonic clock. Every
+// other time comes from a server, and only a Clock may relate the two.
+package snapshot
+
+import "time"
+
+// Maybe is a value that may be unknown. The zero Maybe is unknown.
+type Maybe[T any] struct {
+	Value T
+	Known bool
+}
+
+// Known wraps a value that is known.
+func Known[T any](value T) Maybe[T] { return Maybe[T]{Value: value, Known: true} }
+
+// Snapshot is the merged result of reading every target once.
+type Snapshot struct {
+	Began    time.Time
+	Targets  []Target
+	Servers  []*Server
+	Streams  map[StreamKey]*Stream
+	Listings []Listing
+	// Imports has an entry for each account whose imports are known.
+	Imports map[Scope][]Import
+	// Notes are warnings for the operator. They hold no secret.
+	Notes []string
+}
+
+// Target is the outcome of reading one entry of `servers`.
+type Target struct {
+	Name string
+	// Err is nil when the target is up. It holds no secret.
+	Err             error
+	Complete        bool
+	ServersSeen     Maybe[int]
+	ServersExpected Maybe[int]
+	Duration        time.Duration
+	// Missed says why the view is not complete.
+	Missed []string
+}
+
+// Site is a cluster, or a standalone server, in its JetStream domain.
+type Site struct {
+	Domain  string
+	Cluster string
+}
+
+// Scope is one account at one site.
+type Scope struct {
+	Site
+	Account string
+}
+
+// Listing is one account's own list of its streams, which spans every cluster of one JetStream.
+type Listing struct {
+	Target string
+	// From is where the target's user is connected, and API the prefix that it asked through.
+	From Scope
+	API  string
+	// Scopes are where the listed streams are.
+	Scopes   []Scope
+	Complete bool
+	// Silent names streams that exist and did not answer.
+	Silent map[string]bool
+	// Leaderless names streams that answered only that they have no leader.
+	Leaderless map[string]bool
+}
+
+// Import is one subject that an account takes from another.
+type Import struct {
+	Service bool
+	// Local is the subject in the importing account, Remote the one in Account.
+	Local   string
+	Remote  string
+	Account string
+}
+
+// Window is the span in which a reading was taken.
+type Window struct {
+	Asked    time.Time
+	Answered time.Time
+}
+
+// Clock relates a server's clock to the collector's: the server showed Now inside the Window.
+type Clock struct {
+	Window
+	Now time.Time
+}
+
+// Local gives the span in which the server's clock showed stamp.
+func (c Clock) Local(stamp time.Time) (earliest, latest time.Time) {
+	age := c.Now.Sub(stamp)
+	return c.Asked.Add(-age), c.Answered.Add(-age)
+}

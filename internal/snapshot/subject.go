@@ -1,0 +1,33 @@
+package snapshot
+
+import "strings"
+
+// SubjectsOverlap reports whether some subject matches both patterns.
+func SubjectsOverlap(a, b string) bool {
+	for {
+		tokenA, restA, moreA := strings.Cut(a, ".")
+		tokenB, restB, moreB := strings.Cut(b, ".")
+		if tokenA == ">" || tokenB == ">" {
+			return true
+		}
+		if tokenA != tokenB && tokenA != "*" && tokenB != "*" {
+			return false
+		}
+		if !moreA || !moreB {
+			return moreA == moreB
+		}
+		a, b = restA, restB
+	}
+}
+
+// DomainOf gives the JetStream domain that an API prefix names, if it names one.
+func DomainOf(api string) (domain string, named bool) {
+	tokens := strings.Split(api, ".")
+	if len(tokens) != 3 || tokens[0] != "$JS" || tokens[2] != "API" {
+		return "", false
+	}
+	return tokens[1], true
+}
+
+// LocalAPI is the prefix of an account's own JetStream API.
+const LocalAPI = "$JS.API"
