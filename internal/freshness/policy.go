@@ -1,0 +1,111 @@
+package freshness
+
+import (
+	"time"
+
+	"github.com/natslag/natslag/internal/snapshot"
+)
+
+// Thresholds say when a link's trouble becomes an alarm.
+type Thresholds struct {
+	WarningAfter  time.Duration
+	CriticalAfter time.Duration
+	// RPOBudget and LagCritical are off at 0.
+	RPOBudget    time.Duration
+	LagCritical  uint64
+	OnUnverified Severity
+}
+
+// Selector picks links by their copy. A nil Selector picks all.
+type Selector func(account, accountName, stream string) bool
+
+func (s Selector) picks(key snapshot.LinkKey, accountName string) bool {
+	return s == nil || s(key.Copy.Account, accountName, key.Copy.Name)
+}
+
+// Override replaces some thresholds for some links.
+type Override struct {
+	Copies                                 Selector
+	WarningAfter, CriticalAfter, RPOBudget snapshot.Maybe[time.Duration]
+	LagCritical                            snapshot.Maybe[uint64]
+	OnUnverified                           snapshot.Maybe[Severity]
+}
+
+// Mapping tells where the origins of some links are.
+type Mapping struct {
+	Copies Selector
+	// Name and API narrow it to links with that origin name or external prefix.
+	Name, API string
+	// Where the origin is. An empty field matches any.
+	Origin snapshot.Scope
+}
+
+func (m *Mapping) covers(l *link) bool {
+	return m.Copies.picks(l.key, l.accountName) && matches(m.Name, l.key.Origin) && matches(m.API, l.key.API)
+}
+
+func (m *Mapping) locates(scope snapshot.Scope) bool {
+	return matches(m.Origin.Domain, scope.Domain) && matches(m.Origin.Cluster, scope.Cluster) && matches(m.Origin.Account, scope.Account)
+}
+
+func matches(want, have string) bool { return want == "" || want == have }
+
+// Policy is all that the user decides about judging.
+type Policy struct {
+	Thresholds
+	// Reported picks the links to report. The others are still judged, for the links that copy them.
+	Reported Selector
+	// The first Override that sets a threshold wins, and the first Mapping that covers a link.
+	Overrides           []Override
+	Mappings            []Mapping
+	GatewayMissingAfter time.Duration
+	ProbeMessages       bool
+}
+
+// overrideFor merges the overrides that apply to a link. It is nil when none does.
+func (p *Policy) overrideFor(l *link) *Override {
+	var merged *Override
+	for _, one := range p.Overrides {
+		if !one.Copies.picks(l.key, l.accountName) {
+			continue
+		}
+		if merged == nil {
+			merged = &Override{}
+		}
+		merged.WarningAfter = firstKnown(merged.WarningAfter, one.WarningAfter)
+		merged.CriticalAfter = firstKnown(merged.CriticalAfter, one.CriticalAfter)
+		merged.RPOBudget = firstKnown(merged.RPOBudget, one.RPOBudget)
+		merged.LagCritical = firstKnown(merged.LagCritical, one.LagCritical)
+		merged.OnUnverified = firstKnown(merged.OnUnverified, one.OnUnverified)
+	}
+	return merged
+}
+
+// with puts a stream's metadata over the defaults, and an override over both.
+func (t Thresholds) with(config *snapshot.Config, override *Override) Thresholds {
+	if config != nil {
+		setIfKnown(&t.CriticalAfter, config.SeenCritical)
+		setIfKnown(&t.LagCritical, config.LagCritical)
+	}
+	if override != nil {
+		setIfKnown(&t.WarningAfter, override.WarningAfter)
+		setIfKnown(&t.CriticalAfter, override.CriticalAfter)
+		setIfKnown(&t.RPOBudget, override.RPOBudget)
+		setIfKnown(&t.LagCritical, override.LagCritical)
+		setIfKnown(&t.OnUnverified, override.OnUnverified)
+	}
+	return t
+}
+
+func firstKnown[T any](a, b snapshot.Maybe[T]) snapshot.Maybe[T] {
+	if a.Known {
+		return a
+	}
+	return b
+}
+
+func setIfKnown[T any](target *T, value snapshot.Maybe[T]) {
+	if value.Known {
+		*target = value.Value
+	}
+}
