@@ -1,0 +1,64 @@
+package natslag
+
+import (
+	"errors"
+	"maps"
+	"regexp"
+	"time"
+
+	"github.com/influxdata/telegraf"
+
+	"github.com/natslag/natslag/internal/metrics"
+	"github.com/natslag/natslag/internal/snapshot"
+)
+
+// quietFor is how long a warning must have been absent to be worth saying again.
+const quietFor = time.Hour
+
+// journal logs a problem when it starts, and not at each gather.
+type journal struct {
+	// down has, for each target that is down, the kinds of error that were reported.
+	down   map[string]map[string]bool
+	warned map[string]time.Time
+}
+
+// Ports and byte counts differ between errors of one kind.
+var changing = regexp.MustCompile(`\d{4,}|\d+ bytes|byte \d+|\d+ streams`)
+
+func (j *journal) record(snap *snapshot.Snapshot, log telegraf.Logger, report func(error)) {
+	if j.down == nil {
+		j.down, j.warned = map[string]map[string]bool{}, map[string]time.Time{}
+	}
+	warn := func(text string) {
+		if _, said := j.warned[text]; !said && log != nil {
+			log.Warn(metrics.TagValue(text))
+		}
+		j.warned[text] = snap.Began
+	}
+	for _, target := range snap.Targets {
+		switch reported := j.down[target.Name]; {
+		case target.Err != nil:
+			if reported == nil {
+				reported = map[string]bool{}
+				j.down[target.Name] = reported
+			}
+			const mostKinds = 10
+			if kind := changing.ReplaceAllString(target.Err.Error(), ""); !reported[kind] && len(reported) < mostKinds {
+				reported[kind] = true
+				report(errors.New(metrics.TagValue(target.Name + " is down: " + target.Err.Error())))
+			}
+		case reported != nil:
+			delete(j.down, target.Name)
+			if log != nil {
+				log.Info(metrics.TagValue(target.Name) + " is up again")
+			}
+		}
+		for _, missed := range target.Missed {
+			warn(target.Name + " gives an incomplete view: " + missed)
+		}
+	}
+	for _, note := range snap.Notes {
+		warn(note)
+	}
+	maps.DeleteFunc(j.warned, func(_ string, at time.Time) bool { return snap.Began.Sub(at) > quietFor })
+}
