@@ -1,0 +1,178 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/influxdata/telegraf"
+	"github.com/influxdata/telegraf/config"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/natslag/natslag"
+	"github.com/natslag/natslag/internal/configfile"
+)
+
+// collectFlags are those of every command that collects.
+type collectFlags struct {
+	flags                      *pflag.FlagSet
+	config                     string
+	servers, accounts, streams []string
+	probe                      bool
+
+	timeout, warningAfter, criticalAfter, rpoBudget time.Duration
+	lagCritical                                     int64
+	onUnverified                                    string
+}
+
+// connectionFlag is one of the nats CLI's, with its environment variable.
+type connectionFlag struct {
+	name, env, usage string
+	set              func(site *natslag.Site, value string)
+}
+
+var connectionFlags = []connectionFlag{
+	{"user", "NATS_USER", "user `name`, or a token", func(s *natslag.Site, v string) { s.Username = config.NewSecret([]byte(v)) }},
+	{"password", "NATS_PASSWORD", "the user's `password`", func(s *natslag.Site, v string) { s.Password = config.NewSecret([]byte(v)) }},
+	{"token", "NATS_TOKEN", "login `token`", func(s *natslag.Site, v string) { s.Token = config.NewSecret([]byte(v)) }},
+	{"creds", "NATS_CREDS", "credentials `file`", func(s *natslag.Site, v string) { s.Credentials = v }},
+	{"nkey", "NATS_NKEY", "nkey seed `file`", func(s *natslag.Site, v string) { s.NKeySeed = v }},
+	{"context", "NATS_CONTEXT", "`name` of a nats CLI context", func(s *natslag.Site, v string) { s.Context = v }},
+	{"tlsca", "NATS_CA", "CA certificate `file`", func(s *natslag.Site, v string) { s.TLSCA = v }},
+	{"tlscert", "NATS_CERT", "client certificate `file`", func(s *natslag.Site, v string) { s.TLSCert = v }},
+	{"tlskey", "NATS_KEY", "client key `file`", func(s *natslag.Site, v string) { s.TLSKey = v }},
+	{"js-domain", "", "JetStream `domain` to read", func(s *natslag.Site, v string) { s.JetStreamDomain = v }},
+	{"js-api-prefix", "", "imported JetStream API `prefix` to read", func(s *natslag.Site, v string) { s.APIPrefix = v }},
+	{"inbox-prefix", "", "`prefix` for reply subjects", func(s *natslag.Site, v string) { s.InboxPrefix = v }},
+}
+
+func addCollectFlags(cmd *cobra.Command) *collectFlags {
+	flags, defaults := cmd.Flags(), natslag.New()
+	f := &collectFlags{flags: flags}
+	flags.SortFlags = false
+	flags.StringVar(&f.config, "config", "", "config `file`, in place of the connection flags; see 'natslag config'")
+	flags.StringArrayVarP(&f.servers, "server", "s", nil, "monitoring or client `URL`; repeatable ($NATS_URL) (default "+natslag.DefaultServer+")")
+	for _, flag := range connectionFlags {
+		usage := flag.usage
+		if flag.env != "" {
+			usage += " ($" + flag.env + ")"
+		}
+		flags.String(flag.name, "", usage)
+	}
+	flags.DurationVar(&f.timeout, "timeout", time.Duration(defaults.Timeout), "deadline for one gather ($NATS_TIMEOUT)")
+	flags.StringArrayVar(&f.accounts, "account", nil, "only copies in accounts that match this `glob`; repeatable")
+	flags.StringArrayVar(&f.streams, "stream", nil, "only copies whose name matches this `glob`; repeatable")
+	flags.DurationVar(&f.warningAfter, "warning-after", time.Duration(defaults.WarningAfter), "behind for this long is a warning")
+	flags.DurationVar(&f.criticalAfter, "critical-after", time.Duration(defaults.CriticalAfter), "no contact, progress or leader for this long is critical")
+	flags.DurationVar(&f.rpoBudget, "rpo-budget", time.Duration(defaults.RPOBudget), "more data loss than this is critical; 0s is off")
+	flags.Int64Var(&f.lagCritical, "lag-critical", 0, "this many `messages` behind is critical; 0 is off")
+	flags.StringVar(&f.onUnverified, "on-unverified", defaults.OnUnverified, "`severity` of a link with no proof: unknown or ok")
+	flags.BoolVar(&f.probe, "probe-messages", false, "read single messages, to prove filtered links and older sources")
+	return f
+}
+
+// group builds the collectors and initialises them.
+func (f *collectFlags) group(log telegraf.Logger) (natslag.Group, error) {
+	load := f.fromFile
+	if f.config == "" {
+		load = f.fromFlags
+	}
+	group, err := load()
+	if err != nil {
+		return nil, err
+	}
+	for i, block := range group {
+		block.Log = log
+		f.applyTo(block)
+		if err := block.Init(); err != nil && f.config != "" {
+			return nil, fmt.Errorf("%s: %w", f.config, configfile.InBlock(i, len(group), err))
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return group, nil
+}
+
+// fromFile ignores the NATS_* variables, so that a file means the same wherever it runs.
+func (f *collectFlags) fromFile() (natslag.Group, error) {
+	for _, flag := range append([]connectionFlag{{name: "server"}}, connectionFlags...) {
+		if f.flags.Changed(flag.name) {
+			return nil, fmt.Errorf("--%s cannot be combined with --config; put it in the file", flag.name)
+		}
+	}
+	return configfile.Load(f.config)
+}
+
+func (f *collectFlags) fromFlags() (natslag.Group, error) {
+	block := natslag.New()
+	values := map[string]string{}
+	for _, flag := range connectionFlags {
+		values[flag.name] = cmp.Or(f.flags.Lookup(flag.name).Value.String(), os.Getenv(flag.env))
+	}
+	if values["password"] == "" && values["token"] == "" {
+		values["user"], values["token"] = "", values["user"]
+	}
+	for _, flag := range connectionFlags {
+		if value := values[flag.name]; value != "" {
+			flag.set(&block.Site, value)
+		}
+	}
+	block.Servers = f.servers
+	if url := os.Getenv("NATS_URL"); len(f.servers) == 0 && url != "" {
+		block.Servers = natslag.Strings{url}
+	}
+	if text := os.Getenv("NATS_TIMEOUT"); text != "" && block.Timeout.UnmarshalText([]byte(text)) != nil {
+		return nil, fmt.Errorf("NATS_TIMEOUT: %q is not a duration", text)
+	}
+	return natslag.Group{block}, nil
+}
+
+// applyTo lets flags beat the file, and thresholds beat the streams' metadata too.
+func (f *collectFlags) applyTo(block *natslag.Collector) {
+	given := func(name string, value time.Duration) *config.Duration {
+		if !f.flags.Changed(name) {
+			return nil
+		}
+		return new(config.Duration(value))
+	}
+	block.Timeout = *cmp.Or(given("timeout", f.timeout), &block.Timeout)
+	block.ProbeMessages = block.ProbeMessages || f.probe
+	if len(f.accounts) > 0 {
+		block.AccountInclude = f.accounts
+	}
+	if len(f.streams) > 0 {
+		block.StreamInclude = f.streams
+	}
+
+	override := &natslag.Override{
+		WarningAfter: given("warning-after", f.warningAfter), CriticalAfter: given("critical-after", f.criticalAfter),
+		RPOBudget: given("rpo-budget", f.rpoBudget),
+	}
+	if f.flags.Changed("lag-critical") {
+		override.LagCritical = &f.lagCritical
+	}
+	if f.flags.Changed("on-unverified") {
+		override.OnUnverified = f.onUnverified
+	}
+	block.OverrideAll(override)
+}
+
+// noArguments does not quote the argument, which may be a secret whose flag was left off.
+func noArguments(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("%s takes no arguments; give servers with --server (see '%[1]s --help')", cmd.CommandPath())
+	}
+	return nil
+}
+
+func flagError(cmd *cobra.Command, err error) error {
+	// A one-dash typo such as -password=x is quoted whole.
+	if text, _, found := strings.Cut(err.Error(), " in -"); found {
+		err = errors.New(text)
+	}
+	return fmt.Errorf("%w (see '%s --help')", err, cmd.CommandPath())
+}

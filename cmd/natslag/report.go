@@ -1,0 +1,154 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/natslag/natslag"
+	"github.com/natslag/natslag/internal/freshness"
+	"github.com/natslag/natslag/internal/logging"
+	"github.com/natslag/natslag/internal/report"
+	"github.com/natslag/natslag/plugins/execd"
+	"github.com/natslag/natslag/plugins/nagios"
+)
+
+// sampleEvery is longer than the time between heartbeats, so that each gather can see a new one.
+const sampleEvery = 1500 * time.Millisecond
+
+// sample gathers over a span of time, and returns the last result. Its caller shows what went
+// wrong, so nothing is logged.
+func sample(ctx context.Context, group natslag.Group, span time.Duration) (*freshness.Assessment, error) {
+	for _, block := range group {
+		block.Log = nil
+	}
+	end := time.Now().Add(span)
+	for first := true; ; first = false {
+		result, err := group.Assess(ctx)
+		// Even after a slow first gather, a second shows what moves.
+		if err != nil || !result.Time.Before(end) || span == 0 || !result.AnyUp() || !first && time.Now().After(end.Add(sampleEvery)) {
+			return result, err
+		}
+		if err := sleep(ctx, min(sampleEvery-result.Duration, time.Until(end))); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+var errNegativeSpan = errors.New("--for must not be negative")
+
+func reportCommand() *cobra.Command {
+	var span, interval time.Duration
+	var asJSON, watching, all bool
+	cmd := &cobra.Command{
+		Use:   "report",
+		Short: "Show every link, worst first, with the evidence for each problem",
+		Long: `Samples for a few seconds, and shows how fresh each copy is and what a failover would lose.
+Exits 0 whatever the links' state, and 1 if no target could be read; scripts want 'natslag check'.`,
+		Example: `  natslag report -s http://primary:8222 -s http://dr:8222
+  natslag report --context sys --stream 'ORDERS*' --watch`,
+	}
+	cmd.Flags().DurationVar(&span, "for", 3*time.Second, "how long to sample")
+	cmd.Flags().BoolVar(&all, "all", false, "list every link and problem, however many")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON; with --watch, one object on each line")
+	cmd.Flags().BoolVar(&watching, "watch", false, "refresh until interrupted")
+	cmd.Flags().DurationVar(&interval, "interval", 2*time.Second, "time between refreshes, with --watch")
+
+	return collecting(cmd, func(cmd *cobra.Command, group natslag.Group, _ *logging.Logger) error {
+		if span < 0 {
+			return errNegativeSpan
+		} else if interval < 100*time.Millisecond {
+			return errors.New("--interval must be at least 100ms")
+		}
+		out := cmd.OutOrStdout()
+		show := func(result *freshness.Assessment) error {
+			if asJSON {
+				return report.WriteJSON(out, result, !watching)
+			}
+			style := styleOf(out)
+			style.All, style.InPlace = all, style.InPlace && watching
+			return report.Write(out, result, style)
+		}
+		if watching {
+			return finished(watch(cmd.Context(), group, interval, show))
+		}
+		result, err := sample(cmd.Context(), group, span)
+		if err == nil {
+			err = show(result)
+		}
+		if err == nil && !result.AnyUp() {
+			err = execd.ErrNoTarget
+		}
+		return finished(err)
+	})
+}
+
+func watch(ctx context.Context, group natslag.Group, interval time.Duration, show func(*freshness.Assessment) error) error {
+	for {
+		result, err := sample(ctx, group, 0)
+		if err == nil {
+			err = show(result)
+		}
+		if err == nil {
+			err = sleep(ctx, interval-result.Duration)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// styleOf is asked at each refresh, since a terminal can be resized.
+func styleOf(out io.Writer) report.Style {
+	file, isFile := out.(*os.File)
+	if !isFile || os.Getenv("TERM") == "dumb" {
+		return report.Style{}
+	}
+	columns, rows, err := term.GetSize(int(file.Fd())) //nolint:gosec // A descriptor fits an int.
+	if err != nil {
+		return report.Style{}
+	}
+	return report.Style{Colour: os.Getenv("NO_COLOR") == "", InPlace: true, Columns: columns, Rows: rows}
+}
+
+func checkCommand() *cobra.Command {
+	var span time.Duration
+	cmd := &cobra.Command{
+		Use:   "check",
+		Short: "Run as a Nagios, Icinga or Sensu check, or from a failover script",
+		Long: `Samples briefly, and prints one status line with performance data, then details.
+
+Exit codes:
+  0  OK        every selected link is well
+  1  WARNING   a selected link is a warning
+  2  CRITICAL  a selected link is critical
+  3  UNKNOWN   otherwise: a link has no proof, a target is down, the view is incomplete,
+               no link is selected, or the usage or config is wrong`,
+		Example: "  natslag check -s http://primary:8222 -s http://dr:8222 --stream ORDERS-ARCHIVE --rpo-budget 1m",
+	}
+	cmd.Flags().DurationVar(&span, "for", 3*time.Second, "how long to sample")
+	return collecting(cmd, func(cmd *cobra.Command, group natslag.Group, _ *logging.Logger) error {
+		if span < 0 {
+			return errNegativeSpan
+		}
+		result, err := sample(cmd.Context(), group, span)
+		if err != nil {
+			return err
+		}
+		return exitError{code: nagios.Write(cmd.OutOrStdout(), result)}
+	})
+}

@@ -1,0 +1,58 @@
+// Package logging writes log lines in the form that Telegraf's execd input maps to its own levels.
+package logging
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+
+	"github.com/influxdata/telegraf"
+)
+
+// Logger writes each message as one line, after a bare "E! ", "W! " or "I! ". A timestamp in
+// front would make execd log every line as an error.
+type Logger struct {
+	mu  sync.Mutex
+	out io.Writer
+}
+
+var _ telegraf.Logger = (*Logger)(nil)
+
+// New returns a Logger that writes to out.
+func New(out io.Writer) *Logger { return &Logger{out: out} }
+
+var oneLine = strings.NewReplacer("\r", " ", "\n", " ")
+
+func (l *Logger) write(level, text string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	fmt.Fprintln(l.out, level, oneLine.Replace(text))
+}
+
+// The methods of telegraf.Logger. There is no debug level.
+//
+//revive:disable:exported
+func (*Logger) Level() telegraf.LogLevel { return telegraf.Info }
+
+func (*Logger) AddAttribute(string, any) {}
+
+func (l *Logger) Error(args ...any) { l.write("E!", fmt.Sprint(args...)) }
+
+func (l *Logger) Errorf(format string, args ...any) { l.write("E!", fmt.Sprintf(format, args...)) }
+
+func (l *Logger) Warn(args ...any) { l.write("W!", fmt.Sprint(args...)) }
+
+func (l *Logger) Warnf(format string, args ...any) { l.write("W!", fmt.Sprintf(format, args...)) }
+
+func (l *Logger) Info(args ...any) { l.write("I!", fmt.Sprint(args...)) }
+
+func (l *Logger) Infof(format string, args ...any) { l.write("I!", fmt.Sprintf(format, args...)) }
+
+func (*Logger) Debug(...any) {}
+
+func (*Logger) Debugf(string, ...any) {}
+
+func (*Logger) Trace(...any) {}
+
+func (*Logger) Tracef(string, ...any) {}

@@ -1,0 +1,80 @@
+package report
+
+import (
+	"encoding/json"
+	"io"
+	"time"
+
+	"github.com/natslag/natslag/internal/freshness"
+	"github.com/natslag/natslag/internal/metrics"
+)
+
+// object has a point's tags and fields, under their names in the catalogue.
+type object map[string]any
+
+type document struct {
+	Time     time.Time   `json:"time"`
+	Summary  jsonSummary `json:"summary"`
+	Links    []object    `json:"links"`
+	Targets  []object    `json:"targets"`
+	Gateways []object    `json:"gateways"`
+	Warnings []string    `json:"warnings"`
+}
+
+type jsonSummary struct {
+	Copies      int `json:"copies"`
+	CopiesFresh int `json:"copies_fresh"`
+	Links       int `json:"links"`
+	LinksFresh  int `json:"links_fresh"`
+	// WorstRPO is left out unless every link has a recovery point.
+	WorstRPO *float64 `json:"worst_rpo_seconds,omitempty"`
+	Complete bool     `json:"complete"`
+}
+
+func flatten(point *metrics.Point) object {
+	flat := object{}
+	for _, tag := range point.Tags {
+		flat[tag.Name] = tag.Value
+	}
+	for _, value := range point.Values {
+		flat[value.Name] = value.Boxed()
+	}
+	return flat
+}
+
+// WriteJSON prints one object, with the links worst first.
+func WriteJSON(out io.Writer, a *freshness.Assessment, indent bool) error {
+	s := Summarise(a)
+	doc := document{
+		Time:    a.Time.UTC(),
+		Summary: jsonSummary{Copies: s.Copies, CopiesFresh: s.FreshCopies, Links: s.Links, LinksFresh: s.Fresh, Complete: !s.Partial},
+		Links:   []object{}, Targets: []object{}, Gateways: []object{},
+		Warnings: append(append([]string{}, ViewProblems(a)...), a.Notes...),
+	}
+	if s.WorstRPO.Known && s.WithoutRPO == 0 {
+		doc.Summary.WorstRPO = new(s.WorstRPO.Value.Seconds())
+	}
+	for _, v := range WorstFirst(a) {
+		link := flatten(metrics.LinkPoint(v))
+		link["state"], link["cause"], link["evidence"] = v.State.String(), v.Cause, append([]string{}, v.Evidence...)
+		if v.Cause != "" {
+			link["next"], link["since_seconds"] = v.Next, v.Since.Seconds()
+		}
+		doc.Links = append(doc.Links, link)
+	}
+	metrics.Each(&freshness.Assessment{Targets: a.Targets, Gateways: a.Gateways}, func(point *metrics.Point) {
+		switch point.Measurement {
+		case metrics.Target:
+			doc.Targets = append(doc.Targets, flatten(point))
+		case metrics.Gateway:
+			doc.Gateways = append(doc.Gateways, flatten(point))
+		}
+	})
+
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	if indent {
+		encoder.SetIndent("", "  ")
+	}
+	return encoder.Encode(doc)
+}

@@ -1,0 +1,89 @@
+// Package nagios renders an assessment as the Monitoring Plugins guidelines ask.
+package nagios
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/natslag/natslag/internal/freshness"
+	"github.com/natslag/natslag/internal/metrics"
+	"github.com/natslag/natslag/internal/report"
+)
+
+// mostDetails keeps the output under the 4 KiB or so that schedulers store.
+const mostDetails = 10
+
+// exitCodes is by severity. Nagios puts UNKNOWN last, though a warning outranks it here.
+var exitCodes = [...]int{freshness.OK: 0, freshness.Unknown: 3, freshness.Warning: 1, freshness.Critical: 2}
+
+// clean keeps a name from starting performance data or a line of its own.
+func clean(text string) string {
+	return strings.NewReplacer("|", "%7C", "\n", " ", "\r", " ").Replace(text)
+}
+
+func statusLine(severity freshness.Severity, text string) string {
+	return "NATSLAG " + strings.ToUpper(severity.String()) + " - " + clean(text)
+}
+
+// Fail prints an error that kept the check from running, and returns the exit code.
+func Fail(out io.Writer, err error) int {
+	fmt.Fprintln(out, statusLine(freshness.Unknown, err.Error()))
+	return exitCodes[freshness.Unknown]
+}
+
+// Write prints the status line and the details, and returns the exit code.
+func Write(out io.Writer, a *freshness.Assessment) int {
+	summary, links, unseen := report.Summarise(a), report.WorstFirst(a), report.ViewProblems(a)
+	severity, text := freshness.OK, summary.String()
+	if len(links) > 0 {
+		severity = links[0].Severity
+	}
+	switch {
+	case severity > freshness.Unknown || severity == freshness.Unknown && len(unseen) == 0:
+		worst := links[0]
+		text = fmt.Sprintf("%s is %s (%s); %s", metrics.TagValue(worst.Key.Copy.Name), worst.State, worst.Cause, text)
+	case len(unseen) > 0:
+		severity, text = freshness.Unknown, unseen[0]+"; "+text
+	case len(links) == 0:
+		severity, text = freshness.Unknown, "no mirror or source matches the selection"
+	}
+	fmt.Fprintln(out, statusLine(severity, text), "|", performanceData(a, summary))
+
+	var details []string
+	for _, v := range links {
+		if v.Severity != freshness.OK {
+			details = append(details, fmt.Sprintf("%s %s: %s (%s), behind %s, RPO %s. %s",
+				strings.ToUpper(v.Severity.String()), report.LinkName(v), v.State, v.Cause,
+				report.Count(v.Behind), report.Duration(v.RPO), metrics.TagValue(strings.Join(v.Evidence, " "))))
+		}
+	}
+	for _, list := range [][]string{details, unseen, report.MissingGateways(a)} {
+		for _, line := range list[:min(len(list), mostDetails)] {
+			fmt.Fprintln(out, clean(line))
+		}
+		if len(list) > mostDetails {
+			fmt.Fprintf(out, "... and %d more; see natslag report --all\n", len(list)-mostDetails)
+		}
+	}
+	return exitCodes[severity]
+}
+
+// performanceData gives U, the guidelines' unknown, for a worst value that some link lacks.
+func performanceData(a *freshness.Assessment, summary report.Summary) string {
+	rpo, behind := "U", "U"
+	if summary.WorstRPO.Known && summary.WithoutRPO == 0 {
+		rpo = strconv.FormatFloat(summary.WorstRPO.Value.Seconds(), 'f', 3, 64) + "s"
+	}
+	var most uint64
+	known := len(a.Links) > 0
+	for i := range a.Links {
+		most, known = max(most, a.Links[i].Behind.Value), known && a.Links[i].Behind.Known
+	}
+	if known {
+		behind = strconv.FormatUint(most, 10)
+	}
+	return fmt.Sprintf("links=%d;;;0 fresh=%d;;;0 warning=%d;;;0 critical=%d;;;0 unknown=%d;;;0 rpo=%s;;;0 behind=%s;;;0",
+		summary.Links, summary.Fresh, a.Count(freshness.Warning), a.Count(freshness.Critical), a.Count(freshness.Unknown), rpo, behind)
+}
