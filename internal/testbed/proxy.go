@@ -1,0 +1,116 @@
+package testbed
+
+import (
+	"net"
+	"sync"
+	"time"
+)
+
+// Proxy forwards TCP to one port, and can cut, freeze or throttle what passes.
+type Proxy struct {
+	Port int
+
+	mu     sync.Mutex
+	conns  map[net.Conn]bool
+	cut    bool
+	frozen bool
+	// rate is in bytes a second for each direction of each connection. 0 is no limit.
+	rate int
+}
+
+// NewProxy starts a proxy to a loopback port.
+func NewProxy(t T, to int) *Proxy {
+	t.Helper()
+	p := &Proxy{Port: FreePort(t), conns: map[net.Conn]bool{}}
+	listener, err := net.Listen("tcp", Loopback(p.Port))
+	Must(t, err)
+	var running sync.WaitGroup
+	running.Go(func() {
+		for {
+			client, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			running.Go(func() { p.serve(client, to) })
+		}
+	})
+	t.Cleanup(func() {
+		listener.Close()
+		p.Cut()
+		running.Wait()
+	})
+	return p
+}
+
+func (p *Proxy) serve(client net.Conn, to int) {
+	defer client.Close()
+	upstream, err := net.Dial("tcp", Loopback(to))
+	if err != nil {
+		return
+	}
+	defer upstream.Close()
+	p.mu.Lock()
+	cut := p.cut
+	p.conns[client] = true
+	p.mu.Unlock()
+	if !cut {
+		var pumps sync.WaitGroup
+		pumps.Go(func() { p.pump(upstream, client) })
+		p.pump(client, upstream)
+		pumps.Wait()
+	}
+	p.mu.Lock()
+	delete(p.conns, client)
+	p.mu.Unlock()
+}
+
+func (p *Proxy) pump(to, from net.Conn) {
+	defer to.Close()
+	defer from.Close()
+	buffer := make([]byte, 16<<10)
+	for {
+		n, err := from.Read(buffer)
+		if err != nil {
+			return
+		}
+		frozen, rate := p.faults()
+		for ; frozen; frozen, rate = p.faults() {
+			time.Sleep(10 * time.Millisecond)
+		}
+		if rate > 0 {
+			time.Sleep(time.Duration(n) * time.Second / time.Duration(rate))
+		}
+		if _, err := to.Write(buffer[:n]); err != nil {
+			return
+		}
+	}
+}
+
+func (p *Proxy) faults() (frozen bool, rate int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.frozen, p.rate
+}
+
+func (p *Proxy) set(cut, frozen bool, rate int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.cut, p.frozen, p.rate = cut, frozen, rate
+	for conn := range p.conns {
+		if cut {
+			conn.Close()
+		}
+	}
+}
+
+// Cut closes all connections, and any new one.
+func (p *Proxy) Cut() { p.set(true, false, 0) }
+
+// Freeze keeps connections open, and passes nothing.
+func (p *Proxy) Freeze() { p.set(false, true, 0) }
+
+// Throttle passes so many bytes a second.
+func (p *Proxy) Throttle(rate int) { p.set(false, false, rate) }
+
+// Restore ends any fault.
+func (p *Proxy) Restore() { p.set(false, false, 0) }

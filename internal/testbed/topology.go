@@ -1,0 +1,246 @@
+package testbed
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// Site is one cluster, or one standalone server.
+type Site struct {
+	Name    string
+	Servers []*Server
+	// User is in the account that has the site's streams.
+	User string
+}
+
+// MonitorURLs lists the monitoring port of every server.
+func (s *Site) MonitorURLs() []string {
+	urls := make([]string, len(s.Servers))
+	for i, server := range s.Servers {
+		urls[i] = server.MonitorURL()
+	}
+	return urls
+}
+
+// URL lists every server as a seed of one connection.
+func (s *Site) URL(user string) string {
+	urls := make([]string, len(s.Servers))
+	for i, server := range s.Servers {
+		urls[i] = server.URL(user)
+	}
+	return strings.Join(urls, ",")
+}
+
+// Named finds one of the site's servers, or gives nil.
+func (s *Site) Named(name string) *Server {
+	if at := slices.IndexFunc(s.Servers, func(server *Server) bool { return server.Name == name }); at >= 0 {
+		return s.Servers[at]
+	}
+	return nil
+}
+
+// Connect gives a client whose new streams are placed at this site.
+func (s *Site) Connect(t T) *Client {
+	t.Helper()
+	client := Connect(t, s.URL(s.User))
+	client.cluster = client.Conn.ConnectedClusterName()
+	if len(s.Servers) == 1 && !strings.Contains(s.Servers[0].Config, "gateway") {
+		client.cluster = ""
+	}
+	return client
+}
+
+// Stop ends all of the site's servers.
+func (s *Site) Stop() {
+	for _, server := range s.Servers {
+		server.Stop()
+	}
+}
+
+// Estate is a primary and a DR site, joined through proxies.
+type Estate struct {
+	Primary, DR *Site
+	// External is what a link at the DR site needs to reach the primary. It is nil across gateways.
+	External *jetstream.ExternalStream
+	Proxies  []*Proxy
+}
+
+// MonitorURLs lists the monitoring port of every server of both sites.
+func (e *Estate) MonitorURLs() []string {
+	return slices.Concat(e.Primary.MonitorURLs(), e.DR.MonitorURLs())
+}
+
+// Source describes a link from the DR site to one of the primary's streams.
+func (e *Estate) Source(origin string) *jetstream.StreamSource {
+	return &jetstream.StreamSource{Name: origin, External: e.External}
+}
+
+// Each applies a fault, such as (*Proxy).Cut, to every connection between the sites.
+func (e *Estate) Each(fault func(*Proxy)) {
+	for _, proxy := range e.Proxies {
+		fault(proxy)
+	}
+}
+
+// startCluster starts servers called name-1 and so on. more gives the rest of each one's config.
+func startCluster(t T, name string, size int, spec Spec, more func(i int) string) *Site {
+	t.Helper()
+	ports, routes := make([]int, size), make([]string, size)
+	for i := range ports {
+		ports[i] = FreePort(t)
+		routes[i] = fmt.Sprintf("%q", "nats://"+Loopback(ports[i]))
+	}
+	site := &Site{Name: name, User: "app"}
+	for i, port := range ports {
+		one := spec
+		one.Name = fmt.Sprintf("%s-%d", name, i+1)
+		one.Config += fmt.Sprintf("\ncluster { name: %q, listen: %q, routes: [%s] }\n%s", name, Loopback(port), strings.Join(routes, ", "), more(i))
+		site.Servers = append(site.Servers, Start(t, one))
+	}
+	return site
+}
+
+// MetaLeader waits until the servers are all in one meta group with a leader, and names it.
+func MetaLeader(t T, servers ...*Server) string {
+	t.Helper()
+	var leader string
+	WaitFor(t, "a meta leader", func() bool {
+		ready := false
+		for i, server := range servers {
+			var jsz struct {
+				Meta struct {
+					Leader   string `json:"leader"`
+					Replicas []struct {
+						Current bool `json:"current"`
+					} `json:"replicas"`
+				} `json:"meta_cluster"`
+			}
+			if server.Get("/jsz", &jsz) != nil || i > 0 && jsz.Meta.Leader != leader {
+				return false
+			}
+			leader = jsz.Meta.Leader
+			ready = ready || server.Name == leader && len(jsz.Meta.Replicas) >= len(servers)-1
+		}
+		return ready
+	})
+	return leader
+}
+
+// NewCluster starts one cluster.
+func NewCluster(t T, name string, size int, spec Spec) *Site {
+	t.Helper()
+	site := startCluster(t, name, size, spec, func(int) string { return "" })
+	MetaLeader(t, site.Servers...)
+	return site
+}
+
+// NewSupercluster starts the clusters "primary" and "dr", joined by gateways.
+func NewSupercluster(t T, primarySize, drSize int, spec Spec) *Estate {
+	t.Helper()
+	estate := &Estate{}
+	names, sizes := []string{"primary", "dr"}, []int{primarySize, drSize}
+	var ports [2][]int
+	var proxies [2][]*Proxy
+	var remotes []string
+	for side, size := range sizes {
+		var urls []string
+		for range size {
+			port := FreePort(t)
+			proxy := NewProxy(t, port)
+			ports[side], proxies[side] = append(ports[side], port), append(proxies[side], proxy)
+			urls = append(urls, fmt.Sprintf("%q", "nats://"+Loopback(proxy.Port)))
+		}
+		remotes = append(remotes, fmt.Sprintf("{name: %q, urls: [%s]}", names[side], strings.Join(urls, ", ")))
+	}
+	var sites [2]*Site
+	for side, size := range sizes {
+		sites[side] = startCluster(t, names[side], size, spec, func(i int) string {
+			// Without `advertise`, gossip finds a way round the proxy.
+			return fmt.Sprintf("gateway { name: %q, listen: %q, advertise: %q, gateways: [%s] }",
+				names[side], Loopback(ports[side][i]), Loopback(proxies[side][i].Port), strings.Join(remotes, ", "))
+		})
+	}
+	estate.Primary, estate.DR, estate.Proxies = sites[0], sites[1], slices.Concat(proxies[0], proxies[1])
+	all := slices.Concat(sites[0].Servers, sites[1].Servers)
+	MetaLeader(t, all...)
+	for _, server := range all {
+		WaitFor(t, "the gateways", func() bool {
+			var gatewayz struct {
+				Outbound map[string]struct{} `json:"outbound_gateways"`
+			}
+			return server.Get("/gatewayz", &gatewayz) == nil && len(gatewayz.Outbound) > 0
+		})
+	}
+	return estate
+}
+
+// LeafSpec is what differs between leaf estates.
+type LeafSpec struct {
+	// DRSize above 1 makes the DR site a cluster.
+	DRSize int
+	// ShareSystem joins the system accounts too.
+	ShareSystem bool
+	// PrimaryAuth replaces the primary's accounts. It must have the users "app" and "leaf".
+	PrimaryAuth string
+	// Config is added to every server's.
+	Config string
+}
+
+// PrimaryAuth is the default for a leaf estate's primary, with more config for the user "leaf".
+func PrimaryAuth(leafUser string) string {
+	return Accounts(fmt.Sprintf("APP { jetstream: enabled, users: [%s, {user: leaf, password: %q\n%s\n}] }", User("app"), Password, leafUser))
+}
+
+// NewLeafEstate starts the server "primary" in domain "primary", and "dr" as its leaf in domain "dr".
+// The leaf joins the primary's account APP with its own account BACKUP. Both have the user "app".
+func NewLeafEstate(t T, spec LeafSpec) *Estate {
+	t.Helper()
+	port := FreePort(t)
+	proxy := NewProxy(t, port)
+	// Compression would defeat a throttle. 2.9 has none.
+	compression := ""
+	if AtLeast(t, 10) {
+		compression = ", compression: off"
+	}
+	if spec.PrimaryAuth == "" {
+		spec.PrimaryAuth = PrimaryAuth("")
+	}
+	hub := Start(t, Spec{
+		Name: "primary", Domain: "primary", Auth: spec.PrimaryAuth,
+		Config: spec.Config + fmt.Sprintf("\nleafnodes { listen: %q, advertise: %q%s }", Loopback(port), Loopback(proxy.Port), compression),
+	})
+
+	remote := func(user, account string) string {
+		return fmt.Sprintf(`{url: "nats://%s:%s@%s", account: %s}`, user, Password, Loopback(proxy.Port), account)
+	}
+	remotes := []string{remote("leaf", "BACKUP")}
+	if spec.ShareSystem {
+		remotes = append(remotes, remote("sys", "SYS"))
+	}
+	leaf := Spec{
+		Name: "dr", Domain: "dr", Auth: Accounts(Account("BACKUP", "app", "")),
+		Config: spec.Config + fmt.Sprintf("\nleafnodes { remotes: [%s] }", strings.Join(remotes, ", ")),
+	}
+	estate := &Estate{
+		Primary:  &Site{Name: "primary", User: "app", Servers: []*Server{hub}},
+		External: &jetstream.ExternalStream{APIPrefix: "$JS.primary.API"},
+		Proxies:  []*Proxy{proxy},
+	}
+	if spec.DRSize > 1 {
+		estate.DR = NewCluster(t, "dr", spec.DRSize, leaf)
+	} else {
+		estate.DR = &Site{Name: "dr", User: "app", Servers: []*Server{Start(t, leaf)}}
+	}
+	WaitFor(t, "the leaf connections", func() bool {
+		var leafz struct {
+			Leafs []struct {
+				Subscriptions int `json:"subscriptions"`
+			} `json:"leafs"`
+		}
+		return estate.DR.Servers[0].Get("/leafz", &leafz) == nil && len(leafz.Leafs) == len(remotes) && leafz.Leafs[0].Subscriptions > 0
+	})
+	return estate
+}
