@@ -62,6 +62,9 @@ func main() {
 func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root := rootCommand()
 	root.SetArgs(args[1:])
+	if isNetdataPlugin(args[0]) {
+		root.SetArgs(append([]string{"netdata"}, args[1:]...))
+	}
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -95,7 +98,7 @@ against its origin, because the server's own lag stays 0 during many failures.`,
 	}
 	root.SetVersionTemplate("natslag {{.Version}}\n")
 	root.SetFlagErrorFunc(flagError)
-	root.AddCommand(execdCommand(), onceCommand(), reportCommand(), checkCommand(),
+	root.AddCommand(execdCommand(), onceCommand(), reportCommand(), checkCommand(), netdataCommand(),
 		printCommand("config", "Print the sample config, which explains every option", natslag.New().SampleConfig()),
 		printCommand("version", "Print the version", "natslag "+versionString()+"\n"))
 	return root

@@ -1,0 +1,181 @@
+package netdata
+
+import (
+	"math"
+	"slices"
+
+	"github.com/natslag/natslag/internal/freshness"
+	"github.com/natslag/natslag/internal/metrics"
+)
+
+// The fields that the host reads for itself, besides charting them.
+const (
+	severityField = "severity"
+	stateField    = "state_code"
+)
+
+// kind is the charts that each point of one measurement gets.
+type kind struct {
+	name        string
+	measurement *metrics.Measurement
+	// titleTags make an id readable.
+	titleTags []string
+	// priority places the charts on the page, lowest first.
+	priority int
+	charts   []chart
+}
+
+// chart is one context. Its texts name no link, since newer dashboards merge a context's charts.
+type chart struct {
+	name, family, title, units string
+	stacked                    bool
+	// alarmed marks a chart that a link keeps, beyond the cap, while it may have an alarm.
+	alarmed    bool
+	dimensions []dimension
+}
+
+// dimension shows one field of the catalogue.
+type dimension struct {
+	name, field string
+	// isCode makes it 1 while the field equals code, and otherwise 0.
+	isCode bool
+	code   int64
+	hidden bool
+}
+
+func field(field, name string) dimension { return dimension{name: name, field: field} }
+
+func oneFor[Code interface {
+	~int
+	String() string
+}](field string, codes ...Code) []dimension {
+	dimensions := make([]dimension, len(codes))
+	for i, code := range codes {
+		dimensions[i] = dimension{name: code.String(), field: field, isCode: true, code: int64(code)}
+	}
+	return dimensions
+}
+
+var (
+	byState    = oneFor(stateField, freshness.States()...)
+	bySeverity = oneFor(severityField, freshness.OK, freshness.Unknown, freshness.Warning, freshness.Critical)
+	// Alarms read the one number, as the four flags do not change at the same instant.
+	status = append(slices.Clone(bySeverity), dimension{name: severityField, field: severityField, hidden: true})
+)
+
+// The charts of allLinks and unchartedLinks are sums over many points.
+var (
+	allLinks = &kind{name: "links", measurement: metrics.Link, priority: 70000, charts: []chart{
+		{name: "state", family: "overview", title: "Links by state", units: "links", stacked: true, dimensions: byState},
+		{name: "status", family: "overview", title: "Links by severity", units: "links", stacked: true, dimensions: bySeverity},
+	}}
+
+	unchartedLinks = &kind{name: "uncharted", measurement: metrics.Link, priority: 70510, charts: []chart{
+		{name: "status", family: "collector", title: "Links beyond netdata_max_links", units: "links", stacked: true, dimensions: bySeverity},
+	}}
+
+	links = &kind{name: "link", measurement: metrics.Link, titleTags: []string{"stream", "origin"}, priority: 70100, charts: []chart{
+		{name: "behind", family: "link backlog", title: "Messages behind, beside the server's own lag", units: "messages", dimensions: []dimension{
+			field("behind", "behind"), field("lag", "server_lag"), field("raft_lag", "raft_lag"),
+		}},
+		{name: "rpo", family: "link rpo", title: "Most data that a failover would lose", units: "seconds", dimensions: []dimension{
+			field("rpo_seconds", "rpo"),
+		}},
+		{name: "status", family: "link status", title: "Link severity", units: "status", stacked: true, alarmed: true, dimensions: status},
+		{name: "state", family: "link state", title: "Link state", units: "state", stacked: true, dimensions: byState},
+		{name: "active", family: "link contact", title: "Time since the copy heard from its origin", units: "seconds", dimensions: []dimension{
+			field("active_seconds", "active"),
+		}},
+		{name: "rate", family: "link rates", title: "Messages stored by the origin and by the copy", units: "messages/s", dimensions: []dimension{
+			field("origin_rate", "origin"), field("sync_rate", "copy"),
+		}},
+		{name: "events", family: "link events", title: "Losses of contact, and messages skipped", units: "events/s", alarmed: true, dimensions: []dimension{
+			field("contact_losses", "contact_losses"), field("skipped", "skipped"),
+		}},
+	}}
+
+	gateways = &kind{name: "gateway", measurement: metrics.Gateway, titleTags: []string{"server", "gateway"}, priority: 70200, charts: []chart{
+		{name: "status", family: "gateways", title: "Gateway severity", units: "status", stacked: true, dimensions: status},
+		{name: "connections", family: "gateways", title: "Gateway connections", units: "connections", dimensions: []dimension{
+			field("connected", "connected"), field("inbound_connections", "inbound"),
+		}},
+		{name: "rtt", family: "gateways", title: "Gateway round-trip time", units: "seconds", dimensions: []dimension{
+			field("rtt_seconds", "rtt"),
+		}},
+		{name: "traffic", family: "gateways", title: "Gateway traffic", units: "bytes/s", dimensions: []dimension{
+			field("in_bytes", "in"), field("out_bytes", "out"),
+		}},
+	}}
+
+	servers = &kind{name: "server", measurement: metrics.Server, titleTags: []string{"server"}, priority: 70300, charts: []chart{
+		{name: "api_inflight", family: "servers", title: "JetStream API requests in flight", units: "requests", dimensions: []dimension{
+			field("api_inflight", "inflight"),
+		}},
+		{name: "api_requests", family: "servers", title: "JetStream API requests and errors", units: "requests/s", dimensions: []dimension{
+			field("api_total", "requests"), field("api_errors", "errors"),
+		}},
+		{name: "slow_consumers", family: "servers", title: "New slow consumers", units: "connections/s", dimensions: []dimension{
+			field("slow_consumers", "total"), field("slow_consumers_gateways", "gateways"), field("slow_consumers_routes", "routes"),
+			field("slow_consumers_leafs", "leafs"), field("slow_consumers_clients", "clients"),
+		}},
+	}}
+
+	targets = &kind{name: "target", measurement: metrics.Target, titleTags: []string{"target"}, priority: 70400, charts: []chart{
+		{name: "status", family: "targets", title: "Target health", units: "status", dimensions: []dimension{
+			field("up", "up"), field("complete", "complete"),
+		}},
+		{name: "duration", family: "targets", title: "Time to read the target", units: "seconds", dimensions: []dimension{
+			field("duration_seconds", "duration"),
+		}},
+	}}
+
+	gathers = &kind{name: "gather", measurement: metrics.Gather, priority: 70500, charts: []chart{
+		{name: "duration", family: "collector", title: "Time for one gather", units: "seconds", dimensions: []dimension{
+			field("duration_seconds", "duration"),
+		}},
+	}}
+)
+
+// pointKinds have charts for each point.
+var pointKinds = []*kind{links, gateways, servers, targets, gathers}
+
+// floatScale keeps microseconds, since Netdata takes only integers.
+const floatScale = 1_000_000
+
+// read gives the integer to send, if the point has the field.
+func (d dimension) read(point *metrics.Point) (value int64, known bool) {
+	at := slices.IndexFunc(point.Values, func(v metrics.Value) bool { return v.Name == d.field })
+	if at < 0 {
+		return 0, false
+	}
+	switch found := point.Values[at]; {
+	case d.isCode && found.Int == d.code:
+		return 1, true
+	case d.isCode:
+		return 0, true
+	case found.Type == metrics.Float:
+		scaled := math.Round(found.Float * floatScale)
+		return int64(scaled), math.Abs(scaled) < math.MaxInt64
+	default:
+		return found.Int, true
+	}
+}
+
+// sum adds up the points that have the field. With no points at all it is a known 0.
+func (d dimension) sum(points []*metrics.Point) (total int64, known bool) {
+	for _, point := range points {
+		if value, has := d.read(point); has {
+			total, known = total+value, true
+		}
+	}
+	return total, known || len(points) == 0
+}
+
+// fieldOf finds a field of the kind's measurement, or gives nil.
+func (k *kind) fieldOf(name string) *metrics.Field {
+	at := slices.IndexFunc(k.measurement.Fields, func(f metrics.Field) bool { return f.Name == name })
+	if at < 0 {
+		return nil
+	}
+	return &k.measurement.Fields[at]
+}

@@ -1,0 +1,89 @@
+package netdata
+
+import (
+	"slices"
+	"time"
+
+	"github.com/natslag/natslag/internal/freshness"
+	"github.com/natslag/natslag/internal/metrics"
+)
+
+// host turns each assessment into what Netdata has yet to be told.
+type host struct {
+	interval time.Duration
+	roster   roster
+	limit    limit
+	state    stateFile
+	script   script
+	started  bool
+}
+
+func newHost(options Options) *host {
+	interval := max(options.Interval+time.Second-1, time.Second).Truncate(time.Second)
+	return &host{
+		interval: interval,
+		roster:   roster{},
+		limit:    limit{most: options.MaxLinks, log: options.Log},
+		state:    stateFile{path: options.StateFile, log: options.Log},
+		script:   script{seconds: int(interval / time.Second)},
+	}
+}
+
+// render gives lines that are valid until the next call.
+func (h *host) render(result *freshness.Assessment) []byte {
+	h.script.Reset()
+	if !h.started {
+		// Netdata may still have an earlier run's charts, which only this run can retire.
+		h.state.load(h.roster, result.Time)
+		for _, it := range h.roster.sorted() {
+			h.reconcile(it)
+		}
+	}
+	gone := h.roster.update(result)
+	items := h.roster.sorted()
+	everyLink := slices.DeleteFunc(slices.Clone(items), func(it *item) bool { return it.kind != links })
+	uncharted := h.limit.apply(everyLink, result.Time)
+	h.state.save(items)
+
+	for _, it := range gone {
+		h.reconcile(it)
+	}
+	h.total(allLinks, everyLink)
+	h.total(unchartedLinks, uncharted)
+	for _, it := range items {
+		h.reconcile(it)
+		for i := range it.kind.charts {
+			if c := &it.kind.charts[i]; it.defined.has(c) {
+				h.script.update(it.id, c, &it.point)
+			}
+		}
+	}
+	h.started = true
+	return h.script.Bytes()
+}
+
+// reconcile defines the charts that an item lacks, and retires those that it should not have.
+func (h *host) reconcile(it *item) {
+	for i := range it.kind.charts {
+		switch want, have := it.wanted.has(&it.kind.charts[i]), it.defined.has(&it.kind.charts[i]); {
+		case want && !have:
+			h.script.define(it.kind, it.id, i, it.point.Tags)
+		case have && !want:
+			h.script.retire(it.kind, it.id, i)
+		}
+	}
+	it.defined = it.wanted
+}
+
+func (h *host) total(k *kind, items []*item) {
+	points := make([]*metrics.Point, len(items))
+	for i, it := range items {
+		points[i] = &it.point
+	}
+	for i := range k.charts {
+		if !h.started {
+			h.script.define(k, k.name, i, nil)
+		}
+		h.script.update(k.name, &k.charts[i], points...)
+	}
+}
