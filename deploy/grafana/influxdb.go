@@ -1,0 +1,71 @@
+package main
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/grafana/grafana-foundation-sdk/go/cog"
+	"github.com/grafana/grafana-foundation-sdk/go/cog/variants"
+
+	"github.com/natslag/natslag/internal/freshness"
+	"github.com/natslag/natslag/internal/metrics"
+)
+
+const (
+	// Unescaped, $G is a regexp that matches nothing.
+	influxAccount = `"account" =~ /^${account:regex}$/`
+	influxLinks   = influxAccount + ` AND "stream" =~ /^${stream:regex}$/`
+
+	influxNow      = `time > ${__to}ms - 1m AND time <= ${__to}ms`
+	influxLinksNow = `FROM "nats_replication_link" WHERE ` + influxLinks + ` AND ` + influxNow + ` GROUP BY *`
+
+	// This takes the RPO from a link's last point. last("rpo_seconds") would go back to when it was known.
+	influxRPOs = `(SELECT last("state_code") AS "state", "rpo_seconds" AS "rpo" ` + influxLinksNow + `)`
+)
+
+var influxSteps = map[step]string{
+	latest: `last(%q)`, highest: `max(%q)`, lowest: `min(%q)`, mean: `mean(%q)`, rise: `non_negative_difference(last(%q))`,
+}
+
+var legendTag = regexp.MustCompile(`\{\{(\w+)\}\}`)
+
+var influxDB = source{
+	plugin: "influxdb", title: "InfluxDB",
+
+	accounts: `SHOW TAG VALUES FROM "nats_replication_link" WITH KEY = "account"`,
+	streams:  `SHOW TAG VALUES FROM "nats_replication_link" WITH KEY = "stream" WHERE ` + influxAccount,
+
+	worstRPO:        `SELECT max("rpo") FROM ` + influxRPOs,
+	linksWithoutRPO: `SELECT count("state") - count("rpo") FROM ` + influxRPOs + ` fill(0)`,
+	targetsMissed: `SELECT count("last") - sum("last") FROM (SELECT last("complete") FROM "nats_replication_target" WHERE ` +
+		influxNow + ` GROUP BY *)`,
+	// InfluxQL has no conditional, and a WHERE that matches nothing gives no 0. This is 1 in the state, or else 0.
+	linksIn: func(state freshness.State) string {
+		return fmt.Sprintf(`SELECT sum("in_state") FROM (SELECT 1 - ceil(abs(last("state_code") - %d) / %d) AS "in_state" %s)`,
+			state, len(freshness.States()), influxLinksNow)
+	},
+
+	history: func(s series) string {
+		where := "$timeFilter"
+		if s.of == metrics.Link {
+			where = influxLinks + " AND " + where
+		}
+		// With *, a tag that no series has would stay in the legend as $tag_name.
+		tags := `"host", "` + strings.Join(s.of.Tags, `", "`) + `"`
+		return fmt.Sprintf(`SELECT %s FROM %q WHERE %s GROUP BY time($__interval), %s fill(null)`,
+			fmt.Sprintf(influxSteps[s.step], s.field), s.of.Name, where, tags)
+	},
+
+	target: func(id, query, legend string, _ bool) cog.Builder[variants.Dataquery] {
+		return influxTarget{
+			"refId": id, "query": query, "rawQuery": true, "resultFormat": "time_series",
+			"alias": legendTag.ReplaceAllString(legend, "$$tag_$1"),
+		}
+	},
+}
+
+// influxTarget stands in for the InfluxDB builder that the SDK lacks.
+type influxTarget variants.UnknownDataquery
+
+func (t influxTarget) Build() (variants.Dataquery, error) { return variants.UnknownDataquery(t), nil }

@@ -1,0 +1,36 @@
+// Command grafana writes the dashboards into the current folder.
+package main
+
+//go:generate go run .
+
+import (
+	"bytes"
+	"encoding/json"
+	"log"
+	"os"
+)
+
+func main() {
+	for _, from := range []source{influxDB, prometheus} {
+		content, err := render(from)
+		if err == nil {
+			err = os.WriteFile(from.file(), content, 0o644) //nolint:gosec // Grafana's user must read it.
+		}
+		if err != nil {
+			log.Fatal(err)
+		}
+	}
+}
+
+func render(from source) ([]byte, error) {
+	built, err := layout(from).Build()
+	if err != nil {
+		return nil, err
+	}
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	err = encoder.Encode(built)
+	return out.Bytes(), err
+}

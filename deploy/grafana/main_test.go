@@ -1,0 +1,29 @@
+package main
+
+import (
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/natslag/natslag/internal/freshness"
+)
+
+func TestDashboardsAreCurrent(t *testing.T) {
+	for _, from := range []source{influxDB, prometheus} {
+		want, err := render(from)
+		require.NoError(t, err)
+		have, err := os.ReadFile(from.file())
+		require.NoError(t, err)
+		assert.Equal(t, string(want), string(have), "%s is stale: run go generate ./deploy/grafana", from.file())
+	}
+}
+
+func TestEveryStateHasAColourOfItsOwn(t *testing.T) {
+	taken := map[string]bool{"": true}
+	for _, state := range freshness.States() {
+		assert.False(t, taken[stateColors[state]], state.String())
+		taken[stateColors[state]] = true
+	}
+}

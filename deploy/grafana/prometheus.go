@@ -1,0 +1,60 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/grafana/grafana-foundation-sdk/go/cog"
+	"github.com/grafana/grafana-foundation-sdk/go/cog/variants"
+	promquery "github.com/grafana/grafana-foundation-sdk/go/prometheus"
+
+	"github.com/natslag/natslag/internal/freshness"
+	"github.com/natslag/natslag/internal/metrics"
+)
+
+const (
+	// The data source escapes a multi-value variable for a quoted regexp, so $G is safe here.
+	promLinks = `{account=~"$account",stream=~"$stream"}`
+	promState = "nats_replication_link_state_code" + promLinks
+)
+
+// promKnown guards a field whose 0 means "all is well". Telegraf serves a field that has become
+// unknown until it expires, so only a fresh link's 0 is believed.
+func promKnown(field string) string {
+	name := "nats_replication_link_" + field + promLinks
+	return fmt.Sprintf("%s > 0 or (%[1]s and %s == %d)", name, promState, freshness.Fresh)
+}
+
+var prometheus = source{
+	plugin: "prometheus", title: "Prometheus",
+
+	accounts: "label_values(nats_replication_link_severity, account)",
+	streams:  `label_values(nats_replication_link_severity{account=~"$account"}, stream)`,
+
+	worstRPO:        fmt.Sprintf("max(%s)", promKnown("rpo_seconds")),
+	linksWithoutRPO: fmt.Sprintf("count(%s unless (%s)) or 0 * count(%[1]s)", promState, promKnown("rpo_seconds")),
+	targetsMissed:   "sum(1 - nats_replication_target_complete)",
+	linksIn:         func(state freshness.State) string { return fmt.Sprintf("sum(%s == bool %d)", promState, state) },
+
+	history: func(s series) string {
+		name := s.of.Name + "_" + s.field
+		if s.of == metrics.Link {
+			name += promLinks
+		}
+		switch {
+		case s.field == "rpo_seconds" || s.field == "behind":
+			return promKnown(s.field)
+		case s.step == rise:
+			return "increase(" + name + "[$__rate_interval])"
+		default:
+			return name
+		}
+	},
+
+	target: func(id, query, legend string, instant bool) cog.Builder[variants.Dataquery] {
+		target := promquery.NewDataqueryBuilder().RefId(id).Expr(query).LegendFormat(legend)
+		if instant {
+			return target.Instant()
+		}
+		return target.Range()
+	},
+}
