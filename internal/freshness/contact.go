@@ -65,12 +65,16 @@ func (l *link) silentSince() time.Time {
 		return l.stream.Clock.Answered.Add(-l.status.Active.Value)
 	}
 	// -1 is no contact since this leader took over, which is after each of these.
-	since := later(l.born, l.wellAt)
+	since, told := later(l.born, l.wellAt), false
 	if host := l.stream.Host(); host != nil && host.Uptime.Known {
-		since = later(since, l.stream.Clock.Answered.Add(-host.Uptime.Value))
+		since, told = later(since, l.stream.Clock.Answered.Add(-host.Uptime.Value)), !l.stream.Replicated
 	}
 	if !l.stream.LeaderSince.IsZero() {
-		since = later(since, onOwnClock(l.stream, l.stream.LeaderSince))
+		since, told = later(since, onOwnClock(l.stream, l.stream.LeaderSince)), true
+	}
+	// Untold, the takeover may have been a moment ago. Only a cold start has nothing better to go by.
+	if !told && l.watchedSince.Before(l.stream.Clock.Answered) {
+		return time.Time{}
 	}
 	return since
 }

@@ -50,6 +50,10 @@ type history struct {
 
 	// troubleSince is the one trouble clock, and wellAt the last time that it was reset.
 	troubleSince, wellAt time.Time
+	unverifiedAt         time.Time
+	// inFlightUpTo is the origin's head, if the last reading started the clock with messages that
+	// may only be on their way.
+	inFlightUpTo uint64
 	// unprovenSince is when the link was last known to be well and had no alarm.
 	unprovenSince time.Time
 	// severity is the link's own, without what a chain or a skip adds.

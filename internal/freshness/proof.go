@@ -39,6 +39,8 @@ type gap struct {
 	level, lacking bool
 	// holdsPrevious is true when the copy has all that the origin had one gather ago.
 	holdsPrevious bool
+	// recent is true when it has all that the origin had when last read, however long ago.
+	recent bool
 	// doubt is true for a gap that deletes or dropped duplicates could explain.
 	doubt bool
 	// byLag is true when lacking rests on the server's own lag alone.
@@ -77,6 +79,10 @@ func (l *link) measure() {
 		if p.lackingSeq == 0 {
 			p.acquit()
 		}
+	}
+	// With no position and no consumer to go by, whatever the copy stored may be what it lacked.
+	if l.led() && !l.progress.position.Known && l.progress.stored > 0 && (p.lackingSeq > 0 || l.sync == nil || !o.current()) {
+		p.acquit()
 	}
 	if o.current() {
 		l.compare()
@@ -120,7 +126,8 @@ func (l *link) compare() {
 	default:
 		l.compareMovement()
 	}
-	l.gap.holdsPrevious = o.previous.round == o.round-1 && o.previous.round > 0 && p.covered >= o.previous.LastSeq
+	l.gap.recent = p.covered >= o.previous.LastSeq
+	l.gap.holdsPrevious = l.gap.recent && o.previous.round > 0 && o.previous.round == o.round-1
 }
 
 // startsAfter reports whether the link's start time leaves out a message with that timestamp.
@@ -159,11 +166,8 @@ func (l *link) compareSequences() {
 // that the origin stored after the copy last stored anything.
 func (l *link) compareMovement() {
 	p, o := &l.proof, l.origin
-	if !l.led() || o.latest.Deleted() > 0 && p.growths < 2 {
+	if !l.led() || l.progress.stored > 0 || o.latest.Deleted() > 0 && p.growths < 2 {
 		return
-	}
-	if l.progress.stored > 0 && p.lackingSeq == 0 {
-		p.acquit()
 	}
 	_, ahead := o.split(p.covered)
 	for i := range ahead {

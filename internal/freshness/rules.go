@@ -26,6 +26,10 @@ func (r *Round) judge(l *link, seen *Assessment) {
 	if l.stream != nil {
 		l.measure()
 		l.excuseDoubt()
+		if l.inFlightUpTo > 0 && (l.proof.covered >= l.inFlightUpTo || l.progress.moved && !l.gap.lacking) {
+			// What started the clock has arrived, so it was never trouble.
+			l.troubleSince, l.trend, l.inFlightUpTo = time.Time{}, trend{}, 0
+		}
 	}
 
 	originMissing := r.originGone(l) || l.errorCode() == codeStreamNotFound && (l.origin == nil || l.origin.stream == nil)
@@ -126,10 +130,19 @@ func (l *link) runTroubleClock(state State) {
 	l.stalled = state == Stalled
 	switch state {
 	case Fresh, Unverified:
-		l.troubleSince, l.wellAt, l.trend, l.progress.movedInTrouble = time.Time{}, l.now, trend{}, false
-		l.everFresh = l.everFresh || state == Fresh
+		l.troubleSince, l.wellAt, l.trend = time.Time{}, l.now, trend{}
+		l.progress.movedInTrouble, l.inFlightUpTo = false, 0
+		if state == Fresh {
+			l.everFresh = true
+		} else {
+			l.unverifiedAt = l.now
+		}
 	case Unobserved:
 	default:
+		l.inFlightUpTo = 0
+		if l.troubleSince.IsZero() && state == CatchingUp && l.origin.current() && l.lackingFor() < silence {
+			l.inFlightUpTo = l.origin.latest.LastSeq
+		}
 		since := earlier(l.now.Add(-l.lackingFor()), l.silentSince())
 		l.troubleSince = earlier(l.troubleSince, later(since, l.born))
 		l.progress.movedInTrouble = l.progress.movedInTrouble || state.behind() && l.progress.moved
@@ -166,9 +179,10 @@ func (l *link) severityOf(state State, originMissing bool) Severity {
 func (l *link) severityBehind(state State, trouble time.Duration) Severity {
 	budget := l.limits.RPOBudget
 	switch {
-	case !l.firstSync() && (l.overBudget(state) || l.overLagLimit(state)):
+	case l.overBudget(state) || l.overLagLimit(state):
 		return Critical
-	case trouble >= l.limits.WarningAfter:
+	case trouble >= l.limits.WarningAfter && (!l.gap.recent && l.trend.lasted() || l.lackingFor() >= l.limits.WarningAfter):
+		// Otherwise the clock is from earlier trouble, and this may be no more than messages in flight.
 		return Warning
 	case l.firstSync():
 		return OK
@@ -186,12 +200,15 @@ func (l *link) severityBehind(state State, trouble time.Duration) Severity {
 
 func (l *link) overBudget(state State) bool {
 	budget := l.limits.RPOBudget
-	if budget == 0 || l.lackingFor() > budget {
-		return budget > 0
+	if budget == 0 || l.firstSync() && (state.behind() || age(l.now, l.born) < l.limits.WarningAfter) {
+		return false
 	}
-	// A loose bound from a cold start must not turn an election into an alarm.
+	if l.lackingFor() > budget {
+		return true
+	}
+	// A bound that is loose, from a cold start or from time without proof, must not turn an election into an alarm.
 	settled := l.proof.tight || state == Stalled || age(l.now, l.troubleSince) >= election
-	return state.broken() && settled && min(l.recoveryPoint().Value, age(l.now, l.born)) > budget
+	return state.broken() && settled && min(l.recoveryPoint().Value, age(l.now, later(l.born, l.unverifiedAt))) > budget
 }
 
 func (l *link) overLagLimit(state State) bool {

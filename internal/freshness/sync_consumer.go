@@ -88,7 +88,8 @@ func (l *link) readSyncConsumer() {
 	if twins == 0 || position.Known && consumer.Reached < position.Value {
 		return
 	}
-	readAt := l.origin.stream.Consumers.Value.Answered
+	reading := l.origin.stream.Consumers.Value
+	readAt := reading.Answered
 
 	t := l.sync
 	same := t != nil && t.last.Name == consumer.Name && t.last.Created.Equal(consumer.Created) &&
@@ -109,11 +110,20 @@ func (l *link) readSyncConsumer() {
 	}
 
 	upToDate := same && t.arrived == t.last.Sent
+	// While the last batch is arriving, one that was sent just now is not late.
+	arriving := same && !upToDate && l.progress.moved && position.Value > t.mustPass
+	overdue := !position.Known && t.owed > grown && l.soleWriter()
 	if same {
 		t.owed = minus(t.owed+sent, grown)
+	} else {
+		t.owed = minus(sent, l.progress.lastSeq)
 	}
 	if sent > 0 {
 		t.sentAt, t.mustPass = readAt, t.last.Reached
+		// A message that was sent after the copy last stored anything has not arrived.
+		if sentAfter, _ := reading.Local(consumer.LastSent); !consumer.LastSent.IsZero() && sentAfter.After(l.progress.wroteBy) {
+			t.mustPass, t.owed = max(t.mustPass, position.Value), max(t.owed, 1)
+		}
 	}
 	t.last, t.passed, t.copyLastSeq = consumer, consumer.Reached, l.progress.lastSeq
 	if consumer.Pending == 0 {
@@ -125,7 +135,10 @@ func (l *link) readSyncConsumer() {
 	if t.arrived == consumer.Sent {
 		p.covered = max(p.covered, t.passed)
 	}
-	l.countUnsent(twins, readAt)
+	if position.Known {
+		overdue = t.arrived < consumer.Sent && position.Value <= t.mustPass && !arriving && twins == 1
+	}
+	l.countUnsent(twins, readAt, overdue)
 }
 
 // hasArrived reports whether all that the consumer had sent at its last reading is now stored.
@@ -149,7 +162,8 @@ func (l *link) hasArrived(sentSince, grown uint64) bool {
 }
 
 // countUnsent sets the gap from the consumer, whose own count leaves out what is in transit.
-func (l *link) countUnsent(twins int, readAt time.Time) {
+// overdue is true when a message that it has sent is known not to have arrived.
+func (l *link) countUnsent(twins int, readAt time.Time, overdue bool) {
 	p, t, position := &l.proof, l.sync, l.progress.position
 	if p.covered >= l.origin.latest.LastSeq {
 		return
@@ -160,18 +174,15 @@ func (l *link) countUnsent(twins int, readAt time.Time) {
 	}
 	l.gap.behind = snapshot.Known(t.last.Pending + inTransit)
 
-	undelivered := position.Known && t.last.Sent > t.arrived && position.Value <= t.mustPass
 	// A stream with several writers drops a message whose id it already has, and stays where it is.
 	if !l.soleWriter() && t.last.Pending == 0 && !l.refuses() && !l.contact.lost && l.contact.at.After(t.sentAt.Add(heartbeat)) {
 		l.gap.doubt = true
 		return
 	}
 	switch {
-	case undelivered && twins == 1:
+	case overdue:
 		p.lacks(0, t.sentAt)
 	case t.last.Pending > 0 && (twins == 1 || !l.progress.moved):
-		p.lacks(0, readAt)
-	case t.owed > 0 && l.soleWriter():
 		p.lacks(0, readAt)
 	}
 }

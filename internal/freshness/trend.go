@@ -47,6 +47,9 @@ func (t *trend) from() (mark, bool) {
 	return t.anchor, t.last.size < t.anchor.size
 }
 
+// lasted reports whether the gap has been seen more than once.
+func (t *trend) lasted() bool { return t.last.at.After(t.anchor.at) }
+
 func (t *trend) notShrinking() bool {
 	_, shrinks := t.from()
 	return !shrinks && t.last.at.Sub(t.anchor.at) >= youngestTrend

@@ -76,7 +76,7 @@ func (m *monitor) readConsumers(ctx context.Context, origins []*snapshot.Stream,
 				for i := range account.Streams {
 					row := &account.Streams[i]
 					if origin := wanted[accountStream{account.ID, row.Name}]; origin != nil {
-						origin.Consumers = snapshot.Known(snapshot.SyncConsumers{Window: clock.Window, All: row.syncConsumers()})
+						origin.Consumers = snapshot.Known(snapshot.SyncConsumers{Clock: clock, All: row.syncConsumers()})
 					}
 				}
 			}

@@ -121,8 +121,9 @@ type wireConsumer struct {
 		} `json:"metadata"`
 	} `json:"config"`
 	Delivered struct {
-		Sent    uint64 `json:"consumer_seq"`
-		Reached uint64 `json:"stream_seq"`
+		Sent     uint64    `json:"consumer_seq"`
+		Reached  uint64    `json:"stream_seq"`
+		LastSent time.Time `json:"last_active"`
 	} `json:"delivered"`
 	Pending uint64 `json:"num_pending"`
 }

@@ -72,7 +72,7 @@ type LinkStatus struct {
 
 // SyncConsumers is one reading of an origin's sync consumers.
 type SyncConsumers struct {
-	Window
+	Clock
 	All []SyncConsumer
 }
 
@@ -88,6 +88,8 @@ type SyncConsumer struct {
 	// Sent counts the messages sent, Reached is the origin sequence passed, and Pending counts
 	// the matching messages after it.
 	Sent, Reached, Pending uint64
+	// LastSent is on the Clock of the reading.
+	LastSent time.Time
 }
 
 // Probe is what reading single messages showed about one link.

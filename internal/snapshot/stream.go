@@ -91,14 +91,14 @@ type Config struct {
 }
 
 // Local gives the span, on the collector's clock, in which the stream stamped a message with stamp.
-// Any replica may have been the leader then, so it is unknown unless all their clocks are known.
+// Any replica may have been the leader then, so the span covers all their clocks.
 func (s *Stream) Local(stamp time.Time) (earliest, latest time.Time, known bool) {
 	if stamp.IsZero() || stamp.Unix() <= 0 || s.Clock.Now.IsZero() {
 		return earliest, latest, false
 	}
 	earliest, latest = s.Clock.Local(stamp)
-	if !s.Replicated || !s.LeaderSince.IsZero() && stamp.After(s.LeaderSince) {
-		return earliest, latest, true
+	if len(s.PeerClocks) == 0 {
+		return earliest, latest, !s.Replicated || s.stampedByLeader(stamp)
 	}
 	for _, clock := range s.PeerClocks {
 		from, to := clock.Local(stamp)
@@ -109,7 +109,13 @@ func (s *Stream) Local(stamp time.Time) (earliest, latest time.Time, known bool)
 			latest = to
 		}
 	}
-	return earliest, latest, len(s.PeerClocks) > 0
+	return earliest, latest, true
+}
+
+// stampedByLeader needs a margin, since an earlier leader whose clock is ahead stamps into this one's term.
+func (s *Stream) stampedByLeader(stamp time.Time) bool {
+	const firstElection, margin = 10 * time.Second, 5 * time.Minute
+	return !s.LeaderSince.IsZero() && (s.LeaderSince.Sub(s.Created).Abs() < firstElection || stamp.Sub(s.LeaderSince) > margin)
 }
 
 // Host is the server that answered, if monitoring data shows it.

@@ -1,0 +1,98 @@
+package watch
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// scratch holds the binary, which is built once for all of a package's tests.
+var scratch string
+
+// Main is a TestMain. These tests mostly wait for a server, so it runs many at a time.
+func Main(m *testing.M) {
+	const parallel = "12"
+	var err error
+	if scratch, err = os.MkdirTemp("", "natslag-test-"); err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(scratch)
+	// The command line is parsed later, and wins.
+	if err := flag.Set("test.parallel", parallel); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
+
+var build = sync.OnceValues(func() (string, error) {
+	binary := filepath.Join(scratch, "natslag")
+	if out, err := exec.Command("go", "build", "-o", binary, "github.com/natslag/natslag/cmd/natslag").CombinedOutput(); err != nil {
+		return "", fmt.Errorf("go build: %w\n%s", err, out)
+	}
+	return binary, nil
+})
+
+// Command prepares to run natslag, with no NATS_* variable set. The package must use Main.
+func Command(t *testing.T, args ...string) *exec.Cmd {
+	t.Helper()
+	require.NotEmpty(t, scratch, "the package's TestMain must call watch.Main")
+	binary, err := build()
+	require.NoError(t, err)
+	cmd := exec.CommandContext(t.Context(), binary, args...)
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "NATS_") })
+	return cmd
+}
+
+// Result is how a command ended.
+type Result struct {
+	Code           int
+	Stdout, Stderr string
+}
+
+// Finish runs a command to its end.
+func Finish(t *testing.T, cmd *exec.Cmd) Result {
+	t.Helper()
+	var stdout, stderr strings.Builder
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	err := cmd.Run()
+	require.NotNil(t, cmd.ProcessState, "%v", err)
+	return Result{cmd.ProcessState.ExitCode(), stdout.String(), stderr.String()}
+}
+
+// ServerFlags gives -s for each URL.
+func ServerFlags(urls []string) []string {
+	var flags []string
+	for _, url := range urls {
+		flags = append(flags, "-s", url)
+	}
+	return flags
+}
+
+// Exit codes of `natslag check`.
+const (
+	CheckOK = iota
+	CheckWarning
+	CheckCritical
+	CheckUnknown
+)
+
+// Check runs `natslag check` from a cold start, on the same targets and with the same thresholds,
+// and requires its exit code.
+func (w *Watch) Check(code int, more ...string) Result {
+	w.t.Helper()
+	args := slices.Concat([]string{"check", "--warning-after", Threshold.String(), "--critical-after", Threshold.String()}, ServerFlags(w.Servers), more)
+	if w.ProbeMessages {
+		args = append(args, "--probe-messages")
+	}
+	result := Finish(w.t, Command(w.t, args...))
+	require.Equal(w.t, code, result.Code, "%s%s", result.Stdout, result.Stderr)
+	return result
+}

@@ -1,0 +1,215 @@
+package faults_test
+
+import (
+	"context"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/influxdata/telegraf/config"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/stretchr/testify/require"
+
+	"github.com/natslag/natslag"
+	"github.com/natslag/natslag/internal/freshness"
+	"github.com/natslag/natslag/internal/snapshot"
+	"github.com/natslag/natslag/internal/testbed"
+	"github.com/natslag/natslag/internal/testbed/watch"
+)
+
+// quick keeps a gather short while an account user's list goes unanswered.
+func quick(c *natslag.Collector) { c.Timeout = config.Duration(3 * time.Second) }
+
+func TestCutWithAnElection(t *testing.T) {
+	t.Parallel()
+	for name, test := range map[string]struct {
+		estate func(t *testing.T) *testbed.Estate
+		cause  freshness.Cause
+	}{
+		"gateway": {func(t *testing.T) *testbed.Estate { return testbed.NewSupercluster(t, 1, 3, testbed.Spec{}) }, freshness.GatewayDown},
+		"leaf":    {func(t *testing.T) *testbed.Estate { return testbed.NewLeafEstate(t, testbed.LeafSpec{DRSize: 3}) }, freshness.LeafDown},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newScene(t, test.estate(t))
+			s.primary.Publish(orders, 10)
+			s.both(replicas(3))
+			s.dr.WaitMessages("SOURCE", 10)
+			w := watch.New(t, s.MonitorURLs())
+			w.Until("MIRROR", watch.Fresh)
+			w.Until("SOURCE", func(v *freshness.Verdict) bool { return v.State == freshness.Fresh || v.State == freshness.Unverified })
+
+			s.Each((*testbed.Proxy).Cut)
+			cut := time.Now()
+			s.primary.Publish(orders, 650)
+			w.Until("", critical(freshness.Disconnected))
+			mirror := w.Links("MIRROR")[0]
+			require.Equal(t, snapshot.Known[uint64](650), mirror.Behind)
+			require.Equal(t, snapshot.Known[uint64](0), mirror.Lag, "the server's own lag hides the gap")
+			require.Equal(t, test.cause, mirror.Cause)
+			require.Equal(t, test.cause, w.Links("SOURCE")[0].Cause)
+			require.EqualValues(t, 1, mirror.ContactLosses)
+
+			w.Always(notFresh)
+			w.Check(watch.CheckCritical)
+			s.dr.Elect("MIRROR")
+			s.dr.Elect("SOURCE")
+			w.Until("MIRROR", func(v *freshness.Verdict) bool { return v.Reported && !v.Active.Known })
+			w.Until("", critical(freshness.Disconnected))
+			for _, link := range w.Links("") {
+				require.Greater(t, link.Since, w.Last.Time.Sub(cut)-3*time.Second, "the outage's age is kept")
+			}
+		})
+	}
+}
+
+func TestCutAndRecovery(t *testing.T) {
+	t.Parallel()
+	s := leafScene(t)
+	s.primary.Publish(orders, 10)
+	s.both()
+	w := s.watch()
+	w.Until("", watch.Fresh)
+
+	s.Each((*testbed.Proxy).Cut)
+	s.primary.Publish(orders, 5)
+	w.Until("", critical(freshness.Disconnected))
+
+	// A restart loses `active` too.
+	before := w.Links("MIRROR")[0].Since
+	s.DR.Stop()
+	w.Until("", watch.Is(freshness.Unobserved, freshness.Critical))
+	s.DR.Servers[0].Start()
+	require.Greater(t, w.Until("MIRROR", critical(freshness.Disconnected)).Since, before)
+
+	s.Each((*testbed.Proxy).Restore)
+	recovered := w.Until("", watch.Fresh)
+	require.Equal(t, snapshot.Known(time.Duration(0)), recovered.RPO)
+	require.Zero(t, recovered.Skipped)
+	w.Check(watch.CheckOK)
+}
+
+func TestRetentionOvertakesACut(t *testing.T) {
+	t.Parallel()
+	for name, seesOrigin := range map[string]bool{"with the origin in view": true, "with the origin out of view": false} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := leafScene(t)
+			s.primary.Update("ORDERS", func(c *jetstream.StreamConfig) { c.MaxMsgs = 50 })
+			s.primary.Publish(orders, 10)
+			s.mirror()
+			view := testbed.NewProxy(t, s.Primary.Servers[0].MonitorPort)
+			w := watch.New(t, append(s.DR.MonitorURLs(), "http://"+testbed.Loopback(view.Port)))
+			w.Until("", watch.Fresh)
+			w.Assess()
+
+			s.Each((*testbed.Proxy).Cut)
+			if !seesOrigin {
+				view.Cut()
+			}
+			s.primary.Publish(orders, 500)
+			if seesOrigin {
+				w.Until("", func(v *freshness.Verdict) bool { return v.Skipped == 450 })
+			}
+			s.Each((*testbed.Proxy).Restore)
+			s.dr.WaitMessages("MIRROR", 60)
+			view.Restore()
+
+			after := w.Until("", watch.Is(freshness.Fresh, freshness.Warning))
+			require.EqualValues(t, 450, after.Skipped)
+			require.Equal(t, freshness.MessagesSkipped, after.Cause)
+		})
+	}
+}
+
+func TestPrimarySiteDiesWithTheMetaLeader(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, testbed.NewSupercluster(t, 2, 1, testbed.Spec{}))
+	s.primary.Publish(orders, 10)
+	s.mirror()
+	system := testbed.Connect(t, s.Primary.URL("sys"))
+	system.Do("a meta leader at the primary site", func(ctx context.Context) error {
+		for s.DR.Named(testbed.MetaLeader(t, slices.Concat(s.Primary.Servers, s.DR.Servers)...)) != nil {
+			if _, err := system.Conn.RequestWithContext(ctx, "$JS.API.META.LEADER.STEPDOWN", nil); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	watches := map[string]*watch.Watch{
+		"monitoring ports": watch.New(t, s.MonitorURLs()),
+		"system account":   watch.New(t, []string{s.DR.URL("sys")}, quick),
+		"account":          watch.New(t, []string{s.DR.URL("app")}, quick),
+	}
+	for _, w := range watches {
+		w.Until("", watch.Fresh)
+	}
+
+	s.Primary.Stop()
+	for name, w := range watches {
+		first := *w.Until("MIRROR", critical(freshness.Disconnected))
+		require.True(t, first.RPO.Known, name)
+		require.False(t, first.Behind.Known, name)
+		require.False(t, w.Last.Targets[0].Complete, name)
+		w.Until("MIRROR", func(v *freshness.Verdict) bool { return v.RPO.Value > first.RPO.Value })
+	}
+	watches["monitoring ports"].Check(watch.CheckCritical)
+	watches["system account"].Check(watch.CheckCritical)
+	// With no meta leader nothing lists the streams, but one that is named can be asked.
+	watches["account"].Check(watch.CheckCritical, "--stream", "MIRROR")
+}
+
+func TestCopyLosesQuorum(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, testbed.NewLeafEstate(t, testbed.LeafSpec{DRSize: 3}))
+	s.primary.Publish(orders, 10)
+	s.both(replicas(3))
+	w := watch.New(t, s.MonitorURLs())
+	w.Until("MIRROR", watch.Fresh)
+
+	s.DR.Servers[1].Stop()
+	s.DR.Servers[2].Stop()
+	s.primary.Publish(orders, 5)
+	w.Until("", critical(freshness.NoLeader))
+	require.Len(t, w.Last.Links, 2)
+	mirror := w.Links("MIRROR")[0]
+	require.Equal(t, snapshot.Known[uint64](5), mirror.Behind)
+	require.False(t, mirror.Lag.Known, "no leader gives a lag")
+	w.Check(watch.CheckCritical)
+}
+
+func TestOnlyLinkOnADeadServerIsUnobserved(t *testing.T) {
+	t.Parallel()
+	s := leafScene(t)
+	s.primary.Publish(orders, 1)
+	s.mirror()
+	w := watch.New(t, s.MonitorURLs())
+	w.Until("", watch.Fresh)
+
+	s.DR.Stop()
+	w.Always(watch.Is(freshness.Unobserved, freshness.Unknown))
+	w.For(watch.Threshold)
+	require.Len(t, w.Last.Links, 1)
+	require.GreaterOrEqual(t, w.Last.Links[0].RPO.Value, watch.Threshold)
+	w.Check(watch.CheckUnknown)
+}
+
+func TestMirrorOfAStaleMirror(t *testing.T) {
+	t.Parallel()
+	s := leafScene(t)
+	s.primary.Publish(orders, 10)
+	s.mirror()
+	s.dr.Create(jetstream.StreamConfig{Name: "SECOND", Mirror: &jetstream.StreamSource{Name: "MIRROR"}})
+	// The upstream link counts even when it is not reported.
+	w := watch.New(t, s.MonitorURLs(), func(c *natslag.Collector) { c.StreamExclude = natslag.Strings{"MIRROR"} })
+	w.Until("SECOND", watch.Fresh)
+
+	s.Each((*testbed.Proxy).Cut)
+	s.primary.Publish(orders, 5)
+	published := time.Now()
+	second := w.Until("SECOND", critical(freshness.Disconnected))
+	require.Len(t, w.Last.Links, 1)
+	require.Equal(t, freshness.UpstreamStale, second.Cause)
+	require.GreaterOrEqual(t, second.RPO.Value, w.Last.Time.Sub(published))
+	w.Check(watch.CheckCritical, "--stream", "SECOND")
+}

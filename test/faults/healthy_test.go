@@ -1,0 +1,203 @@
+package faults_test
+
+import (
+	"context"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/influxdata/telegraf/config"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/stretchr/testify/require"
+
+	"github.com/natslag/natslag"
+	"github.com/natslag/natslag/internal/freshness"
+	"github.com/natslag/natslag/internal/testbed"
+	"github.com/natslag/natslag/internal/testbed/watch"
+)
+
+func TestHealthyLinksNeverAlarm(t *testing.T) {
+	t.Parallel()
+	origin := func(s *scene, apply change) { s.primary.Update("ORDERS", apply) }
+	for name, test := range map[string]struct {
+		// before runs ahead of the first gather, and during between two gathers.
+		before, during func(s *scene)
+		// unproven is true where monitoring data alone may leave the links unverified.
+		unproven bool
+	}{
+		"idle origin":  {before: func(s *scene) { s.primary.Publish(orders, 10); s.both() }},
+		"empty origin": {before: func(s *scene) { s.both() }},
+		"1,000 messages a second": {before: func(s *scene) {
+			s.both()
+			s.both(filter(orders), func(c *jetstream.StreamConfig) { c.Name += "-FILTERED" })
+			s.primary.Trickle(orders, 1000, 64)
+		}},
+		"filter that matches nothing new": {before: func(s *scene) {
+			s.primary.Publish(orders, 15)
+			s.both(filter(orders))
+			s.primary.Trickle("orders.other", 20, 16)
+		}},
+		"filter that never matched": {before: func(s *scene) {
+			s.both(filter(orders))
+			s.primary.Trickle("orders.other", 20, 16)
+		}},
+		"transform": {before: func(s *scene) {
+			s.both(link(func(l *jetstream.StreamSource) {
+				l.SubjectTransforms = []jetstream.SubjectTransformConfig{{Source: "orders.new.*", Destination: "kept.{{wildcard(1)}}"}, {Source: "orders.paid", Destination: "paid"}}
+			}))
+			s.primary.Publish("orders.new.1", 3)
+			s.primary.Publish("orders.paid", 3)
+			s.primary.Trickle("orders.other", 20, 16)
+		}},
+		"purged origin": {
+			before: func(s *scene) { s.primary.Publish(orders, 10); s.both(); s.dr.WaitMessages("MIRROR", 10); s.dr.WaitMessages("SOURCE", 10) },
+			during: func(s *scene) { require.NoError(s.t, s.primary.Stream("ORDERS").Purge(s.t.Context())) },
+		},
+		"origin purged before the link was made": {
+			before: func(s *scene) {
+				s.primary.Publish(orders, 10)
+				require.NoError(s.t, s.primary.Stream("ORDERS").Purge(s.t.Context()))
+				s.both()
+			},
+			during: func(s *scene) { s.primary.Publish(orders, 2) },
+		},
+		"expiring origin": {before: func(s *scene) {
+			origin(s, func(c *jetstream.StreamConfig) { c.MaxAge, c.Duplicates = 3*time.Second, 0 })
+			s.both()
+			s.primary.Publish(orders, 10)
+		}},
+		"origin that keeps few messages": {before: func(s *scene) {
+			origin(s, func(c *jetstream.StreamConfig) { c.MaxMsgs = 100 })
+			s.both()
+			s.primary.Trickle(orders, 50, 16)
+		}},
+		"last message deleted": {unproven: true, before: func(s *scene) {
+			s.primary.Publish(orders, 10)
+			require.NoError(s.t, s.primary.Stream("ORDERS").DeleteMsg(s.t.Context(), 10))
+			s.both()
+		}},
+		"copied message deleted": {
+			before: func(s *scene) { s.primary.Publish(orders, 10); s.both(); s.dr.WaitMessages("MIRROR", 10); s.dr.WaitMessages("SOURCE", 10) },
+			during: func(s *scene) {
+				require.NoError(s.t, s.primary.Stream("ORDERS").DeleteMsg(s.t.Context(), 10))
+				require.NoError(s.t, s.primary.Stream("ORDERS").DeleteMsg(s.t.Context(), 1))
+			},
+		},
+		"KV bucket": {before: func(s *scene) {
+			s.primary.Do("a bucket", func(ctx context.Context) error {
+				_, err := s.primary.JS.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: "prices"})
+				return err
+			})
+			s.dr.Do("its mirror", func(ctx context.Context) error {
+				_, err := s.dr.JS.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: "copy", Mirror: s.Source("prices")})
+				return err
+			})
+			s.primary.Trickle("$KV.prices.hot", 500, 16)
+			s.primary.Trickle("$KV.prices.warm", 3, 16)
+		}},
+		"copy with shorter retention": {before: func(s *scene) {
+			s.both(func(c *jetstream.StreamConfig) { c.MaxMsgs = 5 })
+			s.primary.Trickle(orders, 50, 16)
+		}},
+		"late start sequence": {before: func(s *scene) {
+			s.primary.Publish(orders, 20)
+			s.both(link(func(l *jetstream.StreamSource) { l.OptStartSeq = 15 }))
+		}},
+		"start sequence not yet reached": {before: func(s *scene) {
+			s.primary.Publish(orders, 20)
+			s.both(link(func(l *jetstream.StreamSource) { l.OptStartSeq = 100 }))
+		}},
+		"late start time": {
+			before: func(s *scene) {
+				s.primary.Publish(orders, 20)
+				s.both(link(func(l *jetstream.StreamSource) { l.OptStartTime = new(time.Now()) }))
+			},
+			during: func(s *scene) { s.primary.Publish(orders, 2) },
+		},
+		"sourcing stream with its own subjects": {before: func(s *scene) {
+			s.primary.Publish(orders, 10)
+			s.source(func(c *jetstream.StreamConfig) { c.Subjects = []string{"local.>"} })
+			s.dr.Trickle("local.x", 50, 16)
+		}, during: func(s *scene) { s.primary.Publish(orders, 2) }},
+		"source whose last message is a duplicate": {unproven: true, before: func(s *scene) {
+			s.source(func(c *jetstream.StreamConfig) { c.Subjects, c.Duplicates = []string{"local.>"}, time.Minute })
+			s.primary.Publish(orders, 2)
+			s.dr.WaitMessages("SOURCE", 2)
+		}, during: func(s *scene) {
+			if !testbed.AtLeast(s.t, 14) {
+				// A probe cannot tell a dropped duplicate from a lost message.
+				return
+			}
+			for _, publish := range []struct {
+				*testbed.Client
+				subject string
+			}{{s.dr, "local.x"}, {s.primary, orders}} {
+				_, err := publish.JS.PublishMsg(s.t.Context(), nats.NewMsg(publish.subject), jetstream.WithMsgID("same"))
+				require.NoError(s.t, err)
+			}
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := leafScene(t)
+			test.before(s)
+			w := s.watch()
+			w.Always(watch.Quiet)
+			w.For(time.Second)
+			if test.during != nil {
+				test.during(s)
+			}
+			w.For(watch.Threshold + 2*time.Second)
+			w.Until("", func(v *freshness.Verdict) bool { return watch.Fresh(v) || test.unproven && v.State == freshness.Unverified })
+
+			if name != "source whose last message is a duplicate" {
+				// Account users alone prove the same, with probes.
+				probing := watch.New(t, nil, s.probing(), func(c *natslag.Collector) { c.Origins = []*natslag.Origin{{Domain: "primary"}} })
+				probing.Always(watch.Quiet)
+				probing.Until("", watch.Fresh)
+			}
+		})
+	}
+}
+
+// patient allows for the seconds that the server itself takes.
+func patient(c *natslag.Collector) {
+	c.WarningAfter, c.CriticalAfter = config.Duration(time.Minute), config.Duration(30*time.Second)
+}
+
+func TestRoutineElections(t *testing.T) {
+	t.Parallel()
+	site := testbed.NewCluster(t, "east", 3, testbed.Spec{})
+	s := &scene{Estate: &testbed.Estate{Primary: site, DR: site}, t: t, primary: site.Connect(t), dr: site.Connect(t)}
+	s.primary.Create(jetstream.StreamConfig{Name: "ORDERS", Subjects: []string{"orders.>"}, Replicas: 3})
+	s.both(replicas(3))
+	s.primary.Trickle(orders, 20, 16)
+	w := s.watch(patient)
+	w.Always(watch.Quiet)
+	w.Until("", watch.Fresh)
+	for _, stream := range []string{"MIRROR", "SOURCE", "ORDERS"} {
+		s.dr.Elect(stream)
+		w.For(time.Second)
+		w.Until("", watch.Fresh)
+		require.Len(t, w.Last.Links, 2)
+	}
+}
+
+func TestNewLinkToAnOldBacklog(t *testing.T) {
+	t.Parallel()
+	s := leafScene(t)
+	s.primary.PublishSized(orders, 200, 4<<10)
+	w := s.watch(patient, func(c *natslag.Collector) {
+		c.RPOBudget, c.Overrides = config.Duration(time.Second), []*natslag.Override{{LagCritical: new(int64(10))}}
+	})
+	w.For(2 * time.Second)
+	w.Always(watch.Quiet)
+
+	s.Each(func(p *testbed.Proxy) { p.Throttle(400 << 10) })
+	s.both()
+	syncing := w.Until("MIRROR", watch.Is(freshness.CatchingUp, freshness.OK))
+	require.Equal(t, freshness.InitialSync, syncing.Cause, strconv.Quote(w.String()))
+	require.Greater(t, syncing.RPO.Value, 2*time.Second)
+	w.Until("", watch.Fresh)
+}

@@ -1,0 +1,107 @@
+// Package faults_test breaks real servers, and checks each verdict. CI repeats it on older servers.
+package faults_test
+
+import (
+	"testing"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/natslag/natslag/internal/freshness"
+	"github.com/natslag/natslag/internal/testbed"
+	"github.com/natslag/natslag/internal/testbed/watch"
+)
+
+func TestMain(m *testing.M) { watch.Main(m) }
+
+// scene is an estate with the origin ORDERS at its primary site.
+type scene struct {
+	*testbed.Estate
+	t           *testing.T
+	primary, dr *testbed.Client
+}
+
+const orders = "orders.new"
+
+func newScene(t *testing.T, estate *testbed.Estate) *scene {
+	t.Helper()
+	s := &scene{Estate: estate, t: t, primary: estate.Primary.Connect(t), dr: estate.DR.Connect(t)}
+	s.primary.Origin("ORDERS")
+	return s
+}
+
+func leafScene(t *testing.T) *scene {
+	t.Helper()
+	return newScene(t, testbed.NewLeafEstate(t, testbed.LeafSpec{}))
+}
+
+type change func(*jetstream.StreamConfig)
+
+func (s *scene) create(config jetstream.StreamConfig, changes []change) {
+	s.t.Helper()
+	for _, apply := range changes {
+		apply(&config)
+	}
+	s.dr.Create(config)
+}
+
+// mirror makes the copy MIRROR.
+func (s *scene) mirror(changes ...change) {
+	s.t.Helper()
+	s.create(jetstream.StreamConfig{Name: "MIRROR", Mirror: s.Source("ORDERS")}, changes)
+}
+
+// source makes the copy SOURCE.
+func (s *scene) source(changes ...change) {
+	s.t.Helper()
+	s.create(jetstream.StreamConfig{Name: "SOURCE", Sources: []*jetstream.StreamSource{s.Source("ORDERS")}}, changes)
+}
+
+// both makes MIRROR and SOURCE.
+func (s *scene) both(changes ...change) {
+	s.t.Helper()
+	s.mirror(changes...)
+	s.source(changes...)
+}
+
+// link changes whichever kind of link the copy has.
+func link(apply func(*jetstream.StreamSource)) change {
+	return func(c *jetstream.StreamConfig) {
+		if c.Mirror != nil {
+			apply(c.Mirror)
+		} else {
+			apply(c.Sources[0])
+		}
+	}
+}
+
+func filter(subject string) change {
+	return link(func(l *jetstream.StreamSource) { l.FilterSubject = subject })
+}
+
+func replicas(count int) change { return func(c *jetstream.StreamConfig) { c.Replicas = count } }
+
+// watch uses monitoring data alone where that can prove every kind of link, and probes elsewhere.
+func (s *scene) watch(options ...watch.Option) *watch.Watch {
+	s.t.Helper()
+	if !testbed.AtLeast(s.t, 14) {
+		options = append(options, s.probing())
+	}
+	return watch.New(s.t, s.MonitorURLs(), options...)
+}
+
+func (s *scene) probing() watch.Option {
+	return watch.Probing(s.Primary.URL(s.Primary.User), s.DR.URL(s.DR.User))
+}
+
+func critical(states ...freshness.State) func(*freshness.Verdict) bool {
+	return func(v *freshness.Verdict) bool {
+		for _, state := range states {
+			if v.State == state && v.Severity == freshness.Critical {
+				return true
+			}
+		}
+		return false
+	}
+}
+
+func notFresh(v *freshness.Verdict) bool { return v.State != freshness.Fresh }

@@ -1,0 +1,155 @@
+package faults_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/stretchr/testify/require"
+
+	"github.com/natslag/natslag"
+	"github.com/natslag/natslag/internal/freshness"
+	"github.com/natslag/natslag/internal/testbed"
+	"github.com/natslag/natslag/internal/testbed/watch"
+)
+
+func originMissing(v *freshness.Verdict) bool {
+	return critical(freshness.Disconnected)(v) && v.Cause == freshness.OriginMissing
+}
+
+func TestOriginNeverExisted(t *testing.T) {
+	t.Parallel()
+	s := leafScene(t)
+	s.both(link(func(l *jetstream.StreamSource) { l.Name = "MISSPELT" }))
+	w := s.watch()
+	w.Always(notFresh)
+	require.Equal(t, 10059, w.Until("", func(v *freshness.Verdict) bool { return originMissing(v) && v.ErrorCode != 0 }).ErrorCode)
+	w.Check(watch.CheckCritical)
+}
+
+func TestOriginDeleted(t *testing.T) {
+	t.Parallel()
+	s := leafScene(t)
+	s.primary.Publish(orders, 10)
+	s.both()
+	w := s.watch()
+	w.Until("", watch.Fresh)
+
+	s.primary.Delete("ORDERS")
+	w.Always(originMissing)
+	w.For(watch.Threshold)
+	require.Len(t, w.Last.Links, 2)
+	w.Check(watch.CheckCritical)
+}
+
+func TestOriginRecreated(t *testing.T) {
+	t.Parallel()
+	for name, messages := range map[string]int{"empty": 0, "below": 5, "level": 20, "past": 50} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := leafScene(t)
+			s.primary.Publish(orders, 20)
+			s.both()
+			w := s.watch()
+			w.Until("", watch.Fresh)
+
+			s.primary.Delete("ORDERS")
+			s.primary.Origin("ORDERS")
+			s.primary.Publish(orders, messages)
+			require.Equal(t, freshness.OriginRecreated, w.Until("", critical(freshness.Diverged)).Cause)
+			s.watch().Until("", critical(freshness.Diverged))
+
+			// Once the server has reconnected, all that it reports looks well.
+			stillDiverged := w.Always(func(v *freshness.Verdict) bool { return v.Key.Copy.Name != "MIRROR" || critical(freshness.Diverged)(v) })
+			s.primary.Publish(orders, 30)
+			testbed.WaitFor(t, "the mirror to resume", func() bool {
+				w.Assess()
+				return s.dr.Info("MIRROR").State.LastSeq == uint64(messages+30)
+			})
+			w.Assess()
+			s.watch().Until("MIRROR", critical(freshness.Diverged))
+			w.Check(watch.CheckCritical, "--stream", "MIRROR")
+			if testbed.AtLeast(t, 15) {
+				w.Until("SOURCE", watch.Fresh)
+			}
+
+			stillDiverged()
+			s.dr.Delete("MIRROR")
+			s.mirror()
+			w.Until("MIRROR", watch.Fresh)
+		})
+	}
+}
+
+func TestAMatchingNameIsNoProof(t *testing.T) {
+	t.Parallel()
+	s := leafScene(t)
+	s.primary.Publish(orders, 10)
+	s.both()
+	s.dr.WaitMessages("SOURCE", 10)
+	// Another estate has the same domain, account, stream and sequence.
+	other := testbed.Start(t, testbed.Spec{Name: "other", Domain: "primary"})
+	decoy := testbed.Connect(t, other.URL("app"))
+	decoy.Origin("ORDERS")
+	decoy.Publish(orders, 10)
+
+	w := watch.New(t, append(s.DR.MonitorURLs(), other.MonitorURL()))
+	w.Always(notFresh)
+	w.Until("", func(v *freshness.Verdict) bool { return v.State == freshness.Unverified && v.Cause == freshness.OriginAmbiguous })
+
+	alone := watch.New(t, s.DR.MonitorURLs())
+	alone.Always(notFresh)
+	alone.Until("", func(v *freshness.Verdict) bool { return v.Cause == freshness.OriginNotVisible && v.Severity == freshness.Unknown })
+	require.Contains(t, alone.Last.Links[0].Next, "domain primary")
+	alone.Check(watch.CheckUnknown)
+	alone.Check(watch.CheckOK, "--on-unverified", "ok")
+
+	// With both in view, the leaf connection shows which is meant.
+	decoy.Publish(orders, 5)
+	watch.New(t, append(s.MonitorURLs(), other.MonitorURL())).Until("MIRROR", watch.Fresh)
+}
+
+func TestOriginsSeenOnlyByAccountUsers(t *testing.T) {
+	t.Parallel()
+	s := leafScene(t)
+	s.primary.Publish(orders, 10)
+	s.both()
+	users := []string{s.Primary.URL("app"), s.DR.URL("app")}
+	probing := watch.Probing()
+
+	// A shared message proves a mirror's origin, but a source has none.
+	w := watch.New(t, users, probing)
+	w.Until("MIRROR", watch.Fresh)
+	w.Until("SOURCE", func(v *freshness.Verdict) bool { return v.Cause == freshness.OriginAmbiguous })
+
+	watch.New(t, users, probing, func(c *natslag.Collector) {
+		c.Origins = []*natslag.Origin{{API: "$JS.primary.API", Domain: "primary", Account: "APP"}}
+	}).Until("", watch.Fresh)
+
+	// The copy's own user, asking through the link's prefix, goes where the link goes.
+	watch.New(t, users[1:], func(c *natslag.Collector) {
+		c.Sites = []*natslag.Site{{Servers: users[1:], JetStreamDomain: "primary"}}
+	}).UntilAll("both origins", func(a *freshness.Assessment) bool {
+		return len(a.Links) == 2 && a.Links[0].OriginRate.Known && a.Links[1].OriginRate.Known && watch.Fresh(&a.Links[0])
+	})
+}
+
+func TestSourcesInACycle(t *testing.T) {
+	t.Parallel()
+	server := testbed.Start(t, testbed.Spec{Name: "solo"})
+	client := testbed.Connect(t, server.URL("app"))
+	names := []string{"A", "B", "C"}
+	for i, name := range names {
+		next := names[(i+1)%len(names)]
+		client.Create(jetstream.StreamConfig{
+			Name: name, Subjects: []string{testbed.Subject(name, ">")},
+			Sources: []*jetstream.StreamSource{{Name: next, FilterSubject: testbed.Subject(next, ">")}},
+		})
+	}
+	for _, name := range names {
+		client.Publish(testbed.Subject(name, "x"), 3)
+	}
+	w := watch.New(t, []string{server.MonitorURL()}, watch.Probing(server.URL("app")))
+	w.Until("", watch.Fresh)
+	require.Len(t, w.Last.Links, len(names), fmt.Sprint(w))
+}

@@ -1,0 +1,175 @@
+package faults_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/influxdata/telegraf/config"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/stretchr/testify/require"
+
+	"github.com/natslag/natslag"
+	"github.com/natslag/natslag/internal/freshness"
+	"github.com/natslag/natslag/internal/snapshot"
+	"github.com/natslag/natslag/internal/testbed"
+	"github.com/natslag/natslag/internal/testbed/watch"
+)
+
+func full(c *jetstream.StreamConfig) { c.MaxMsgs, c.Discard = 10, jetstream.DiscardNew }
+
+func TestCopyFull(t *testing.T) {
+	t.Parallel()
+	for name, changes := range map[string][]change{"unfiltered": {full}, "filtered": {full, filter(orders)}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := leafScene(t)
+			s.primary.Publish(orders, 10)
+			s.both(changes...)
+			w := s.watch()
+			w.Until("", watch.Fresh)
+
+			s.primary.Publish(orders, 7)
+			w.Always(notFresh)
+			require.Equal(t, freshness.CopyFull, w.Until("", critical(freshness.Stalled)).Cause)
+			if name == "unfiltered" {
+				require.Equal(t, snapshot.Known[uint64](7), w.Links("MIRROR")[0].Behind)
+				w.Check(watch.CheckCritical)
+			}
+		})
+	}
+}
+
+func TestCopySealed(t *testing.T) {
+	t.Parallel()
+	s := leafScene(t)
+	s.primary.Publish(orders, 10)
+	s.both()
+	w := s.watch()
+	w.Until("", watch.Fresh)
+
+	for _, name := range []string{"MIRROR", "SOURCE"} {
+		s.dr.Update(name, func(c *jetstream.StreamConfig) { c.Sealed = true })
+	}
+	s.primary.Publish(orders, 3)
+	w.Always(notFresh)
+	require.Equal(t, freshness.CopySealed, w.Until("", critical(freshness.Stalled)).Cause)
+	w.Check(watch.CheckCritical)
+}
+
+// Before 2.14, monitoring data cannot prove a source fresh, but it can prove one broken.
+func TestSourceStalledWithoutProbes(t *testing.T) {
+	t.Parallel()
+	s := leafScene(t)
+	s.primary.Publish(orders, 10)
+	s.source(full)
+	s.dr.WaitMessages("SOURCE", 10)
+	w := watch.New(t, s.MonitorURLs())
+	w.Assess()
+
+	s.primary.Trickle(orders, 5, 16)
+	w.Until("", critical(freshness.Stalled))
+}
+
+func TestLinkSlowerThanThePublisher(t *testing.T) {
+	t.Parallel()
+	s := leafScene(t)
+	s.mirror()
+	w := s.watch()
+	w.Until("", watch.Fresh)
+	origin := s.primary.Stream("ORDERS")
+
+	// The test knows the truth: the age of the first message past the copy's position.
+	truth := func(position uint64, at time.Time) time.Duration {
+		oldest, err := origin.GetMsg(t.Context(), position+1)
+		if err != nil {
+			return 0
+		}
+		return max(at.Sub(oldest.Time), 0)
+	}
+	compared := 0
+	untilCompared := func(wanted func(*freshness.Verdict) bool) {
+		before := s.dr.Info("MIRROR").State.LastSeq
+		w.Until("", func(v *freshness.Verdict) bool {
+			after := s.dr.Info("MIRROR").State.LastSeq
+			require.True(t, v.RPO.Known)
+			require.GreaterOrEqual(t, v.RPO.Value, truth(after, w.Last.Time), "the recovery point understates")
+			require.LessOrEqual(t, v.RPO.Value, truth(before, w.Last.Time.Add(w.Last.Duration))+2*time.Second+w.Last.Duration)
+			if before = after; v.RPO.Value > time.Second {
+				compared++
+			}
+			return wanted(v)
+		})
+	}
+
+	s.Each(func(p *testbed.Proxy) { p.Throttle(100 << 10) })
+	stop := s.primary.Trickle(orders, 100, 4<<10)
+	untilCompared(watch.Is(freshness.FallingBehind, freshness.Warning))
+	behind := w.Links("")[0]
+	require.Contains(t, []freshness.Cause{freshness.SlowLink, freshness.OriginOverloaded}, behind.Cause)
+	require.True(t, behind.OriginRate.Known && behind.SyncRate.Known && behind.OriginByteRate.Known)
+	require.False(t, behind.CatchUp.Known)
+	// A cold start proves a lacking message's age only by reading it.
+	watch.New(t, s.MonitorURLs(), s.probing()).Check(watch.CheckWarning, "--warning-after", "2s", "--critical-after", "1m")
+
+	stop()
+	s.Each(func(p *testbed.Proxy) { p.Throttle(600 << 10) })
+	untilCompared(watch.Is(freshness.CatchingUp, freshness.Warning))
+	require.True(t, w.Links("")[0].CatchUp.Known)
+	s.Each((*testbed.Proxy).Restore)
+	untilCompared(watch.Fresh)
+	require.Positive(t, compared)
+}
+
+func TestFilteredLinksWithMessagesInTransit(t *testing.T) {
+	t.Parallel()
+	s := leafScene(t)
+	s.both(filter(orders))
+	s.primary.Publish(orders, 3)
+	s.primary.Publish("orders.other", 3)
+	w := s.watch()
+	w.Until("", watch.Fresh)
+
+	// The origin's consumer has sent these, and counts none as pending.
+	s.Each((*testbed.Proxy).Freeze)
+	s.primary.Publish(orders, 4)
+	s.primary.Publish("orders.other", 100)
+	broken := w.Always(notFresh)
+	w.Until("", critical(freshness.Stalled, freshness.Disconnected))
+
+	broken()
+	s.Each((*testbed.Proxy).Restore)
+	w.Until("", watch.Fresh)
+}
+
+func TestThresholdsOfOneStream(t *testing.T) {
+	t.Parallel()
+	s := leafScene(t)
+	for name, metadata := range map[string]map[string]string{
+		"DEFAULT":    nil,
+		"SEEN":       {"io.nats.monitor.seen-critical": "2s"},
+		"LAG":        {"io.nats.monitor.lag-critical": "5"},
+		"OVERRIDDEN": {"io.nats.monitor.seen-critical": "2s"},
+		"BUDGET":     {"io.nats.monitor.lag-critical": "many"},
+	} {
+		s.mirror(func(c *jetstream.StreamConfig) { c.Name, c.Metadata = name, metadata })
+	}
+	hour, budget := config.Duration(time.Hour), config.Duration(2*time.Second)
+	w := watch.New(t, s.MonitorURLs(), func(c *natslag.Collector) {
+		c.WarningAfter, c.CriticalAfter = hour, hour
+		c.Overrides = []*natslag.Override{
+			{Copies: natslag.Copies{Streams: natslag.Strings{"OVER*"}}, CriticalAfter: &hour},
+			{Copies: natslag.Copies{Streams: natslag.Strings{"BUDGET"}}, RPOBudget: &budget},
+		}
+	})
+	w.Until("", watch.Fresh)
+	require.Contains(t, w.Logged.String(), `W! stream "BUDGET": ignoring metadata io.nats.monitor.lag-critical="many"`)
+
+	s.Each((*testbed.Proxy).Cut)
+	s.primary.Publish(orders, 5)
+	w.Always(func(v *freshness.Verdict) bool {
+		return watch.Quiet(v) || v.Key.Copy.Name != "DEFAULT" && v.Key.Copy.Name != "OVERRIDDEN"
+	})
+	for _, name := range []string{"SEEN", "LAG", "BUDGET"} {
+		w.Until(name, critical(freshness.Disconnected))
+	}
+}
