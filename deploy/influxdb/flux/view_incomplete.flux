@@ -1,0 +1,10 @@
+// Seconds for which natslag has seen only part of each target, or -1.
+// Alert when _value >= 300
+from(bucket: "telegraf/autogen")
+    |> range(start: -10m)
+    |> filter(fn: (r) => r._measurement == "nats_replication_target" and r._field == "complete")
+    |> stateDuration(fn: (r) => r._value == 0, column: "held", unit: 1s)
+    |> range(start: -5m)
+    |> last()
+    |> map(fn: (r) => ({r with _value: r.held}))
+    |> drop(columns: ["held"])

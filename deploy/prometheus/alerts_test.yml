@@ -1,0 +1,368 @@
+# Run with: promtool test rules alerts_test.yml
+# Samples are one minute apart. "stale" is a failed scrape, or a series that Telegraf has expired.
+rule_files: [alerts.yml]
+evaluation_interval: 1m
+
+tests:
+  - name: each severity has its own alert, and 0 has none
+    interval: 1m
+    input_series:
+      - series: 'nats_replication_link_severity{job="natslag",instance="a",cluster="dr",account="$G",stream="COPY",kind="mirror",origin="ORDERS"}'
+        values: 0 1 2 3 0
+    alert_rule_test:
+      - {alertname: NatslagLinkCritical, eval_time: 0m, exp_alerts: []}
+      - {alertname: NatslagLinkWarning, eval_time: 1m, exp_alerts: []}
+      - alertname: NatslagLinkWarning
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: natslag, instance: a, cluster: dr, account: "$G", stream: COPY, kind: mirror, origin: ORDERS}
+            exp_annotations:
+              summary: 'The link from ORDERS to COPY has a warning. See /usr/share/doc/natslag/runbook.md#link-alerts'
+              description: 'A mirror in account $G at dr. Run "natslag report" for the evidence.'
+      - {alertname: NatslagLinkCritical, eval_time: 2m, exp_alerts: []}
+      - alertname: NatslagLinkCritical
+        eval_time: 3m
+        exp_alerts: &critical
+          - exp_labels: {severity: critical, job: natslag, instance: a, cluster: dr, account: "$G", stream: COPY, kind: mirror, origin: ORDERS}
+            exp_annotations:
+              summary: 'The link from ORDERS to COPY is critical. See /usr/share/doc/natslag/runbook.md#link-alerts'
+              description: 'A mirror in account $G at dr. Run "natslag report" for the evidence.'
+      - {alertname: NatslagLinkWarning, eval_time: 3m, exp_alerts: []}
+      - {alertname: NatslagLinkCritical, eval_time: 4m, exp_alerts: []}
+
+  - name: the description has the current cause of this link alone
+    interval: 1m
+    input_series:
+      - series: 'nats_replication_link_severity{job="natslag",instance="a",cluster="dr",account="$G",stream="COPY",kind="mirror",origin="ORDERS",filter="orders.>"}'
+        values: 3x2
+      - series: 'nats_replication_problem_since_seconds{job="natslag",instance="a",cluster="dr",account="$G",stream="COPY",kind="mirror",origin="ORDERS",filter="orders.>",state="stalled",cause="unknown"}'
+        values: 20x2
+      - series: 'nats_replication_problem_since_seconds{job="natslag",instance="a",cluster="dr",account="$G",stream="COPY",kind="mirror",origin="ORDERS",filter="orders.>",state="disconnected",cause="gateway_down"}'
+        values: 40x2
+      - series: 'nats_replication_problem_since_seconds{job="natslag",instance="a",cluster="dr",account="$G",stream="COPY",kind="mirror",origin="ORDERS",state="diverged",cause="origin_recreated"}'
+        values: 900x2
+    alert_rule_test:
+      - alertname: NatslagLinkCritical
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: natslag, instance: a, cluster: dr, account: "$G", stream: COPY, kind: mirror, origin: ORDERS, filter: "orders.>"}
+            exp_annotations:
+              summary: 'The link from ORDERS to COPY is critical. See /usr/share/doc/natslag/runbook.md#link-alerts'
+              description: 'A mirror in account $G at dr, with filter orders.>. State disconnected, cause gateway_down. Run "natslag report" for the evidence.'
+
+  - name: one collector's ok does not hide another's critical
+    interval: 1m
+    input_series:
+      - series: 'nats_replication_link_severity{job="natslag",instance="a",cluster="dr",account="$G",stream="COPY",kind="mirror",origin="ORDERS"}'
+        values: 3x2
+      - series: 'nats_replication_link_severity{job="natslag",instance="b",cluster="dr",account="$G",stream="COPY",kind="mirror",origin="ORDERS"}'
+        values: 0x2
+    alert_rule_test:
+      - {alertname: NatslagLinkCritical, eval_time: 1m, exp_alerts: *critical}
+
+  - name: a collector dies while Telegraf lives, and is reported before its alerts end
+    interval: 1m
+    input_series:
+      - series: 'nats_replication_link_severity{job="natslag",instance="a",cluster="dr",account="$G",stream="COPY",kind="mirror",origin="ORDERS"}'
+        values: 3 3 stale
+      - series: 'nats_replication_gather_links{job="natslag",instance="a"}'
+        values: 1 1 stale
+      - series: 'up{job="natslag",instance="a"}'
+        values: 1x10
+    alert_rule_test:
+      - {alertname: NatslagCollectorSilent, eval_time: 2m, exp_alerts: []}
+      - alertname: NatslagCollectorSilent
+        eval_time: 3m
+        exp_alerts: &silent
+          - exp_labels: {severity: critical, job: natslag, instance: a}
+            exp_annotations:
+              summary: 'No metrics from natslag at a: its links are not watched. See /usr/share/doc/natslag/runbook.md#collector-silent'
+      - {alertname: NatslagLinkCritical, eval_time: 4m, exp_alerts: *critical}
+      - {alertname: NatslagLinkCritical, eval_time: 7m, exp_alerts: []}
+      - {alertname: NatslagCollectorSilent, eval_time: 10m, exp_alerts: *silent}
+
+  - name: unknown fires after 15 minutes, across a failed scrape
+    interval: 1m
+    input_series:
+      - series: 'nats_replication_link_severity{job="natslag",instance="a",cluster="dr",account="$G",stream="COPY",kind="mirror",origin="ORDERS"}'
+        values: 1x6 stale 1x8 0
+    alert_rule_test:
+      - {alertname: NatslagLinkUnknown, eval_time: 14m, exp_alerts: []}
+      - alertname: NatslagLinkUnknown
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: natslag, instance: a, cluster: dr, account: "$G", stream: COPY, kind: mirror, origin: ORDERS}
+            exp_annotations:
+              summary: 'The link from ORDERS to COPY has been unknown for 15 minutes. See /usr/share/doc/natslag/runbook.md#link-alerts'
+              description: 'A mirror in account $G at dr. Run "natslag report" for the evidence.'
+      - {alertname: NatslagLinkUnknown, eval_time: 17m, exp_alerts: []}
+
+  - name: one proof restarts the 15 minutes
+    interval: 1m
+    input_series:
+      - series: 'nats_replication_link_severity{job="natslag",instance="a",cluster="dr",account="$G",stream="COPY",kind="mirror",origin="ORDERS"}'
+        values: 1x9 0 1x9
+    alert_rule_test:
+      - {alertname: NatslagLinkUnknown, eval_time: 20m, exp_alerts: []}
+
+  - name: skipped fires for ten minutes after a rise
+    interval: 1m
+    input_series:
+      - series: 'nats_replication_link_skipped{job="natslag",instance="a",cluster="dr",account="$G",stream="COPY",kind="mirror",origin="ORDERS"}'
+        values: 0x4 7x15
+    alert_rule_test:
+      - {alertname: NatslagMessagesSkipped, eval_time: 4m, exp_alerts: []}
+      - alertname: NatslagMessagesSkipped
+        eval_time: 5m
+        exp_alerts: &skipped
+          - exp_labels: {severity: warning, job: natslag, instance: a, cluster: dr, account: "$G", stream: COPY, kind: mirror, origin: ORDERS}
+            exp_annotations:
+              summary: 'Messages left ORDERS before they were copied to COPY. See /usr/share/doc/natslag/runbook.md#messages_skipped'
+      - {alertname: NatslagMessagesSkipped, eval_time: 13m, exp_alerts: *skipped}
+      - {alertname: NatslagMessagesSkipped, eval_time: 16m, exp_alerts: []}
+
+  - name: a loss before the first scrape fires, and only once
+    interval: 1m
+    input_series:
+      - series: 'nats_replication_link_skipped{job="natslag",instance="a",cluster="dr",account="$G",stream="COPY",kind="mirror",origin="ORDERS"}'
+        values: 7x20
+      - series: 'nats_replication_link_severity{job="natslag",instance="a",cluster="dr",account="$G",stream="COPY",kind="mirror",origin="ORDERS"}'
+        values: 2x20
+    alert_rule_test:
+      - {alertname: NatslagMessagesSkipped, eval_time: 0m, exp_alerts: *skipped}
+      - {alertname: NatslagMessagesSkipped, eval_time: 11m, exp_alerts: []}
+
+  - name: an old loss on a link that is well is not news
+    interval: 1m
+    input_series:
+      - series: 'nats_replication_link_skipped{job="natslag",instance="a",cluster="dr",account="$G",stream="COPY",kind="mirror",origin="ORDERS"}'
+        values: 7x5
+      - series: 'nats_replication_link_severity{job="natslag",instance="a",cluster="dr",account="$G",stream="COPY",kind="mirror",origin="ORDERS"}'
+        values: 0x5
+    alert_rule_test:
+      - {alertname: NatslagMessagesSkipped, eval_time: 1m, exp_alerts: []}
+
+  - name: a collector's restart is no loss, but a loss after it is
+    interval: 1m
+    input_series:
+      - series: 'nats_replication_link_skipped{job="natslag",instance="a",cluster="dr",account="$G",stream="COPY",kind="mirror",origin="ORDERS"}'
+        values: 7x4 0x4 2x2
+    alert_rule_test:
+      - {alertname: NatslagMessagesSkipped, eval_time: 9m, exp_alerts: []}
+      - {alertname: NatslagMessagesSkipped, eval_time: 10m, exp_alerts: *skipped}
+
+  - name: three losses of contact are flapping, and two are not
+    interval: 1m
+    input_series:
+      - series: 'nats_replication_link_contact_losses{job="natslag",instance="a",cluster="dr",account="$G",stream="COPY",kind="mirror",origin="ORDERS"}'
+        values: 40x19 41 41 42 42 43x20
+    alert_rule_test:
+      - {alertname: NatslagLinkFlapping, eval_time: 23m, exp_alerts: []}
+      - alertname: NatslagLinkFlapping
+        eval_time: 24m
+        exp_alerts: &flapping
+          - exp_labels: {severity: warning, job: natslag, instance: a, cluster: dr, account: "$G", stream: COPY, kind: mirror, origin: ORDERS}
+            exp_annotations:
+              summary: 'The link from ORDERS to COPY lost contact 3 times or more in 15 minutes. See /usr/share/doc/natslag/runbook.md#flapping'
+      - {alertname: NatslagLinkFlapping, eval_time: 40m, exp_alerts: []}
+
+  - name: two losses on a young series are not extrapolated to three
+    interval: 1m
+    input_series:
+      - series: 'nats_replication_link_contact_losses{job="natslag",instance="a",cluster="dr",account="$G",stream="COPY",kind="mirror",origin="ORDERS"}'
+        values: 0 2 2
+    alert_rule_test:
+      - {alertname: NatslagLinkFlapping, eval_time: 1m, exp_alerts: []}
+      - {alertname: NatslagLinkFlapping, eval_time: 2m, exp_alerts: []}
+
+  - name: losses add up across a collector's restart
+    interval: 1m
+    input_series:
+      - series: 'nats_replication_link_contact_losses{job="natslag",instance="a",cluster="dr",account="$G",stream="COPY",kind="mirror",origin="ORDERS"}'
+        values: 0x15 1 2 0 0 1
+    alert_rule_test:
+      - {alertname: NatslagLinkFlapping, eval_time: 19m, exp_alerts: []}
+      - {alertname: NatslagLinkFlapping, eval_time: 20m, exp_alerts: *flapping}
+
+  - name: a gateway is missing when natslag says so, not while it reconnects
+    interval: 1m
+    input_series:
+      - series: 'nats_replication_gateway_severity{job="natslag",instance="a",server="dr-1",gateway="primary"}'
+        values: 0 1 3 stale 0
+    alert_rule_test:
+      - {alertname: NatslagGatewayMissing, eval_time: 1m, exp_alerts: []}
+      - alertname: NatslagGatewayMissing
+        eval_time: 2m
+        exp_alerts: &gateway
+          - exp_labels: {severity: critical, job: natslag, instance: a, server: dr-1, gateway: primary}
+            exp_annotations:
+              summary: 'Server dr-1 has no gateway to primary. See /usr/share/doc/natslag/runbook.md#gateway_down'
+      - {alertname: NatslagGatewayMissing, eval_time: 3m, exp_alerts: *gateway}
+      - {alertname: NatslagGatewayMissing, eval_time: 4m, exp_alerts: []}
+
+  - name: only a rise of slow consumers fires, not an old count or a server's restart
+    interval: 1m
+    input_series:
+      - series: 'nats_replication_server_slow_consumers_gateways{job="natslag",instance="a",server="dr-1"}'
+        values: 9x4 0x4 1x15
+    alert_rule_test:
+      - {alertname: NatslagGatewaySlowConsumers, eval_time: 4m, exp_alerts: []}
+      - {alertname: NatslagGatewaySlowConsumers, eval_time: 9m, exp_alerts: []}
+      - alertname: NatslagGatewaySlowConsumers
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: natslag, instance: a, server: dr-1}
+            exp_annotations:
+              summary: 'Server dr-1 had a slow consumer on a gateway. See /usr/share/doc/natslag/runbook.md#slow-consumers'
+      - {alertname: NatslagGatewaySlowConsumers, eval_time: 21m, exp_alerts: []}
+
+  - name: inflight must stay above 100 for five minutes
+    interval: 1m
+    input_series:
+      - series: 'nats_replication_server_api_inflight{job="natslag",instance="a",server="dr-1"}'
+        values: 100x9 101x5 0
+    alert_rule_test:
+      - {alertname: NatslagAPIInflight, eval_time: 9m, exp_alerts: []}
+      - {alertname: NatslagAPIInflight, eval_time: 14m, exp_alerts: []}
+      - alertname: NatslagAPIInflight
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: natslag, instance: a, server: dr-1}
+            exp_annotations:
+              summary: 'Server dr-1 has had over 100 JetStream API requests in flight for 5 minutes. See /usr/share/doc/natslag/runbook.md#api-inflight'
+      - {alertname: NatslagAPIInflight, eval_time: 16m, exp_alerts: []}
+
+  - name: a stopped server's last inflight does not fire
+    interval: 1m
+    input_series:
+      - series: 'nats_replication_server_api_inflight{job="natslag",instance="a",server="dr-1"}'
+        values: 900 900 stale
+    alert_rule_test:
+      - {alertname: NatslagAPIInflight, eval_time: 5m, exp_alerts: []}
+      - {alertname: NatslagAPIInflight, eval_time: 6m, exp_alerts: []}
+
+  - name: two API errors a second fire after ten minutes
+    interval: 1m
+    input_series:
+      - series: 'nats_replication_server_api_errors{job="natslag",instance="a",server="dr-1"}'
+        values: 5000+120x20
+    alert_rule_test:
+      - {alertname: NatslagAPIErrors, eval_time: 10m, exp_alerts: []}
+      - alertname: NatslagAPIErrors
+        eval_time: 13m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: natslag, instance: a, server: dr-1}
+            exp_annotations:
+              summary: 'Server dr-1 has had over 1 JetStream API error a second for 10 minutes. See /usr/share/doc/natslag/runbook.md#api-errors'
+
+  - name: ordinary API errors and one burst stay quiet
+    interval: 1m
+    input_series:
+      - series: 'nats_replication_server_api_errors{job="natslag",instance="a",server="dr-1"}'
+        values: 0+30x14 90000+30x15
+    alert_rule_test:
+      - {alertname: NatslagAPIErrors, eval_time: 14m, exp_alerts: []}
+      - {alertname: NatslagAPIErrors, eval_time: 17m, exp_alerts: []}
+      - {alertname: NatslagAPIErrors, eval_time: 25m, exp_alerts: []}
+
+  - name: a target that stays down has one alert, and a blip has none
+    interval: 1m
+    input_series:
+      - series: 'nats_replication_target_up{job="natslag",instance="a",target="http://dr-1:8222"}'
+        values: 1 0 1 0x10 1
+      - series: 'nats_replication_target_complete{job="natslag",instance="a",target="http://dr-1:8222"}'
+        values: 1 0 1 0x10 1
+    alert_rule_test:
+      - {alertname: NatslagTargetDown, eval_time: 1m, exp_alerts: []}
+      - {alertname: NatslagTargetDown, eval_time: 3m, exp_alerts: []}
+      - alertname: NatslagTargetDown
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: natslag, instance: a, target: "http://dr-1:8222"}
+            exp_annotations:
+              summary: 'natslag cannot read http://dr-1:8222. See /usr/share/doc/natslag/runbook.md#target-down'
+      - {alertname: NatslagViewIncomplete, eval_time: 12m, exp_alerts: []}
+      - {alertname: NatslagTargetDown, eval_time: 14m, exp_alerts: []}
+
+  - name: a view is incomplete after five minutes
+    interval: 1m
+    input_series:
+      - series: 'nats_replication_target_up{job="natslag",instance="a",target="http://dr-1:8222"}'
+        values: 1x7
+      - series: 'nats_replication_target_complete{job="natslag",instance="a",target="http://dr-1:8222"}'
+        values: 1 0x5 1
+    alert_rule_test:
+      - {alertname: NatslagViewIncomplete, eval_time: 5m, exp_alerts: []}
+      - alertname: NatslagViewIncomplete
+        eval_time: 6m
+        exp_alerts: &incomplete
+          - exp_labels: {severity: warning, job: natslag, instance: a, target: "http://dr-1:8222"}
+            exp_annotations:
+              summary: 'natslag sees only part of http://dr-1:8222. See /usr/share/doc/natslag/runbook.md#view-incomplete'
+      - {alertname: NatslagViewIncomplete, eval_time: 7m, exp_alerts: []}
+
+  - name: a target that comes and goes is incomplete
+    interval: 1m
+    input_series:
+      - series: 'nats_replication_target_up{job="natslag",instance="a",target="http://dr-1:8222"}'
+        values: 1 0 1 0 1 0 1
+      - series: 'nats_replication_target_complete{job="natslag",instance="a",target="http://dr-1:8222"}'
+        values: 0x6
+    alert_rule_test:
+      - {alertname: NatslagTargetDown, eval_time: 5m, exp_alerts: []}
+      - {alertname: NatslagViewIncomplete, eval_time: 5m, exp_alerts: *incomplete}
+
+  - name: one silent collector among several is named, in any job
+    interval: 1m
+    input_series:
+      - series: 'nats_replication_gather_links{job="telegraf",instance="a"}'
+        values: 1 1 stale
+      - series: 'nats_replication_gather_links{job="telegraf",instance="b"}'
+        values: 1x120
+    alert_rule_test:
+      - {alertname: NatslagCollectorSilent, eval_time: 1m, exp_alerts: []}
+      - alertname: NatslagCollectorSilent
+        eval_time: 3m
+        exp_alerts: &other-job
+          - exp_labels: {severity: critical, job: telegraf, instance: a}
+            exp_annotations:
+              summary: 'No metrics from natslag at a: its links are not watched. See /usr/share/doc/natslag/runbook.md#collector-silent'
+      - {alertname: NatslagCollectorSilent, eval_time: 2h, exp_alerts: *other-job}
+
+  - name: a collector that never started is named
+    interval: 1m
+    input_series:
+      - series: 'up{job="natslag",instance="a"}'
+        values: 1x3
+      - series: 'up{job="natslag",instance="b"}'
+        values: 1x3
+      - series: 'nats_replication_gather_links{job="natslag",instance="b"}'
+        values: 1x3
+    alert_rule_test:
+      - {alertname: NatslagCollectorSilent, eval_time: 2m, exp_alerts: *silent}
+
+  - name: no collector at all fires
+    interval: 1m
+    input_series:
+      - series: 'up{job="telegraf",instance="a"}'
+        values: 1x3
+    alert_rule_test:
+      - alertname: NatslagCollectorSilent
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: 'No metrics from natslag: its links are not watched. See /usr/share/doc/natslag/runbook.md#collector-silent'
+
+  - name: one failed scrape, no links and a Telegraf without natslag are not silence
+    interval: 1m
+    input_series:
+      - series: 'nats_replication_gather_links{job="natslag",instance="a"}'
+        values: 0 stale 0 0
+      - series: 'up{job="natslag",instance="a"}'
+        values: 1 0 1 1
+      - series: 'up{job="telegraf",instance="b"}'
+        values: 1x3
+    alert_rule_test:
+      - {alertname: NatslagCollectorSilent, eval_time: 1m, exp_alerts: []}
+      - {alertname: NatslagCollectorSilent, eval_time: 3m, exp_alerts: []}
