@@ -57,8 +57,9 @@ func oneFor[Code interface {
 }
 
 var (
-	byState    = oneFor(stateField, freshness.States()...)
-	bySeverity = oneFor(severityField, freshness.OK, freshness.Unknown, freshness.Warning, freshness.Critical)
+	byState = oneFor(stateField, freshness.States()...)
+	// The dashboard colours dimensions in order: green, red, blue, orange.
+	bySeverity = oneFor(severityField, freshness.OK, freshness.Critical, freshness.Unknown, freshness.Warning)
 	// Alarms read the one number, as the four flags do not change at the same instant.
 	status = append(slices.Clone(bySeverity), dimension{name: severityField, field: severityField, hidden: true})
 )

@@ -35,7 +35,7 @@ func (s *script) define(k *kind, id string, index int, tags []metrics.Tag) {
 		fmt.Fprintf(s, "CLABEL %s '%s' %d\n", tag.Name, labelValue(tag.Value), fromPlugin)
 	}
 	if len(tags) > 0 {
-		s.WriteString("CLABEL_COMMIT\n")
+		fmt.Fprintln(s, "CLABEL_COMMIT")
 	}
 	for _, d := range k.charts[index].dimensions {
 		algorithm, divisor, options := "absolute", 1, ""
@@ -63,5 +63,5 @@ func (s *script) update(id string, c *chart, points ...*metrics.Point) {
 			fmt.Fprintf(s, "SET %s = %d\n", d.name, value)
 		}
 	}
-	s.WriteString("END\n")
+	fmt.Fprintln(s, "END")
 }

@@ -106,8 +106,11 @@ func (it *item) see(point *metrics.Point, now time.Time, wholeView bool) {
 	}
 	it.present, it.seenAt = true, now
 	it.point.Values = append(it.point.Values[:0], point.Values...)
+	state, _ := dimension{field: stateField}.read(point)
+	blind := severity == freshness.Unknown && !it.inFullView(wholeView, now)
+	early := freshness.State(state) != freshness.Fresh && it.warmingUp(now)
 	// Within one run the collector itself keeps the severity of what it cannot see.
-	if !it.inheritedAt.IsZero() && !it.inFullView(wholeView, now) && severity == freshness.Unknown && it.severity > severity {
+	if !it.inheritedAt.IsZero() && it.severity > severity && (blind || early) {
 		it.set(severityField, int64(it.severity))
 	} else {
 		it.severity, it.inheritedAt = severity, time.Time{}
@@ -116,8 +119,10 @@ func (it *item) see(point *metrics.Point, now time.Time, wholeView bool) {
 
 // inFullView reports whether a gather's silence or doubt about the item is news, and not blindness.
 func (it *item) inFullView(wholeView bool, now time.Time) bool {
-	return wholeView && now.Sub(it.inheritedAt) >= warmUp
+	return wholeView && !it.warmingUp(now)
 }
+
+func (it *item) warmingUp(now time.Time) bool { return now.Sub(it.inheritedAt) < warmUp }
 
 // set does nothing if the item's kind has no such field.
 func (it *item) set(name string, value int64) {
