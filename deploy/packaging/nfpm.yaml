@@ -1,0 +1,37 @@
+# The .deb and the .rpm. Sources are relative to the folder that ./build stages.
+name: natslag
+arch: ${ARCH}
+version: ${VERSION}
+section: net
+maintainer: The natslag project
+license: MIT
+description: |-
+  Freshness of NATS JetStream mirrors and sources
+  A collector for Telegraf and Netdata that proves each copy against its origin.
+  Installing it changes no running agent.
+
+scripts:
+  preinstall: preinstall
+deb:
+  predepends: [passwd]
+overrides:
+  rpm:
+    depends: [/usr/sbin/groupadd]
+
+contents:
+  - { src: natslag, dst: /usr/bin/natslag, file_info: { mode: 0755 } }
+
+  - { type: dir, dst: /etc/natslag, file_info: { mode: 0755 } }
+  - type: config|noreplace
+    src: natslag.conf
+    dst: /etc/natslag/natslag.conf
+    file_info: { owner: root, group: natslag, mode: 0640 }
+
+  - { type: tree, src: share, dst: /usr/share/natslag }
+  - { type: symlink, src: ../../../bin/natslag, dst: /usr/share/natslag/netdata/natslag.plugin }
+  - { type: tree, src: doc, dst: /usr/share/doc/natslag }
+
+  - { src: completion/natslag.bash, dst: /usr/share/bash-completion/completions/natslag }
+  - { src: completion/natslag.fish, dst: /usr/share/fish/vendor_completions.d/natslag.fish }
+  - { src: completion/natslag.zsh, dst: /usr/share/zsh/vendor-completions/_natslag, packager: deb }
+  - { src: completion/natslag.zsh, dst: /usr/share/zsh/site-functions/_natslag, packager: rpm }
