@@ -75,7 +75,7 @@ func (q inquiry) skipped() diagnosis {
 	}
 	return diagnosis{
 		MessagesSkipped,
-		fmt.Sprintf("%d messages left the origin before they were copied.", q.l.losses.lastAmount),
+		fmt.Sprintf("The origin dropped %s that had not been copied.", messages(q.l.losses.lastAmount)),
 		"They cannot be copied now. Make the origin keep messages for longer than an outage lasts.",
 	}
 }

@@ -5,6 +5,13 @@ import (
 	"time"
 )
 
+func messages(count uint64) string {
+	if count == 1 {
+		return "1 message"
+	}
+	return fmt.Sprintf("%d messages", count)
+}
+
 // symptoms says in plain words what was measured, whatever its cause.
 func (l *link) symptoms() []string {
 	v := l.verdict
@@ -31,7 +38,7 @@ func (l *link) symptoms() []string {
 	case l.gap.byLag:
 		say("The server's own lag is %d.", l.lag())
 	case l.gap.lacking && v.Behind.Known && v.Lag.Known:
-		say("The copy lacks %d messages, while the server reports lag %d.", v.Behind.Value, v.Lag.Value)
+		say("The copy lacks %s, and the server reports lag %d.", messages(v.Behind.Value), v.Lag.Value)
 	case l.gap.lacking:
 		say("The origin has messages that the copy lacks.")
 	case l.gap.level && v.State != Fresh:

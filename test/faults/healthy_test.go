@@ -51,7 +51,12 @@ func TestHealthyLinksNeverAlarm(t *testing.T) {
 			s.primary.Trickle("orders.other", 20, 16)
 		}},
 		"purged origin": {
-			before: func(s *scene) { s.primary.Publish(orders, 10); s.both(); s.dr.WaitMessages("MIRROR", 10); s.dr.WaitMessages("SOURCE", 10) },
+			before: func(s *scene) {
+				s.primary.Publish(orders, 10)
+				s.both()
+				s.dr.WaitMessages("MIRROR", 10)
+				s.dr.WaitMessages("SOURCE", 10)
+			},
 			during: func(s *scene) { require.NoError(s.t, s.primary.Stream("ORDERS").Purge(s.t.Context())) },
 		},
 		"origin purged before the link was made": {
@@ -78,7 +83,12 @@ func TestHealthyLinksNeverAlarm(t *testing.T) {
 			s.both()
 		}},
 		"copied message deleted": {
-			before: func(s *scene) { s.primary.Publish(orders, 10); s.both(); s.dr.WaitMessages("MIRROR", 10); s.dr.WaitMessages("SOURCE", 10) },
+			before: func(s *scene) {
+				s.primary.Publish(orders, 10)
+				s.both()
+				s.dr.WaitMessages("MIRROR", 10)
+				s.dr.WaitMessages("SOURCE", 10)
+			},
 			during: func(s *scene) {
 				require.NoError(s.t, s.primary.Stream("ORDERS").DeleteMsg(s.t.Context(), 10))
 				require.NoError(s.t, s.primary.Stream("ORDERS").DeleteMsg(s.t.Context(), 1))
@@ -149,7 +159,9 @@ func TestHealthyLinksNeverAlarm(t *testing.T) {
 				test.during(s)
 			}
 			w.For(watch.Threshold + 2*time.Second)
-			w.Until("", func(v *freshness.Verdict) bool { return watch.Fresh(v) || test.unproven && v.State == freshness.Unverified })
+			w.Until("", func(v *freshness.Verdict) bool {
+				return watch.Fresh(v) || test.unproven && v.State == freshness.Unverified
+			})
 
 			if name != "source whose last message is a duplicate" {
 				// Account users alone prove the same, with probes.

@@ -95,11 +95,15 @@ func TestAMatchingNameIsNoProof(t *testing.T) {
 
 	w := watch.New(t, append(s.DR.MonitorURLs(), other.MonitorURL()))
 	w.Always(notFresh)
-	w.Until("", func(v *freshness.Verdict) bool { return v.State == freshness.Unverified && v.Cause == freshness.OriginAmbiguous })
+	w.Until("", func(v *freshness.Verdict) bool {
+		return v.State == freshness.Unverified && v.Cause == freshness.OriginAmbiguous
+	})
 
 	alone := watch.New(t, s.DR.MonitorURLs())
 	alone.Always(notFresh)
-	alone.Until("", func(v *freshness.Verdict) bool { return v.Cause == freshness.OriginNotVisible && v.Severity == freshness.Unknown })
+	alone.Until("", func(v *freshness.Verdict) bool {
+		return v.Cause == freshness.OriginNotVisible && v.Severity == freshness.Unknown
+	})
 	require.Contains(t, alone.Last.Links[0].Next, "domain primary")
 	alone.Check(watch.CheckUnknown)
 	alone.Check(watch.CheckOK, "--on-unverified", "ok")

@@ -219,7 +219,9 @@ func TestChangesAreNoticed(t *testing.T) {
 	all := readers(t, site)
 	expect := func(links int, tags ...string) {
 		for _, w := range all {
-			until(t, w, "the change", func(p watch.Points) bool { return len(p.Named("link")) == links && len(p.Named("link", tags...)) == links })
+			until(t, w, "the change", func(p watch.Points) bool {
+				return len(p.Named("link")) == links && len(p.Named("link", tags...)) == links
+			})
 		}
 	}
 	expect(1, "origin=A")

@@ -1,0 +1,20 @@
+package main
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestDemoShowsTheHiddenGapAndCleansUp(t *testing.T) {
+	scratch := t.TempDir()
+	t.Setenv("TMPDIR", scratch)
+	var out strings.Builder
+	require.NoError(t, onStage(func(stage *stage) { play(t.Context(), stage, &out, false) }))
+	require.Regexp(t, `(?s)2 of 2 copies proven fresh.*ORDERS-ARCHIVE +ORDERS@primary +disconnected +650 +\S+ +0 .*2 of 2 copies proven fresh`, out.String())
+	left, err := os.ReadDir(scratch)
+	require.NoError(t, err)
+	require.Empty(t, left)
+}

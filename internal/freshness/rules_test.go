@@ -1,0 +1,194 @@
+package freshness_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/natslag/natslag/internal/freshness"
+	"github.com/natslag/natslag/internal/snapshot"
+)
+
+// These run with the default thresholds, over spans that real servers would take too long for.
+func TestRules(t *testing.T) {
+	for _, test := range []struct {
+		why, want string
+		kind      snapshot.Kind
+		script    func(w *world) *freshness.Verdict
+	}{
+		{"a stall is unknown at first", "stalled unknown", snapshot.Mirror, func(w *world) *freshness.Verdict {
+			w.pace = 0
+			return w.watch(20*time.Second, 1)
+		}},
+		{"and critical after critical_after", "stalled critical", snapshot.Source, func(w *world) *freshness.Verdict {
+			w.pace = 0
+			return w.watch(40*time.Second, 1)
+		}},
+		{"a slow link is ok at first", "falling_behind ok", snapshot.Mirror, func(w *world) *freshness.Verdict {
+			w.pace = 1
+			return w.watch(50*time.Second, 20)
+		}},
+		{"a brief pause in a slow link is no stall", "falling_behind warning", snapshot.Mirror, func(w *world) *freshness.Verdict {
+			w.pace = 1
+			w.watch(2*time.Minute, 20)
+			w.pace = 0
+			return w.watch(20*time.Second, 20)
+		}},
+		{"a lacking message older than the budget is critical, though the link moves", "falling_behind critical", snapshot.Mirror, func(w *world) *freshness.Verdict {
+			w.pace = 1
+			return w.watch(7*time.Minute, 20)
+		}},
+		{"the clock survives a change of state", "catching_up warning", snapshot.Mirror, func(w *world) *freshness.Verdict {
+			w.cut = true
+			w.watch(2*time.Minute, 10)
+			w.cut, w.pace = false, 5
+			return w.watch(20*time.Second, 0)
+		}},
+		{"a cold start is backdated by active", "disconnected critical", snapshot.Source, func(w *world) *freshness.Verdict {
+			w.cut, w.hideOrigin = true, true
+			w.pass(time.Minute)
+			w.restartCollector()
+			return w.gather(nil)
+		}},
+		{"and by the age of a lacking message", "stalled critical", snapshot.Mirror, func(w *world) *freshness.Verdict {
+			w.pace = 0
+			w.publish(1, true)
+			w.pass(time.Minute)
+			w.restartCollector()
+			return w.gather(nil)
+		}},
+		{"a bound that is merely loose gives unknown", "catching_up unknown", snapshot.Mirror, func(w *world) *freshness.Verdict {
+			w.watch(time.Hour, 0)
+			w.publish(2, true)
+			w.restartCollector()
+			return w.gather(nil)
+		}},
+		{"a first sync is at most a warning", "catching_up warning", snapshot.Mirror, func(w *world) *freshness.Verdict {
+			*w = *newWorld(snapshot.Mirror)
+			w.publish(5000, true)
+			w.now = w.now.Add(time.Hour)
+			w.born, w.pace = w.now, 1
+			return w.watch(10*time.Minute, 0)
+		}},
+		{"losing sight of the origin does not clear a stall", "stalled critical", snapshot.Mirror, func(w *world) *freshness.Verdict {
+			w.pace = 0
+			w.watch(time.Minute, 1)
+			w.hideOrigin = true
+			return w.watch(time.Minute, 1)
+		}},
+		{"nor does losing sight of the copy", "unobserved critical", snapshot.Mirror, func(w *world) *freshness.Verdict {
+			w.cut = true
+			w.watch(time.Minute, 1)
+			w.hideCopy = true
+			return w.watch(23*time.Hour, 0)
+		}},
+		{"without the origin nothing is fresh, and the budget does not apply", "unverified unknown", snapshot.Mirror, func(w *world) *freshness.Verdict {
+			w.hideOrigin = true
+			return w.watch(10*time.Minute, 1)
+		}},
+		{"an old source that stands while its origin moves is stalled", "stalled critical", snapshot.Source, func(w *world) *freshness.Verdict {
+			w.tellsSeq, w.hasConsumers = false, false
+			w.watch(time.Minute, 1)
+			w.pace = 0
+			return w.watch(time.Minute, 1)
+		}},
+		{"a retry loop is not contact", "disconnected critical", snapshot.Source, func(w *world) *freshness.Verdict {
+			w.cut = true
+			w.watch(10*time.Second, 0)
+			for range 4 {
+				w.watch(10*time.Second, 0)
+				w.lastContact = w.now
+				w.gather(nil)
+			}
+			return w.gather(nil)
+		}},
+		{"a skip is a warning", "fresh warning", snapshot.Mirror, func(w *world) *freshness.Verdict { return skip(w, 9*time.Minute) }},
+		{"for ten minutes", "fresh ok", snapshot.Source, func(w *world) *freshness.Verdict { return skip(w, 11*time.Minute) }},
+	} {
+		t.Run(test.why, func(t *testing.T) {
+			w := newWorld(test.kind)
+			require.Equal(t, "fresh ok", describe(w.watch(2*time.Minute, 1)))
+			verdict := test.script(w)
+			require.Equal(t, test.want, describe(verdict), verdict.Evidence)
+			require.Equal(t, test.want == "fresh ok", verdict.Cause == "")
+		})
+	}
+}
+
+func skip(w *world, after time.Duration) *freshness.Verdict {
+	w.cut = true
+	w.publish(100, true)
+	w.first = w.head() - 9
+	w.watch(20*time.Second, 0)
+	w.cut = false
+	return w.watch(after, 0)
+}
+
+func TestRates(t *testing.T) {
+	w := newWorld(snapshot.Mirror)
+	first := w.gather(nil)
+	require.False(t, first.OriginRate.Known || first.SyncRate.Known || first.OriginByteRate.Known)
+
+	w.cut = true
+	w.watch(time.Minute, 10)
+	w.cut, w.pace = false, 5
+	v := w.watch(20*time.Second, 10)
+	require.InDelta(t, 10, v.OriginRate.Value, 0.1)
+	require.InDelta(t, 1000, v.OriginByteRate.Value, 10)
+	require.InDelta(t, 20, v.SyncRate.Value, 0.1)
+	require.Equal(t, snapshot.Known[uint64](400), v.Behind)
+	require.InDelta(t, 40, v.CatchUp.Value.Seconds(), 1)
+	require.EqualValues(t, 1, v.ContactLosses)
+}
+
+func TestALinkIsForgottenAfterADayUnobserved(t *testing.T) {
+	w := newWorld(snapshot.Mirror)
+	w.gather(nil)
+	w.hideCopy = true
+	require.Nil(t, w.watch(25*time.Hour, 0))
+}
+
+func TestALongStallKeepsItsExactRecoveryPoint(t *testing.T) {
+	w := newWorld(snapshot.Source)
+	w.watch(time.Minute, 1)
+	w.pace = 0
+	began := w.now
+	// That is many more samples than an origin's history keeps.
+	v := w.watch(6*time.Hour, 1)
+	require.InDelta(t, w.now.Sub(began).Seconds(), v.RPO.Value.Seconds(), 1)
+}
+
+func TestDelaysAddUpAlongAChain(t *testing.T) {
+	judge, start := freshness.NewJudge(defaults), time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+	// C mirrors B, which mirrors A. Each gather gives their last sequences.
+	gather := func(second int, heads ...uint64) []freshness.Verdict {
+		now := start.Add(time.Duration(second) * time.Second)
+		snap := &snapshot.Snapshot{Began: now, Streams: map[snapshot.StreamKey]*snapshot.Stream{}}
+		names := []string{"A", "B", "C"}
+		for i, name := range names {
+			stream := &snapshot.Stream{
+				Key: key(name), Role: snapshot.Leader, Config: &snapshot.Config{}, Created: start.Add(-time.Hour),
+				Clock: snapshot.Clock{Window: snapshot.Window{Asked: now, Answered: now}},
+				State: snapshot.State{Messages: heads[i], FirstSeq: 1, LastSeq: heads[i]},
+			}
+			if i > 0 {
+				id := snapshot.LinkID{Kind: snapshot.Mirror, Origin: names[i-1]}
+				stream.Config.Links = []snapshot.LinkConfig{{ID: id}}
+				stream.Links = []snapshot.LinkStatus{{ID: id, Active: snapshot.Known(time.Second)}}
+			}
+			snap.Streams[stream.Key] = stream
+		}
+		return judge.Begin(snap).Finish().Links
+	}
+	gather(0, 1, 1, 1)
+	gather(10, 2, 1, 1)
+	links := gather(100, 2, 1, 1)
+	require.Equal(t, freshness.UpstreamStale, links[1].Cause)
+	require.Equal(t, links[0].RPO, links[1].RPO)
+
+	// B has caught up, and C has yet to: the message that it lacks is as old as it was.
+	links = gather(110, 2, 2, 1)
+	require.Equal(t, snapshot.Known(time.Duration(0)), links[0].RPO)
+	require.Equal(t, snapshot.Known(110*time.Second), links[1].RPO)
+}

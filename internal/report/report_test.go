@@ -1,0 +1,84 @@
+package report_test
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+	"unicode"
+
+	"github.com/mattn/go-runewidth"
+	"github.com/stretchr/testify/require"
+
+	"github.com/natslag/natslag/internal/freshness"
+	"github.com/natslag/natslag/internal/report"
+	"github.com/natslag/natslag/internal/snapshot"
+	"github.com/natslag/natslag/plugins/nagios"
+)
+
+func link(name string, state freshness.State, severity freshness.Severity) freshness.Verdict {
+	v := freshness.Verdict{State: state, Severity: severity, RPO: snapshot.Known(time.Duration(0))}
+	v.Key.Copy.Name, v.Key.Origin, v.Key.Kind = name, name, snapshot.Mirror
+	if severity != freshness.OK {
+		v.Cause, v.Evidence, v.Next = freshness.OriginNotVisible, []string{name}, name
+	}
+	return v
+}
+
+func text(t *testing.T, a *freshness.Assessment, style report.Style) string {
+	t.Helper()
+	var out strings.Builder
+	require.NoError(t, report.Write(&out, a, style))
+	return out.String()
+}
+
+func FuzzAnyNameFitsAndIsHarmless(f *testing.F) {
+	for _, seed := range []string{strings.Repeat("long", 60), strings.Repeat("注文", 60), "\x1b[2Jx\r\n", "a|b=1\nOK", "\u202eabc\u009b", "\xff"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, name string) {
+		v := link(name, freshness.FallingBehind, freshness.Critical)
+		v.Behind, v.Lag = snapshot.Known[uint64](1<<62), snapshot.Known[uint64](99_999_999)
+		v.RPO, v.Active = snapshot.Known(47*time.Hour), snapshot.Known(59*time.Minute)
+		a := &freshness.Assessment{Links: []freshness.Verdict{v}, Targets: []snapshot.Target{{Name: name, Err: errors.New(name)}}, Notes: []string{name}}
+		for line := range strings.SplitSeq(text(t, a, report.Style{}), "\n") {
+			require.LessOrEqual(t, runewidth.StringWidth(line), 100, line)
+			require.False(t, strings.ContainsFunc(line, func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Bidi_Control) }), line)
+		}
+
+		var check strings.Builder
+		require.Equal(t, 2, nagios.Write(&check, a), "a critical link beats a target that is down")
+		require.Equal(t, 1, strings.Count(check.String(), "|"))
+		require.Equal(t, 3, strings.Count(check.String(), "\n"))
+	})
+}
+
+func TestTenThousandLinksAreFolded(t *testing.T) {
+	a := &freshness.Assessment{}
+	for i := range 10_000 {
+		a.Links = append(a.Links, link(fmt.Sprint("COPY-", i), freshness.Fresh, freshness.OK))
+	}
+	a.Links[9000] = link("WARNED", freshness.CatchingUp, freshness.Warning)
+	a.Links[9999] = link("BROKEN", freshness.Stalled, freshness.Critical)
+	a.Links[9999].RPO = snapshot.Maybe[time.Duration]{}
+
+	lines := strings.Split(text(t, a, report.Style{}), "\n")
+	require.Less(t, len(lines), 20)
+	require.Equal(t, "9998 of 10000 copies proven fresh; worst recovery point 0s, but unknown for 1 link", lines[0])
+	require.True(t, strings.HasPrefix(lines[3], "BROKEN") && strings.HasPrefix(lines[4], "WARNED"))
+	require.Equal(t, "9998 fresh links are not listed (--all lists them)", lines[5])
+	require.Equal(t, 2*9998, strings.Count(text(t, a, report.Style{All: true}), "COPY-"))
+
+	require.Contains(t, text(t, a, report.Style{Colour: true}), "\x1b[1;31mstalled")
+	inPlace := text(t, a, report.Style{All: true, InPlace: true, Columns: 80, Rows: 24})
+	require.Less(t, strings.Count(inPlace, "\n"), 24, "scrolling would hide the summary")
+}
+
+func TestDurationsRoundUp(t *testing.T) {
+	for d, want := range map[time.Duration]string{
+		0: "0s", 1: "0.1s", 9901 * time.Millisecond: "10s", 59100 * time.Millisecond: "1m00s", 61 * time.Minute: "1h01m", 49 * time.Hour: "3d",
+	} {
+		require.Equal(t, want, report.Duration(snapshot.Known(d)))
+	}
+}
