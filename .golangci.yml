@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [integration, bench, soak]
+  build-tags: [integration, screenshot, bench, soak]
 
 formatters:
   enable: [gofmt, goimports]

@@ -25,7 +25,8 @@ bench: build ## natslag beside prometheus-nats-exporter
 		go test -tags bench -count=1 -timeout 30m -v ./test/bench
 
 soak: ## ten minutes of faults
-	go test -tags soak -count=1 -timeout 20m -v ./test/soak
+	NATSLAG_TEST_SERVER="$$(.ci/tools nats-servers)/bin/nats-server-2.15.3" \
+		go test -tags soak -count=1 -timeout 20m -v ./test/soak
 
 clean:
 	rm -rf bin dist

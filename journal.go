@@ -23,7 +23,7 @@ type journal struct {
 }
 
 // Ports and byte counts differ between errors of one kind.
-var changing = regexp.MustCompile(`\d{4,}|\d+ bytes|byte \d+|\d+ streams`)
+var changing = regexp.MustCompile(`\d{4,}|\d+ bytes|byte \d+`)
 
 func (j *journal) record(snap *snapshot.Snapshot, log telegraf.Logger, report func(error)) {
 	if j.down == nil {

@@ -51,6 +51,10 @@ func main() {
 	config.DisableSecretProtection()
 	// Libraries log there in their own format, and Telegraf's quotes part of a secret.
 	log.SetOutput(io.Discard)
+	// Most of the heap is history that lives on, so doubling it before each collection buys little.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(60)
+	}
 	signal.Ignore(syscall.SIGPIPE)
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

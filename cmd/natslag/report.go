@@ -118,7 +118,7 @@ func styleOf(out io.Writer) report.Style {
 	if !isFile || os.Getenv("TERM") == "dumb" {
 		return report.Style{}
 	}
-	columns, rows, err := term.GetSize(int(file.Fd())) //nolint:gosec // A descriptor fits an int.
+	columns, rows, err := term.GetSize(int(file.Fd()))
 	if err != nil {
 		return report.Style{}
 	}

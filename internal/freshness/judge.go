@@ -45,7 +45,11 @@ type Round struct {
 	servers map[siteLabel]*snapshot.Server
 	finder  *topology.Finder
 	// byCopy has the links of each stream that is both an origin and a copy.
-	byCopy   map[*origin][]*link
+	byCopy map[*origin][]*link
+	// seen counts the links in the snapshot, and external has those with an API prefix. Both save a
+	// pass over all links, which costs a cache miss for each.
+	seen     int
+	external []*link
 	resolved bool
 }
 
@@ -67,6 +71,9 @@ func (j *Judge) Begin(snap *snapshot.Snapshot) *Round {
 	}
 	if len(j.ordered) > known {
 		slices.SortFunc(j.ordered, func(a, b *link) int { return CompareKeys(a.key, b.key) })
+	}
+	if r.seen == len(j.ordered) {
+		return r
 	}
 	j.ordered = slices.DeleteFunc(j.ordered, func(l *link) bool {
 		gone := l.round != j.rounds && r.missLink(l)
@@ -119,6 +126,9 @@ func (r *Round) see(stream *snapshot.Stream, id snapshot.LinkID) *link {
 	}
 	l.sight = sight{round: r.rounds, now: now, stream: stream}
 	l.lastSeen = now
+	if r.seen++; id.API != "" {
+		r.external = append(r.external, l)
+	}
 	l.where.note(stream)
 	return l
 }
@@ -197,7 +207,7 @@ func (r *Round) remember() {
 	}
 	r.lastBegan, r.listedServers, r.listedTargets = r.snap.Began, map[string]bool{}, map[string]bool{}
 	for _, server := range r.snap.Servers {
-		r.listedServers[server.ID] = server.StreamsListed && server.Uptime.Value > recovery
+		r.listedServers[server.ID] = server.StreamsListed
 	}
 	for _, listing := range r.snap.Listings {
 		r.listedTargets[listing.Target] = listing.Complete && len(listing.Silent) == 0

@@ -12,10 +12,7 @@ import (
 // a link in trouble, so its imports must be current.
 func (r *Round) ImportsWanted() map[snapshot.Scope]bool {
 	wanted := map[snapshot.Scope]bool{}
-	for _, l := range r.ordered {
-		if l.stream == nil || l.key.API == "" {
-			continue
-		}
+	for _, l := range r.external {
 		troubled := l.severity > OK && !l.troubleSince.IsZero()
 		// A domain's prefix is seldom imported, and then the link has a delivery prefix.
 		if _, isDomain := snapshot.DomainOf(l.key.API); !isDomain || l.entry != nil && l.entry.DeliverPrefix != "" {
@@ -42,6 +39,17 @@ func (r *Round) resolve() {
 		if l.origin.current() {
 			l.now = later(l.now, l.origin.latest.Answered)
 		}
+	}
+	r.indexChains()
+}
+
+func (r *Round) indexChains() {
+	chained := false
+	for _, o := range r.origins {
+		chained = chained || o.stream == nil || o.stream.IsCopy()
+	}
+	if !chained {
+		return
 	}
 	r.byCopy = map[*origin][]*link{}
 	for _, l := range r.ordered {

@@ -32,7 +32,7 @@ type accountReader struct {
 type accountReading struct {
 	api     *jetStreamAPI
 	listing snapshot.Listing
-	streams []streamRow
+	streams []*streamRow
 }
 
 func newAccountReader(access Access, options Options) accountReader {
@@ -142,9 +142,9 @@ func (a *accountReader) convert(ctx context.Context, found *streamList, user *us
 		reading.listing.Complete = false
 		result.miss("skipped a stream that could not be decoded")
 	}
-	reading.streams = make([]streamRow, 0, len(found.infos))
+	reading.streams = make([]*streamRow, 0, len(found.infos))
 	for _, info := range found.infos {
-		row := streamRow{Stream: snapshot.Stream{
+		row := &streamRow{Stream: snapshot.Stream{
 			AccountName: user.accountName,
 			Config:      info.Config.config(&result.findings),
 			Clock:       snapshot.Clock{Window: info.window, Now: info.Now},

@@ -40,7 +40,7 @@ func (c *configCache) due(varz *wireVarz, now time.Time) bool {
 	return (total == nil || *total != c.apiTotal) && age >= time.Duration(len(c.byStream))*configPace
 }
 
-func (c *configCache) replace(varz *wireVarz, rows []streamRow, whole bool, now time.Time) {
+func (c *configCache) replace(varz *wireVarz, rows []*streamRow, whole bool, now time.Time) {
 	if whole || c.serverID != varz.ID {
 		c.byStream = make(map[accountStream]cachedConfig, len(rows))
 	}
@@ -48,17 +48,15 @@ func (c *configCache) replace(varz *wireVarz, rows []streamRow, whole bool, now 
 	if total := varz.JetStream.Stats.API.Total; total != nil {
 		c.apiTotal = *total
 	}
-	for i := range rows {
-		row := &rows[i]
+	for _, row := range rows {
 		c.byStream[accountStream{row.Key.Account, row.Key.Name}] = cachedConfig{row.Created, row.Config}
 	}
 }
 
 // apply gives the rows their configs, and reports whether those explain every row.
-func (c *configCache) apply(rows []streamRow) bool {
+func (c *configCache) apply(rows []*streamRow) bool {
 	current := true
-	for i := range rows {
-		row := &rows[i]
+	for _, row := range rows {
 		if cached, found := c.byStream[accountStream{row.Key.Account, row.Key.Name}]; found && cached.created.Equal(row.Created) {
 			row.Config = cached.config
 		} else if row.Role != snapshot.Leader {

@@ -91,7 +91,7 @@ func (r wireLeafRemote) remote() snapshot.LeafRemote {
 	return snapshot.LeafRemote{Account: cmp.Or(r.Account, "$G"), Label: address}
 }
 
-func (j *wireJsz[Stream]) addStats(server *snapshot.Server, version string, notes *findings) {
+func (j *wireJsz) addStats(server *snapshot.Server, version string, notes *findings) {
 	server.Stats.APITotal = notes.figure(j.API.Total, "API total", server.Label)
 	server.Stats.APIErrors = notes.figure(j.API.Errors, "API errors", server.Label)
 	// 2.9 does not count it.

@@ -2,11 +2,12 @@ package read
 
 import (
 	"bytes"
-	stdjson "encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"runtime/debug"
+	"slices"
+	"strings"
 
 	"github.com/goccy/go-json"
 )
@@ -21,24 +22,41 @@ func decode[T any](data []byte, into *T) error {
 		return nil
 	}
 	text := bytes.TrimSpace(data)
-	var syntax *stdjson.SyntaxError
+	var syntax *json.SyntaxError
 	switch {
 	case len(text) == 0:
-		return errors.New("the reply is empty")
+		return errEmpty
 	case text[0] == '<':
-		return errors.New("the reply is a web page, not JSON: is a login page or a proxy in the way?")
-	case !errors.As(stdjson.Unmarshal(data, &struct{}{}), &syntax):
-		return errWrongShape
-	case syntax.Error() == "unexpected end of JSON input":
-		return fmt.Errorf("the reply's JSON is cut off after %d bytes", len(data))
-	case bytes.Contains([]byte(syntax.Error()), []byte("max depth")):
-		return errors.New("the reply's JSON is nested too deeply")
+		return errWebPage
+	case errors.As(json.Unmarshal(data, &struct{}{}), &syntax):
+		return notJSON(syntax.Error(), syntax.Offset)
 	default:
-		return fmt.Errorf("the reply is not valid JSON at byte %d", syntax.Offset)
+		return errWrongShape
 	}
 }
 
-var errWrongShape = errors.New("the reply is JSON, but not in the shape that nats-server sends")
+func notJSON(why string, offset int64) error {
+	switch {
+	case strings.Contains(why, "unexpected end"):
+		return errCutOff
+	case strings.Contains(why, "max depth"):
+		return errors.New("the reply's JSON is nested too deeply")
+	default:
+		return fmt.Errorf("the reply is not valid JSON near byte %d", offset)
+	}
+}
+
+func tooLarge(limit int64) error {
+	return fmt.Errorf("the reply is larger than max_reply_size (%d bytes)", limit)
+}
+
+var (
+	errEmpty      = errors.New("the reply is empty")
+	errCutOff     = errors.New("the reply is cut off")
+	errWebPage    = errors.New("the reply is a web page, not JSON: is a login page or a proxy in the way?")
+	errWrongShape = errors.New("the reply is JSON, but not in the shape that nats-server sends")
+	errNoServerID = errors.New("the reply has no server_id, so it is not from a nats-server")
+)
 
 // decodeRows parses each row by itself. A row that does not fit is left as a zero T.
 func decodeRows[T any](raw []json.RawMessage) []T {
@@ -52,69 +70,28 @@ func decodeRows[T any](raw []json.RawMessage) []T {
 	return rows
 }
 
-// decodeJsz parses a page of /jsz so that one odd stream costs only itself.
-func decodeJsz[Stream any](data []byte) (*wireJsz[Stream], error) {
-	page := &wireJsz[Stream]{}
-	err := decode(data, page)
-	if errors.Is(err, errWrongShape) {
-		var raw wireJsz[json.RawMessage]
-		if err = decode(data, &raw); err == nil {
-			page = &wireJsz[Stream]{
-				ID: raw.ID, Now: raw.Now, Disabled: raw.Disabled, API: raw.API,
-				Streams: raw.Streams, Consumers: raw.Consumers, Meta: raw.Meta,
-			}
-			for _, account := range raw.Accounts {
-				page.Accounts = append(page.Accounts,
-					wireAccount[Stream]{ID: account.ID, Name: account.Name, Streams: decodeRows[Stream](account.Streams)})
-			}
-		}
-	}
-	if err == nil && page.ID == "" {
-		err = errNoServerID
-	}
-	return page, err
-}
-
-var errNoServerID = errors.New("the reply has no server_id, so it is not from a nats-server")
-
-// replyBuffer reads replies of a bounded size, and keeps its memory from one to the next.
-type replyBuffer struct {
-	limit int64
-	kept  []byte
-}
-
-// read returns all of r. The result is valid until the next call.
-func (b *replyBuffer) read(r io.Reader) ([]byte, error) {
+// readReply returns all of a reply, up to a limit.
+func readReply(r io.Reader, limit int64) ([]byte, error) {
 	// Chunks, joined only at the end, keep an endless reply from costing twice the limit.
-	const firstChunk, largestChunk = 32 << 10, 4 << 20
-	var full [][]byte
-	var total int64
-	chunk := b.kept[:0]
-	for {
-		if len(chunk) == cap(chunk) {
-			full = append(full, chunk)
-			chunk = make([]byte, 0, min(max(total, firstChunk), largestChunk))
+	const firstChunk, largestChunk = 4 << 10, 4 << 20
+	var chunks [][]byte
+	for total := int64(0); total <= limit; {
+		chunk := make([]byte, min(max(total, firstChunk), largestChunk, limit+1-total))
+		var filled int
+		var err error
+		for filled < len(chunk) && err == nil {
+			var n int
+			n, err = r.Read(chunk[filled:])
+			filled += n
 		}
-		n, err := r.Read(chunk[len(chunk):cap(chunk)])
-		chunk = chunk[:len(chunk)+n]
-		total += int64(n)
-		switch {
-		case total > b.limit:
-			clear(full)
-			debug.FreeOSMemory()
-			return nil, fmt.Errorf("the reply is larger than max_reply_size (%d bytes)", b.limit)
-		case errors.Is(err, io.EOF):
-			if len(full) > 0 {
-				joined := make([]byte, 0, total+total/16+1)
-				for _, part := range full {
-					joined = append(joined, part...)
-				}
-				chunk = append(joined, chunk...)
-			}
-			b.kept = chunk
-			return chunk, nil
-		case err != nil:
+		chunks, total = append(chunks, chunk[:filled]), total+int64(filled)
+		if errors.Is(err, io.EOF) && total <= limit {
+			return slices.Concat(chunks...), nil
+		} else if err != nil && total <= limit {
 			return nil, err
 		}
 	}
+	clear(chunks)
+	debug.FreeOSMemory()
+	return nil, tooLarge(limit)
 }

@@ -1,11 +1,14 @@
 package read
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/goccy/go-json"
 
 	"github.com/natslag/natslag/internal/snapshot"
 )
@@ -71,18 +74,44 @@ func (m *monitor) readConsumers(ctx context.Context, origins []*snapshot.Stream,
 	for account := range accounts {
 		// A consumer's metadata is in its config.
 		q := query{Account: account, Streams: true, Consumers: true, DirectConsumers: true, Config: true}
-		err := eachJszPage(ctx, m, q, func(jsz *wireJsz[wireStreamConsumers], clock snapshot.Clock) {
-			for _, account := range jsz.Accounts {
-				for i := range account.Streams {
-					row := &account.Streams[i]
-					if origin := wanted[accountStream{account.ID, row.Name}]; origin != nil {
-						origin.Consumers = snapshot.Known(snapshot.SyncConsumers{Clock: clock, All: row.syncConsumers()})
-					}
-				}
+		rows := &consumerReader{wanted: wanted, found: map[*snapshot.Stream][]snapshot.SyncConsumer{}}
+		err := m.eachJszPage(ctx, q, rows, func(_ *wireJsz, clock snapshot.Clock) {
+			for origin, all := range rows.found {
+				origin.Consumers = snapshot.Known(snapshot.SyncConsumers{Clock: clock, All: all})
 			}
+			clear(rows.found)
 		})
 		if err != nil {
 			notes.warn("cannot read sync consumers from server " + m.server.Label + ": " + err.Error())
 		}
 	}
+}
+
+// consumerReader keeps the sync consumers of the origins that are wanted, as their rows arrive.
+type consumerReader struct {
+	wanted map[accountStream]*snapshot.Stream
+	found  map[*snapshot.Stream][]snapshot.SyncConsumer
+	// unowned has the streams of the account under way, by name.
+	unowned map[string][]snapshot.SyncConsumer
+}
+
+func (c *consumerReader) stream(data []byte) {
+	// Most rows are of streams that nothing copies.
+	var row wireStreamConsumers
+	if !bytes.Contains(data, []byte(`consumer_detail"`)) || json.Unmarshal(data, &row) != nil {
+		return
+	}
+	if c.unowned == nil {
+		c.unowned = map[string][]snapshot.SyncConsumer{}
+	}
+	c.unowned[row.Name] = row.syncConsumers()
+}
+
+func (c *consumerReader) account(id, _ string) {
+	for name, all := range c.unowned {
+		if origin := c.wanted[accountStream{id, name}]; origin != nil {
+			c.found[origin] = all
+		}
+	}
+	clear(c.unowned)
 }

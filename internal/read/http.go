@@ -20,13 +20,12 @@ type portReader struct {
 	address Address
 	access  Access
 	client  *http.Client
-	buffer  replyBuffer
 	monitor monitor
 }
 
 func newPortReader(target Target, options Options) *portReader {
-	reader := &portReader{address: target.Address, access: target.Access, buffer: replyBuffer{limit: options.ReplyLimit}}
-	reader.monitor.endpoint = reader
+	reader := &portReader{address: target.Address, access: target.Access}
+	reader.monitor = monitor{endpoint: reader, replyLimit: options.ReplyLimit}
 	return reader
 }
 
@@ -105,6 +104,15 @@ func (q query) values() url.Values {
 }
 
 func (p *portReader) fetch(ctx context.Context, page page, q query) ([]byte, error) {
+	body, err := p.open(ctx, page, q)
+	if err != nil {
+		return nil, err
+	}
+	defer body.Close()
+	return readReply(body, p.monitor.replyLimit)
+}
+
+func (p *portReader) open(ctx context.Context, page page, q query) (io.ReadCloser, error) {
 	if p.client == nil {
 		if err := p.connect(); err != nil {
 			return nil, err
@@ -124,18 +132,25 @@ func (p *portReader) fetch(ctx context.Context, page page, q query) ([]byte, err
 		p.close()
 		return nil, p.explain(ctx, err)
 	}
-	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
+		defer response.Body.Close()
 		return nil, statusError(response)
 	}
-	data, err := p.buffer.read(response.Body)
+	return explainedBody{response.Body}, nil
+}
+
+// explainedBody puts a failed read into plain words.
+type explainedBody struct{ io.ReadCloser }
+
+func (b explainedBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
 	switch {
-	case err != nil && ctx.Err() != nil:
-		return nil, errors.New("timed out while the reply was still arriving")
+	case errors.Is(err, context.DeadlineExceeded):
+		err = errors.New("timed out while the reply was still arriving")
 	case errors.Is(err, io.ErrUnexpectedEOF):
-		return nil, errors.New("the reply is cut off")
+		err = errCutOff
 	}
-	return data, err
+	return n, err
 }
 
 func (p *portReader) authorize(request *http.Request) error {

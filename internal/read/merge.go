@@ -86,8 +86,8 @@ func (m *merger) addServers(readings []*reading) {
 		m.view.Servers = append(m.view.Servers, server)
 		m.view.monitors[server], m.byName[server.Name] = one.monitor, server
 		m.clocks[siteServer{server.Site, server.Name}] = one.clock
-		for i := range one.streams {
-			m.addStream(&one.streams[i], one.owner)
+		for _, row := range one.streams {
+			m.addStream(row, one.owner)
 		}
 	}
 }
@@ -147,8 +147,7 @@ func (m *merger) addAccount(reading *reading, probes bool) {
 			aliases[birthOf(stream)] = stream
 		}
 	}
-	for i := range account.streams {
-		row := &account.streams[i]
+	for _, row := range account.streams {
 		row.Key.Site = m.siteOf(row.Key.Site, row.LeaderName, account)
 		if same := aliases[birthOf(&row.Stream)]; same != nil {
 			row.Key, row.AccountName = same.Key, same.AccountName
@@ -211,8 +210,7 @@ func (m *merger) findAbsentLeaders(reading *reading, seen map[siteServer]time.Ti
 		return
 	}
 	for _, server := range reading.servers {
-		for i := range server.streams {
-			row := &server.streams[i]
+		for _, row := range server.streams {
 			if row.Role != snapshot.Follower {
 				continue
 			}
@@ -236,7 +234,7 @@ func (m *merger) addTarget(reading *reading) {
 		if reading.expected > 0 {
 			target.ServersSeen, target.ServersExpected = snapshot.Known(len(reading.servers)), snapshot.Known(reading.expected)
 		}
-		m.view.Notes = append(m.view.Notes, reading.warnings...)
+		m.view.Notes = append(m.view.Notes, slices.Sorted(slices.Values(reading.warnings))...)
 	}
 	m.view.Targets = append(m.view.Targets, target)
 }

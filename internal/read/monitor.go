@@ -4,7 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"slices"
 	"time"
+
+	"github.com/goccy/go-json"
 
 	"github.com/natslag/natslag/internal/snapshot"
 )
@@ -33,7 +37,8 @@ type query struct {
 
 // endpoint serves one server's monitoring data, over HTTP or through the system account.
 type endpoint interface {
-	// fetch returns a page's JSON, which is valid until the next call.
+	// open gives a reply as it arrives, and fetch gives a page whole.
+	open(ctx context.Context, page page, q query) (io.ReadCloser, error)
 	fetch(ctx context.Context, page page, q query) ([]byte, error)
 }
 
@@ -50,13 +55,16 @@ func fetchInto[T any](ctx context.Context, from endpoint, page page, q query, in
 
 // monitor reads one server. It is used by one goroutine at a time.
 type monitor struct {
-	endpoint endpoint
-	configs  configCache
-	imports  map[string]cachedImports
+	endpoint   endpoint
+	replyLimit int64
+	configs    configCache
+	imports    map[string]cachedImports
 
 	// From the latest read.
 	varz   *wireVarz
 	server *snapshot.Server
+	// rows are used again by the next read, which halves a gather's garbage.
+	rows []*streamRow
 }
 
 // serverReading is one server and its streams, before they are merged with the others.
@@ -64,7 +72,7 @@ type serverReading struct {
 	monitor *monitor
 	server  *snapshot.Server
 	clock   snapshot.Clock
-	streams []streamRow
+	streams []*streamRow
 }
 
 // streamRow is one replica's reading of a stream.
@@ -120,105 +128,126 @@ var errOtherServer = errors.New("the reply is not from the server that answered 
 // accountsPerPage is also the server's default.
 const accountsPerPage = 1024
 
-// eachJszPage reads every page of /jsz. Not all versions give a total, so a short page is the last.
-func eachJszPage[Stream any](ctx context.Context, m *monitor, q query, use func(*wireJsz[Stream], snapshot.Clock)) error {
+// eachJszPage reads every page of /jsz, and calls done after each. Not all versions give a total,
+// so a short page is the last.
+func (m *monitor) eachJszPage(ctx context.Context, q query, visitor jszVisitor, done func(*wireJsz, snapshot.Clock)) error {
 	var lastAccount string
 	for q.Limit = accountsPerPage; ; q.Offset += accountsPerPage {
-		asked := time.Now()
-		data, err := m.endpoint.fetch(ctx, jszPage, q)
+		window := snapshot.Window{Asked: time.Now()}
+		body, err := m.endpoint.open(ctx, jszPage, q)
 		if err != nil {
 			return fmt.Errorf("jsz: %w", err)
 		}
-		answered := time.Now()
-		jsz, err := decodeJsz[Stream](data)
-		if err == nil && jsz.ID != m.varz.ID {
-			err = errOtherServer
-		}
-		if err != nil {
+		// The server has taken all its readings before it sends the first byte.
+		window.Answered = time.Now()
+		jsz, err := walkJsz(body, m.replyLimit, visitor)
+		body.Close()
+		switch {
+		case err != nil:
 			return fmt.Errorf("jsz: %w", err)
-		}
-		count := len(jsz.Accounts)
-		if count > 0 && q.Offset > 0 && jsz.Accounts[count-1].ID == lastAccount {
+		case jsz.ID != m.varz.ID:
+			return fmt.Errorf("jsz: %w", errOtherServer)
+		case jsz.accounts > 0 && q.Offset > 0 && jsz.lastAccount == lastAccount:
 			return errors.New("jsz: a page came twice; is a proxy dropping the query?")
 		}
-		use(jsz, snapshot.Clock{Window: snapshot.Window{Asked: asked, Answered: answered}, Now: jsz.Now})
-		if count < accountsPerPage || q.Account != "" {
+		done(&jsz.wireJsz, snapshot.Clock{Window: window, Now: jsz.Now})
+		if jsz.accounts < accountsPerPage || q.Account != "" {
 			return nil
 		}
-		lastAccount = jsz.Accounts[count-1].ID
+		lastAccount = jsz.lastAccount
 	}
 }
 
 // readStreams reports whether the cached configs still explain the streams.
 func (m *monitor) readStreams(ctx context.Context, result *serverReading, withConfig bool, notes *findings) (bool, error) {
-	var rows []streamRow
-	var announced int
-	whole := true
-	err := eachJszPage(ctx, m, query{Streams: true, Config: withConfig}, func(jsz *wireJsz[wireStream], clock snapshot.Clock) {
+	rows := &rowReader{server: m.server, holders: []*snapshot.Server{m.server}, notes: notes, all: m.rows[:0], whole: true}
+	result.streams, m.server.StreamsListed = nil, false
+	var announced, paged int
+	err := m.eachJszPage(ctx, query{Streams: true, Config: withConfig}, rows, func(jsz *wireJsz, clock snapshot.Clock) {
 		result.clock, announced = clock, jsz.Streams
-		if jsz.Disabled {
-			whole = false
-			notes.miss("server %q: JetStream is configured but not running", m.server.Label)
-			return
+		for ; paged < len(rows.all); paged++ {
+			rows.all[paged].Clock = clock
 		}
-		jsz.addStats(m.server, m.varz.Version, notes)
-		var usable bool
-		rows, usable = m.appendRows(rows, jsz.Accounts, clock, notes)
-		whole = whole && usable
+		if jsz.Disabled {
+			rows.miss("JetStream is configured but not running")
+		} else {
+			jsz.addStats(m.server, m.varz.Version, notes)
+		}
 	})
-	if whole && err == nil && len(rows) == 0 && announced > 1 {
-		whole = false
-		notes.miss("server %q counts streams but lists none; is a proxy dropping the query?", m.server.Label)
-	}
-	if err != nil && len(rows) == 0 {
+	// Keep no more than this reading needed.
+	m.rows = rows.all[:paged]
+	clear(m.rows[paged:cap(m.rows)])
+	switch {
+	case err != nil && paged == 0:
 		return false, err
-	} else if err != nil {
-		whole = false
-		notes.miss("server %q: %v", m.server.Label, err)
+	case err != nil:
+		rows.miss(err.Error())
+	case rows.whole && paged == 0 && announced > 1:
+		rows.miss("it counts streams but lists none; is a proxy dropping the query?")
 	}
-	result.streams, m.server.StreamsListed = rows, whole
+	result.streams, m.server.StreamsListed = m.rows, rows.whole
 
 	if withConfig {
-		m.configs.replace(m.varz, rows, whole, time.Now())
+		m.configs.replace(m.varz, result.streams, rows.whole, time.Now())
 	}
-	return m.configs.apply(rows) || withConfig, nil
+	return m.configs.apply(result.streams) || withConfig, nil
 }
 
-// appendRows converts a page's streams, and reports whether all of them could be used.
-func (m *monitor) appendRows(rows []streamRow, accounts []wireAccount[wireStream], clock snapshot.Clock, notes *findings) ([]streamRow, bool) {
-	total := len(rows)
-	for _, account := range accounts {
-		total += len(account.Streams)
+// rowReader converts one server's streams as they arrive.
+type rowReader struct {
+	server  *snapshot.Server
+	holders []*snapshot.Server
+	notes   *findings
+	wire    wireStream
+
+	all []*streamRow
+	// owned counts the rows that have their account, and whole is true until one is lost.
+	owned int
+	whole bool
+}
+
+func (r *rowReader) miss(why string) {
+	r.whole = false
+	r.notes.miss("server %q: %s", r.server.Label, why)
+}
+
+func (r *rowReader) stream(data []byte) {
+	r.wire = wireStream{}
+	wire := &r.wire
+	if json.Unmarshal(data, wire) != nil || !wire.usable() {
+		r.miss(fmt.Sprintf("skipped the stream %q, which could not be decoded", wire.Name))
+		return
 	}
-	rows = append(make([]streamRow, 0, total), rows...)
-	holders := []*snapshot.Server{m.server}
-	usable := true
-	for _, account := range accounts {
-		for i := range account.Streams {
-			wire := &account.Streams[i]
-			if !wire.usable() || account.ID == "" {
-				usable = false
-				notes.miss("server %q: skipped a stream of account %q that could not be decoded", m.server.Label, account.ID)
-				continue
-			}
-			rows = rows[:len(rows)+1]
-			row := &rows[len(rows)-1]
-			row.Key.Scope = snapshot.Scope{Site: m.server.Site, Account: account.ID}
-			row.AccountName, row.Clock, row.Holders = account.Name, clock, holders
-			switch {
-			case m.server.Standalone || wire.Cluster.Leader == m.server.Name:
-				row.Role = snapshot.Leader
-			case wire.Cluster.Leader != "":
-				row.Role = snapshot.Follower
-			}
-			wire.fill(&row.Stream, notes)
-			if wire.Config != nil {
-				row.Config = wire.Config.config(notes)
-			}
-			for _, replica := range wire.Cluster.Replicas {
-				row.peers = append(row.peers, replica.Name)
-			}
-		}
+	r.all = slices.Grow(r.all, 1)[:len(r.all)+1]
+	row := r.all[len(r.all)-1]
+	if row == nil {
+		row = &streamRow{}
+		r.all[len(r.all)-1] = row
 	}
-	return rows, usable
+	*row = streamRow{Stream: snapshot.Stream{Links: row.Links[:0]}, peers: row.peers[:0]}
+	row.Holders = r.holders
+	switch {
+	case r.server.Standalone || wire.Cluster.Leader == r.server.Name:
+		row.Role = snapshot.Leader
+	case wire.Cluster.Leader != "":
+		row.Role = snapshot.Follower
+	}
+	wire.fill(&row.Stream, r.notes)
+	if wire.Config != nil {
+		row.Config = wire.Config.config(r.notes)
+	}
+	for _, replica := range wire.Cluster.Replicas {
+		row.peers = append(row.peers, replica.Name)
+	}
+}
+
+func (r *rowReader) account(id, name string) {
+	if id == "" && r.owned < len(r.all) {
+		r.all = r.all[:r.owned]
+		r.miss("skipped the streams of an account with no id")
+	}
+	for ; r.owned < len(r.all); r.owned++ {
+		row := r.all[r.owned]
+		row.Key.Scope, row.AccountName = snapshot.Scope{Site: r.server.Site, Account: id}, name
+	}
 }

@@ -3,6 +3,7 @@ package read
 import (
 	"context"
 	"encoding/json"
+	"io"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -91,15 +92,14 @@ func FuzzSourceHeader(f *testing.F) {
 	})
 }
 
-func TestReplyBuffer(t *testing.T) {
-	buffer := replyBuffer{limit: 100_000}
+func TestReplyLimit(t *testing.T) {
 	for _, size := range []int{0, 10, 70_000, 5, 100_000} {
 		want := strings.Repeat("0123456789", 10_000)[:size]
-		have, err := buffer.read(iotest.HalfReader(strings.NewReader(want)))
+		have, err := readReply(iotest.HalfReader(strings.NewReader(want)), 100_000)
 		require.NoError(t, err)
 		require.Equal(t, want, string(have))
 	}
-	_, err := buffer.read(strings.NewReader(strings.Repeat("x", 100_001)))
+	_, err := readReply(strings.NewReader(strings.Repeat("x", 100_001)), 100_000)
 	require.ErrorContains(t, err, "larger than max_reply_size")
 }
 
@@ -108,6 +108,10 @@ type cannedPages map[page]string
 
 func (c cannedPages) fetch(_ context.Context, page page, _ query) ([]byte, error) {
 	return []byte(c[page]), nil
+}
+
+func (c cannedPages) open(_ context.Context, page page, _ query) (io.ReadCloser, error) {
+	return io.NopCloser(strings.NewReader(c[page])), nil
 }
 
 func FuzzReplies(f *testing.F) {
@@ -130,7 +134,7 @@ func FuzzReplies(f *testing.F) {
 		if decode([]byte(varzText), &varz) != nil {
 			return
 		}
-		m := monitor{endpoint: cannedPages{jszPage: jsz, leafzPage: other, gatewayzPage: other, accountzPage: other}}
+		m := monitor{replyLimit: DefaultReplyLimit, endpoint: cannedPages{jszPage: jsz, leafzPage: other, gatewayzPage: other, accountzPage: other}}
 		result, err := m.read(t.Context(), &varz, "host", &findings{})
 		m.readImports(t.Context(), map[string]bool{"X": true}, &findings{})
 		if err != nil {

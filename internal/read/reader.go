@@ -64,7 +64,8 @@ func (r *Reader) Close() {
 	}
 }
 
-// View is one gather's snapshot, with the means to add costly evidence to it.
+// View is one gather's snapshot, with the means to add costly evidence to it. Its streams are valid
+// until the next Read.
 type View struct {
 	*snapshot.Snapshot
 	monitors map[*snapshot.Server]*monitor

@@ -32,7 +32,7 @@ type systemReader struct {
 }
 
 func (s *systemReader) read(ctx context.Context, conn *connection, result *reading) error {
-	home := &systemEndpoint{conn: conn, id: conn.ConnectedServerId(), buffer: replyBuffer{limit: s.replyLimit}}
+	home := &systemEndpoint{conn: conn, id: conn.ConnectedServerId(), replyLimit: s.replyLimit}
 	active, err := home.activeServers(ctx)
 	if err != nil {
 		return err
@@ -94,7 +94,7 @@ func (s *systemReader) read(ctx context.Context, conn *connection, result *readi
 func (s *systemReader) monitorFor(conn *connection, varz, home *wireVarz) *monitor {
 	m := s.monitors[varz.ID]
 	if m == nil {
-		m = &monitor{endpoint: &systemEndpoint{id: varz.ID, buffer: replyBuffer{limit: s.replyLimit}}}
+		m = &monitor{endpoint: &systemEndpoint{id: varz.ID, replyLimit: s.replyLimit}, replyLimit: s.replyLimit}
 	}
 	if endpoint, is := m.endpoint.(*systemEndpoint); is {
 		endpoint.conn, endpoint.leafLimit = conn, 0

@@ -17,9 +17,9 @@ import (
 
 // systemEndpoint asks one server for its monitoring data, through the system account.
 type systemEndpoint struct {
-	conn   *connection
-	id     string
-	buffer replyBuffer
+	conn       *connection
+	id         string
+	replyLimit int64
 	// leafLimit is the largest reply that leaves open a leaf connection on its way. 0 means no leaf.
 	leafLimit int64
 }
@@ -42,6 +42,23 @@ func (e *systemEndpoint) message(id, request string, body []byte) *nats.Msg {
 }
 
 func (e *systemEndpoint) fetch(ctx context.Context, page page, q query) ([]byte, error) {
+	reply, err := e.ask(ctx, page, q)
+	if err != nil {
+		return nil, err
+	}
+	return e.unwrap(reply)
+}
+
+func (e *systemEndpoint) open(ctx context.Context, page page, q query) (io.ReadCloser, error) {
+	reply, err := e.ask(ctx, page, q)
+	if err != nil {
+		return nil, err
+	}
+	body, err := decompress(reply)
+	return io.NopCloser(body), err
+}
+
+func (e *systemEndpoint) ask(ctx context.Context, page page, q query) (*nats.Msg, error) {
 	if e.leafLimit > 0 && q.Streams && q.Offset == 0 {
 		if err := e.checkFitsLeaf(ctx, q); err != nil {
 			return nil, err
@@ -51,11 +68,7 @@ func (e *systemEndpoint) fetch(ctx context.Context, page page, q query) ([]byte,
 	if err != nil {
 		return nil, err
 	}
-	reply, err := e.conn.request(ctx, e.message(e.id, strings.ToUpper(string(page)), body))
-	if err != nil {
-		return nil, err
-	}
-	return e.unwrap(reply)
+	return e.conn.request(ctx, e.message(e.id, strings.ToUpper(string(page)), body))
 }
 
 // jszRequest spells out `accounts`, which not every version infers from `streams`.
@@ -66,7 +79,7 @@ type jszRequest struct {
 
 // checkFitsLeaf refuses a request whose reply could close a leaf connection, and with it the links.
 func (e *systemEndpoint) checkFitsLeaf(ctx context.Context, q query) error {
-	var counts wireJsz[struct{}]
+	var counts wireJsz
 	if err := fetchInto(ctx, e, jszPage, query{}, &counts); err != nil {
 		return errors.Unwrap(err)
 	}
@@ -97,19 +110,26 @@ func (e *systemEndpoint) activeServers(ctx context.Context) (int, error) {
 	return statsz.Stats.Active, nil
 }
 
-// unwrap gives the page inside a system reply.
-func (e *systemEndpoint) unwrap(reply *nats.Msg) ([]byte, error) {
-	var body io.Reader = bytes.NewReader(reply.Data)
+func decompress(reply *nats.Msg) (io.Reader, error) {
+	body := bytes.NewReader(reply.Data)
 	switch reply.Header.Get("Content-Encoding") {
 	case "snappy":
-		body = s2.NewReader(body)
+		// The reader would otherwise start with room for the largest block.
+		return s2.NewReader(body, s2.ReaderAllocBlock(4<<10)), nil
 	case "gzip":
-		var err error
-		if body, err = gzip.NewReader(body); err != nil {
-			return nil, err
-		}
+		return gzip.NewReader(body)
+	default:
+		return body, nil
 	}
-	data, err := e.buffer.read(body)
+}
+
+// unwrap gives the page inside a system reply.
+func (e *systemEndpoint) unwrap(reply *nats.Msg) ([]byte, error) {
+	body, err := decompress(reply)
+	if err != nil {
+		return nil, err
+	}
+	data, err := readReply(body, e.replyLimit)
 	if err != nil {
 		return nil, err
 	}

@@ -68,8 +68,8 @@ type wireAPIStats struct {
 	Inflight number `json:"inflight"`
 }
 
-// wireJsz is generic so that a reply with one odd stream can be decoded again, stream by stream.
-type wireJsz[Stream any] struct {
+// wireJsz is all of /jsz but its accounts.
+type wireJsz struct {
 	ID        string       `json:"server_id"`
 	Now       time.Time    `json:"now"`
 	Disabled  bool         `json:"disabled"`
@@ -81,13 +81,6 @@ type wireJsz[Stream any] struct {
 		Size    int     `json:"cluster_size"`
 		Pending *number `json:"pending"`
 	} `json:"meta_cluster"`
-	Accounts []wireAccount[Stream] `json:"account_details"`
-}
-
-type wireAccount[Stream any] struct {
-	ID      string   `json:"id"`
-	Name    string   `json:"name"`
-	Streams []Stream `json:"stream_detail"`
 }
 
 type wireGatewayz struct {

@@ -1,13 +1,12 @@
 package execd
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
 	"io"
+	"strconv"
+	"strings"
 	"time"
 
-	"github.com/influxdata/line-protocol/v2/lineprotocol"
 	"github.com/influxdata/telegraf"
 
 	"github.com/natslag/natslag/internal/metrics"
@@ -23,7 +22,7 @@ type accumulator struct {
 	out       io.Writer
 	log       telegraf.Logger
 	catalogue map[string]*metrics.Measurement
-	encoder   lineprotocol.Encoder
+	lines     []byte
 	writeErr  error
 	targetsUp int
 }
@@ -33,8 +32,6 @@ func newAccumulator(out io.Writer, log telegraf.Logger) *accumulator {
 	for _, measurement := range metrics.Catalogue() {
 		acc.catalogue[measurement.Name] = measurement
 	}
-	// The strict mode refuses valid names, such as those with a non-breaking space.
-	acc.encoder.SetLax(true)
 	return acc
 }
 
@@ -45,37 +42,46 @@ func (a *accumulator) gather(input Input) error {
 }
 
 func (a *accumulator) flush() {
-	if lines := a.encoder.Bytes(); len(lines) > 0 && a.writeErr == nil {
-		_, a.writeErr = a.out.Write(lines)
+	if len(a.lines) > 0 && a.writeErr == nil {
+		_, a.writeErr = a.out.Write(a.lines)
 	}
-	a.encoder.Reset()
+	a.lines = a.lines[:0]
 }
 
 func (a *accumulator) AddError(err error) { a.log.Error(err) }
 
-// AddFields writes in the catalogue's order, which saves sorting each point.
+// metrics.TagValue has dealt with every other byte that line protocol cannot carry.
+var escapeTag = strings.NewReplacer(",", `\,`, "=", `\=`, " ", `\ `)
+
+// AddFields writes the catalogue's names, in its order. A general encoder sorts and escapes them
+// for each point, which took an eighth of a gather.
 func (a *accumulator) AddFields(name string, fields map[string]any, tags map[string]string, at ...time.Time) {
-	measurement := cmp.Or(a.catalogue[name], &metrics.Measurement{})
-	a.encoder.StartLine(name)
-	for _, key := range measurement.Tags {
-		if value, set := tags[key]; set {
-			a.encoder.AddTag(key, value)
+	measurement := a.catalogue[name]
+	line := append(a.lines, name...)
+	key := func(separator byte, name string) { line = append(append(append(line, separator), name...), '=') }
+	for _, tag := range measurement.Tags {
+		if value, set := tags[tag]; set {
+			key(',', tag)
+			line = append(line, escapeTag.Replace(value)...)
 		}
 	}
+	separator := byte(' ')
 	for _, field := range measurement.Fields {
-		if value, valid := lineprotocol.NewValue(fields[field.Name]); valid {
-			a.encoder.AddField(field.Name, value)
+		switch value := fields[field.Name].(type) {
+		case int64:
+			key(separator, field.Name)
+			line, separator = append(strconv.AppendInt(line, value, 10), 'i'), ','
+		case float64:
+			key(separator, field.Name)
+			line, separator = strconv.AppendFloat(line, value, 'f', -1, 64), ','
 		}
 	}
-	a.encoder.EndLine(at[0])
-	if err := a.encoder.Err(); err != nil {
-		a.AddError(fmt.Errorf("dropped a point of %s: %w", name, err))
-		a.encoder.ClearErr()
-	}
+	a.lines = append(strconv.AppendInt(append(line, ' '), at[0].UnixNano(), 10), '\n')
+
 	if measurement == metrics.Target && fields["up"] == int64(1) {
 		a.targetsUp++
 	}
-	if len(a.encoder.Bytes()) >= batch {
+	if len(a.lines) >= batch {
 		a.flush()
 	}
 }

@@ -18,9 +18,21 @@ import (
 
 func TestEndlessBodyUnderAMemoryCap(t *testing.T) {
 	t.Parallel()
-	const memoryCap, gathers = 600 << 20, 3
 	server, _ := healthy(t)
-	cmd := watch.Command(t, "execd", "--timeout", "2m", "-s", serve(t, endless), "-s", server.MonitorURL())
+	const streams = `{"server_id":"A","account_details":[{"id":"X","stream_detail":[`
+	for name, test := range map[string]struct{ url, want string }{
+		"varz":          {badAt(t, "varz", endless(`{"x":"`, "x")), "larger than max_reply_size (268435456 bytes)"},
+		"one jsz value": {badAt(t, "jsz", endless(streams+`{"sources":[`, "{},")), "one value in it passes 32 MiB"},
+		"tiny streams":  {badAt(t, "jsz", endless(streams, `{"name":"S","state":{"last_seq":1}},`)), "more streams than max_reply_size allows"},
+	} {
+		t.Run(name, func(t *testing.T) { requireSurvives(t, test.url, server.MonitorURL(), test.want) })
+	}
+}
+
+func requireSurvives(t *testing.T, bad, good, want string) {
+	t.Helper()
+	const memoryCap, gathers = 600 << 20, 3
+	cmd := watch.Command(t, "execd", "--timeout", "2m", "-s", bad, "-s", good)
 	prompts, err := cmd.StdinPipe()
 	require.NoError(t, err)
 	process := testbed.Run(t, cmd)
@@ -33,7 +45,7 @@ func TestEndlessBodyUnderAMemoryCap(t *testing.T) {
 		require.NotContains(t, process.Output.String(), "out of memory")
 		return strings.Count(process.Output.String(), "nats_replication_gather links=1i") == gathers
 	})
-	require.Contains(t, process.Output.String(), "larger than max_reply_size (268435456 bytes)")
+	require.Contains(t, process.Output.String(), want)
 
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
 	require.NoError(t, err)

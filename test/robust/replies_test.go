@@ -27,20 +27,33 @@ func says(body string) http.HandlerFunc {
 }
 
 // endless stops at 2 GiB, or when the collector hangs up.
-func endless(w http.ResponseWriter, _ *http.Request) {
-	chunk := bytes.Repeat([]byte(" "), 1<<20)
-	for range 2048 {
-		if _, err := w.Write(chunk); err != nil {
-			return
+func endless(start, repeated string) http.HandlerFunc {
+	chunk := bytes.Repeat([]byte(repeated), 1<<20/len(repeated))
+	return func(w http.ResponseWriter, _ *http.Request) {
+		_, err := io.WriteString(w, start)
+		for i := 0; i < 2048 && err == nil; i++ {
+			_, err = w.Write(chunk)
 		}
 	}
+}
+
+// badAt is a server that is well but for one page.
+func badAt(t *testing.T, page string, handler http.HandlerFunc) string {
+	t.Helper()
+	return serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/"+page {
+			handler(w, r)
+		} else {
+			says(`{"server_id": "A", "server_name": "bad", "jetstream": {"config": {}}}`)(w, r)
+		}
+	})
 }
 
 func bomb(t *testing.T, size int) []byte {
 	t.Helper()
 	var packed bytes.Buffer
 	writer := gzip.NewWriter(&packed)
-	_, err := writer.Write(make([]byte, size))
+	_, err := writer.Write(bytes.Repeat([]byte(" "), size))
 	require.NoError(t, err)
 	require.NoError(t, writer.Close())
 	return packed.Bytes()
@@ -73,7 +86,7 @@ func TestOneBadTargetCostsOnlyItself(t *testing.T) {
 		"wrong shape":  {says(`{"server_id": 7}`), "not in the shape"},
 		"cut-off JSON": {says(`{"server_id": "A", "jetstream": {"con`), "cut off"},
 		"deep nesting": {says(`{"x":` + strings.Repeat("[", 1<<20)), "nested too deeply"},
-		"endless":      {endless, "larger than max_reply_size"},
+		"endless":      {endless("", " "), "larger than max_reply_size"},
 		"bomb": {func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Encoding", "gzip")
 			_, _ = w.Write(packed)
@@ -83,14 +96,7 @@ func TestOneBadTargetCostsOnlyItself(t *testing.T) {
 		for _, page := range []string{"varz", "jsz"} {
 			t.Run(name+" at "+page, func(t *testing.T) {
 				t.Parallel()
-				bad := serve(t, func(w http.ResponseWriter, r *http.Request) {
-					if r.URL.Path == "/"+page {
-						test.handler(w, r)
-					} else {
-						says(`{"server_id": "A", "server_name": "bad", "jetstream": {"config": {}}}`)(w, r)
-					}
-				})
-				w := watch.New(t, []string{bad, server.MonitorURL()}, small)
+				w := watch.New(t, []string{badAt(t, page, test.handler), server.MonitorURL()}, small)
 				w.Until("", watch.Fresh)
 				require.Len(t, w.Last.Links, 2)
 				require.ErrorContains(t, w.Last.Targets[0].Err, test.want)

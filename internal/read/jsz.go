@@ -1,0 +1,198 @@
+package read
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/goccy/go-json"
+	"github.com/nats-io/jsm.go/api"
+)
+
+const (
+	// largestValue bounds what is held at once of a reply that is decoded as it arrives.
+	largestValue = 32 << 20
+	// leastRowBytes turns the limit on a reply into one on its rows, which tiny rows would dodge.
+	leastRowBytes = 1024
+)
+
+// jszVisitor takes the rows of /jsz, which is too large to hold whole.
+type jszVisitor interface {
+	// stream takes one row's JSON, which is valid only during the call.
+	stream(row []byte)
+	// account says whose the rows since the last call were.
+	account(id, name string)
+}
+
+// jszWalker decodes a page of /jsz one stream at a time, so one odd stream costs only itself.
+type jszWalker struct {
+	wireJsz
+	accounts    int
+	lastAccount string
+
+	body    io.Reader
+	decoder *json.Decoder
+	visitor jszVisitor
+	value   json.RawMessage
+	limit   int64
+	// What has been read: in all, of the value under way, and in rows.
+	bytes, valueBytes, rows int64
+	readErr                 error
+}
+
+func walkJsz(body io.Reader, limit int64, visitor jszVisitor) (*jszWalker, error) {
+	buffered := bufio.NewReaderSize(body, 64<<10)
+	w := &jszWalker{body: buffered, visitor: visitor, limit: limit}
+	if start, _ := buffered.Peek(32); len(start) > 0 && strings.HasPrefix(strings.TrimSpace(string(start)), "<") {
+		return nil, errWebPage
+	}
+	w.decoder = json.NewDecoder(w)
+	err := w.object(w.topField)
+	var syntax *json.SyntaxError
+	switch {
+	case w.readErr != nil:
+		return nil, w.readErr
+	case w.bytes == 0:
+		return nil, errEmpty
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+		return nil, errCutOff
+	case errors.As(err, &syntax):
+		return nil, notJSON(syntax.Error(), w.decoder.InputOffset())
+	case err == nil && w.ID == "":
+		return nil, errNoServerID
+	}
+	// Reading to the end lets an HTTP connection be used again.
+	_, _ = io.CopyN(io.Discard, buffered, 1<<10)
+	return w, err
+}
+
+func (w *jszWalker) Read(p []byte) (int, error) {
+	n, err := w.body.Read(p)
+	w.bytes, w.valueBytes = w.bytes+int64(n), w.valueBytes+int64(n)
+	if w.bytes > w.limit {
+		err = tooLarge(w.limit)
+	} else if w.valueBytes > largestValue {
+		err = fmt.Errorf("the reply is too large: one value in it passes %d MiB", largestValue>>20)
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		w.readErr = err
+	}
+	return n, err
+}
+
+func (w *jszWalker) next() ([]byte, error) {
+	w.valueBytes = 0
+	err := w.decoder.Decode(&w.value)
+	return w.value, err
+}
+
+func field[T any](w *jszWalker, into *T) error {
+	value, err := w.next()
+	if err != nil {
+		return err
+	}
+	return decode(value, into)
+}
+
+// nested walks an object or an array, and takes null for an empty one.
+func (w *jszWalker) nested(open json.Delim, member func() error) error {
+	token, err := w.decoder.Token()
+	if err != nil || token == nil {
+		return err
+	} else if token != open {
+		return errWrongShape
+	}
+	for w.decoder.More() {
+		if err := member(); err != nil {
+			return err
+		}
+	}
+	_, err = w.decoder.Token()
+	return err
+}
+
+func (w *jszWalker) object(member func(key string) error) error {
+	return w.nested('{', func() error {
+		token, err := w.decoder.Token()
+		if err != nil {
+			return err
+		}
+		key, _ := token.(string)
+		return member(key)
+	})
+}
+
+func (w *jszWalker) array(member func() error) error {
+	return w.nested('[', func() error {
+		if w.rows++; w.rows*leastRowBytes > w.limit {
+			return fmt.Errorf("the reply has more streams than max_reply_size allows (%d)", w.rows-1)
+		}
+		return member()
+	})
+}
+
+func (w *jszWalker) topField(key string) error {
+	switch key {
+	case "data":
+		// The system account's envelope.
+		return w.object(w.jszField)
+	case "error":
+		var reply api.ApiError
+		if field(w, &reply) != nil {
+			return errWrongShape
+		}
+		return serverSays(&reply)
+	default:
+		return w.jszField(key)
+	}
+}
+
+func (w *jszWalker) jszField(key string) error {
+	switch key {
+	case "server_id":
+		return field(w, &w.ID)
+	case "now":
+		return field(w, &w.Now)
+	case "disabled":
+		return field(w, &w.Disabled)
+	case "api":
+		return field(w, &w.API)
+	case "streams":
+		return field(w, &w.Streams)
+	case "meta_cluster":
+		return field(w, &w.Meta)
+	case "account_details":
+		return w.array(w.account)
+	default:
+		_, err := w.next()
+		return err
+	}
+}
+
+func (w *jszWalker) account() error {
+	var id, name string
+	err := w.object(func(key string) error {
+		switch key {
+		case "id":
+			return field(w, &id)
+		case "name":
+			return field(w, &name)
+		case "stream_detail":
+			return w.array(func() error {
+				row, err := w.next()
+				if err == nil {
+					w.visitor.stream(row)
+				}
+				return err
+			})
+		default:
+			_, err := w.next()
+			return err
+		}
+	})
+	w.accounts, w.lastAccount = w.accounts+1, id
+	w.visitor.account(id, name)
+	return err
+}
