@@ -39,6 +39,9 @@ linters:
       forbid:
         - pattern: ^time\.(Now|Since|Until|Sleep|After)$
           msg: judging takes every time from the snapshot
+    gosec:
+      # errcheck covers unhandled errors.
+      excludes: [G104]
     testifylint:
       # Metrics that are counts, or are passed through, compare exactly.
       disable: [float-compare]

@@ -61,6 +61,20 @@ func TestManualCoversEveryStateAndCause(t *testing.T) {
 	}
 }
 
+func TestAlertsPointToSectionsOfTheRunbook(t *testing.T) {
+	var anchors []string
+	for _, heading := range captures(`(?m)^## (.*)$`, manual(t, "runbook.md")) {
+		anchors = append(anchors, strings.ReplaceAll(strings.ToLower(heading), " ", "-"))
+	}
+	for _, path := range []string{"deploy/prometheus/alerts.yml", "deploy/netdata/health.d/natslag.conf"} {
+		alerts, err := os.ReadFile(path)
+		require.NoError(t, err)
+		pointers := captures(`runbook\.md#([\w-]+)`, string(alerts))
+		require.NotEmpty(t, pointers, path)
+		require.Subset(t, anchors, pointers, path)
+	}
+}
+
 // uncommented turns on every option that sample.conf shows.
 func uncommented() string {
 	return regexp.MustCompile(`(?m)^  # `).ReplaceAllString(natslag.New().SampleConfig(), "  ")

@@ -102,7 +102,7 @@ func (o *Override) convert() (freshness.Override, error) {
 	if o.LagCritical != nil && *o.LagCritical < 0 {
 		errs = append(errs, errors.New("lag_critical must not be negative"))
 	} else if o.LagCritical != nil {
-		converted.LagCritical = snapshot.Known(uint64(*o.LagCritical))
+		converted.LagCritical = snapshot.Known(uint64(max(*o.LagCritical, 0)))
 	}
 	switch o.OnUnverified {
 	case "":

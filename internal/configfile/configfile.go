@@ -45,7 +45,7 @@ func besideConfig(config, path string) string {
 		return path
 	}
 	beside := filepath.Join(filepath.Dir(config), path)
-	if _, err := os.Stat(beside); err != nil {
+	if _, err := os.Stat(beside); err != nil { //nolint:gosec // The user names the file.
 		return path
 	}
 	return beside

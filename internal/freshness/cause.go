@@ -3,10 +3,8 @@ package freshness
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/natslag/natslag/internal/snapshot"
-	"github.com/natslag/natslag/internal/topology"
 )
 
 // Loads at which the origin's server is a likely cause of a slow link.
@@ -148,109 +146,6 @@ func (q inquiry) copyRefuses() diagnosis {
 	}
 }
 
-func (q inquiry) gatewayDown() diagnosis {
-	here := q.l.key.Copy.Site
-	_, throughDomain := snapshot.DomainOf(q.l.key.API)
-	for _, gateway := range q.seen.Gateways {
-		site := gateway.Server.Site
-		// With the origin's cluster unknown, any gateway that the copy's server lacks may be the way to it.
-		needed := gateway.Server == q.l.stream.Host() && !throughDomain
-		if q.l.origin != nil {
-			there := q.l.origin.key.Site
-			needed = site == here && gateway.Name == there.Cluster || site == there && gateway.Name == here.Cluster
-		}
-		if needed && !gateway.Outbound {
-			return diagnosis{
-				GatewayDown,
-				fmt.Sprintf("Server %s has no gateway connection to cluster %s.", gateway.Server.Label, gateway.Name),
-				fmt.Sprintf("Check that cluster %s is up, and that %s can reach its gateway port.", gateway.Name, gateway.Server.Label),
-			}
-		}
-	}
-	return diagnosis{}
-}
-
-func (q inquiry) leafDown() diagnosis {
-	l := q.l
-	if l.key.API == "" && (l.origin == nil || l.origin.key.Site == l.key.Copy.Site) {
-		return diagnosis{}
-	}
-	for _, leaf := range q.seen.Leafs {
-		if leaf.Connected || leaf.Account != l.key.Copy.Account || !q.finder.SameJetStream(leaf.Server.Site, l.key.Copy.Site) || !q.mayLeadToOrigin(leaf) {
-			continue
-		}
-		return diagnosis{
-			LeafDown,
-			fmt.Sprintf("Server %s has no leaf connection with %s for account %s.", leaf.Server.Label, leaf.Remote, leaf.Account),
-			fmt.Sprintf("Check the network to %s, and the leaf's credentials in the logs of both ends.", leaf.Remote),
-		}
-	}
-	// A hub that was not watched before the cut does not know that a leaf is missing, but the leaf does.
-	for _, leaf := range q.seen.Leafs {
-		if o := l.origin; o != nil && !leaf.Connected && leaf.Server.Site == o.key.Site && leaf.Account == o.key.Account &&
-			slices.Contains(leaf.Server.LeafRemotes, snapshot.LeafRemote{Account: leaf.Account, Label: leaf.Remote}) && o.key.Site != l.key.Copy.Site {
-			return diagnosis{
-				LeafDown,
-				fmt.Sprintf("The origin's server %s has no leaf connection with %s for account %s.", leaf.Server.Label, leaf.Remote, leaf.Account),
-				fmt.Sprintf("Check the network to %s, and the leaf's credentials in the logs of both ends.", leaf.Remote),
-			}
-		}
-	}
-	return diagnosis{}
-}
-
-// mayLeadToOrigin rules out a hub's other leafs, and any leaf for an origin in the copy's own site.
-func (q inquiry) mayLeadToOrigin(leaf Leaf) bool {
-	o := q.l.origin
-	if o == nil {
-		return true
-	}
-	dialled := slices.Contains(leaf.Server.LeafRemotes, snapshot.LeafRemote{Account: leaf.Account, Label: leaf.Remote})
-	return o.key.Site != q.l.key.Copy.Site && (dialled || slices.Contains(o.where.labels(), leaf.Remote) || o.stream == nil)
-}
-
-func (q inquiry) importMissing() diagnosis {
-	l := q.l
-	imports, known := q.snap.Imports[l.key.Copy.Scope]
-	if !known || l.key.API == "" || l.entry == nil {
-		return diagnosis{}
-	}
-	missing := func(kind, subject, purpose string) diagnosis {
-		return diagnosis{
-			ImportMissing,
-			fmt.Sprintf("Account %s has no valid %s import of %s, which carries %s.", l.key.Copy.Account, kind, subject, purpose),
-			fmt.Sprintf("Export that subject from the origin's account and import it, both with type %s.", kind),
-		}
-	}
-	has := func(service bool, subject string) bool {
-		return slices.ContainsFunc(imports, func(i snapshot.Import) bool {
-			return i.Service == service && snapshot.SubjectsOverlap(i.Local, subject)
-		})
-	}
-	_, isDomain := snapshot.DomainOf(l.key.API)
-	_, _, imported := topology.ImportedAPI(imports, l.key.API, l.key.Origin)
-	deliver := strings.TrimSuffix(l.entry.DeliverPrefix, ".") + ".>"
-	switch {
-	case !imported && isDomain:
-		return diagnosis{}
-	case !imported:
-		return missing("service", strings.TrimSuffix(l.key.API, ".")+".CONSUMER.>", "the link's consumer requests")
-	case l.entry.DeliverPrefix != "" && !has(false, deliver):
-		return missing("stream", deliver, "the messages")
-	case !has(true, "$JS.FC.>") && l.verdict.State == Stalled:
-		return missing("service", "$JS.FC.>", "flow control")
-	default:
-		return diagnosis{}
-	}
-}
-
-func (q inquiry) flowControl() diagnosis {
-	if q.l.errorCode() != codeFlowControl {
-		return diagnosis{}
-	}
-	return diagnosis{FlowControl, "The origin waits for a flow-control reply.", "Check that $JS.FC.> can pass from the copy to the origin, in imports and leaf permissions."}
-}
-
 func (q inquiry) originLeaderless() diagnosis {
 	if o := q.l.origin; o == nil || o.stream == nil || o.stream.Role != snapshot.Leaderless {
 		return diagnosis{}
@@ -260,78 +155,4 @@ func (q inquiry) originLeaderless() diagnosis {
 
 func (q inquiry) noQuorum() diagnosis {
 	return diagnosis{CopyNoQuorum, "The copy has no leader, so it stores nothing.", "Bring back a majority of the copy's replicas."}
-}
-
-func (q inquiry) copyNotVisible() diagnosis {
-	l := q.l
-	where := "the copy's server"
-	if l.stream != nil {
-		where = "its leader " + l.stream.LeaderName
-	} else if labels := l.where.labels(); len(labels) > 0 {
-		where = strings.Join(labels, ", ")
-	}
-	return diagnosis{CopyNotVisible, "The copy could not be read from " + where + ".", "Check that the server is up, and that the collector can reach it."}
-}
-
-func (q inquiry) originAmbiguous() diagnosis {
-	candidates := q.l.finding.Candidates
-	if q.l.origin != nil || len(candidates) == 0 {
-		return diagnosis{}
-	}
-	places := make([]string, len(candidates))
-	for i, candidate := range candidates {
-		places[i] = fmt.Sprintf("account %s at %s", candidate.Key.Account, candidate.Key.Cluster)
-	}
-	slices.Sort(places)
-	return diagnosis{
-		OriginAmbiguous,
-		fmt.Sprintf("There is a stream %s in %s, but nothing shows which stream the link pulls from.", q.l.key.Origin, strings.Join(places[:min(len(places), 3)], " and ")),
-		"Add the monitoring ports of both ends, or name the origin in an [[inputs.nats_replication.origin]] block.",
-	}
-}
-
-func (q inquiry) originNotVisible() diagnosis {
-	l, o := q.l, q.l.origin
-	if o.current() {
-		return diagnosis{}
-	}
-	found := diagnosis{cause: OriginNotVisible, evidence: fmt.Sprintf("No target shows the leader of the origin %s.", l.key.Origin)}
-	const url = "to `servers`: its monitoring URL (http://HOST:8222), or a client URL with a user that sees it."
-	domain, isDomain := snapshot.DomainOf(l.key.API)
-	switch host := l.stream.Host(); {
-	case o != nil && o.stream != nil && o.stream.LeaderElsewhere:
-		found.next = fmt.Sprintf("Add server %s %s", o.stream.LeaderName, url)
-	case o != nil:
-		found.next = fmt.Sprintf("Check that the collector can reach %s, where the origin was.", o.key.Cluster)
-	case isDomain:
-		found.next = fmt.Sprintf("Add a server of domain %s %s", domain, url)
-	case l.key.API == "" && host != nil && len(host.GatewayNames) > 0:
-		found.next = fmt.Sprintf("Add the origin's server, in cluster %s or %s, %s", strings.Join(host.GatewayNames, ", "), host.Site.Cluster, url)
-	default:
-		found.next = "Add the origin's server " + url
-	}
-	return found
-}
-
-func (q inquiry) deletes() diagnosis {
-	if !q.l.gap.doubt {
-		return diagnosis{}
-	}
-	return diagnosis{
-		OriginDeletes,
-		"Messages deleted at the origin, or dropped by the copy as duplicates, could explain the whole gap.",
-		"The next message that is copied settles it. So can probe_messages, with an account user.",
-	}
-}
-
-func (q inquiry) positionUnknown() diagnosis {
-	evidence := "The server does not say how far this source has come."
-	if q.l.progress.position.Known {
-		evidence = "The link is filtered, so its position does not show whether it lacks anything."
-	}
-	next := "Set probe_messages and add an account user at each end, or read monitoring data from 2.14 or later."
-	if q.l.sync != nil {
-		next = "Nothing: the link's consumer shows what has arrived within a gather or two."
-	}
-	return diagnosis{PositionUnknown, evidence, next}
 }

@@ -119,6 +119,28 @@ func (l *link) sourcedBeforeOrigin() string {
 	return fmt.Sprintf("The copy stored sequence %d before the origin stored its first message.", position.Value)
 }
 
+// checkResumption takes the position from which a source asked the origin to go on.
+func (l *link) checkResumption(position uint64) {
+	if head := l.origin.latest.LastSeq; position > max(head, l.beforeStart()) && !l.origin.stream.IsMirror() {
+		l.diverge(position, fmt.Sprintf("The copy asked for what follows sequence %d, but the origin ends at %d.", position, head))
+	}
+}
+
+// checkCount finds a source that went on from its old position in a new origin. It holds a message
+// older than the origin, so it would have stored more than the origin has, had it started again.
+func (l *link) checkCount() {
+	if !l.led() || !l.origin.current() || l.isMirror() || l.filtered() || !l.soleWriter() ||
+		l.entry.StartSeq > 0 || !l.entry.StartTime.IsZero() || l.progress.stored > 0 || !l.gap.level {
+		return
+	}
+	state, o := l.stream.State, l.origin
+	_, oldest, known := l.stream.Local(state.FirstTime)
+	if created, _ := o.local(o.stream.Created); known && state.Messages > 0 && oldest.Before(created) &&
+		state.LastSeq <= o.latest.Messages && o.latest.FirstSeq == 1 {
+		l.diverge(state.LastSeq, "The copy is older than its origin, and has stored too few messages to hold all of the origin's.")
+	}
+}
+
 // converged reports whether the other history no longer matters.
 func (l *link) converged() bool {
 	d, o, state, position := l.divergence, l.origin.latest.State, l.stream.State, l.progress.position

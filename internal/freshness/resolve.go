@@ -112,7 +112,7 @@ func (r *Round) confirmOrigin(l *link) {
 		return
 	}
 	if found := only(l.finding.Candidates, func(s *snapshot.Stream) bool {
-		return slices.ContainsFunc(s.Consumers.Value.All, func(c snapshot.SyncConsumer) bool { return l.isNamedBy(&c) })
+		return slices.ContainsFunc(s.Consumers, func(c snapshot.SyncConsumer) bool { return l.isNamedBy(&c) })
 	}); found != nil && !l.hasNamesake() {
 		r.setOrigin(l, found)
 	}

@@ -48,7 +48,7 @@ func (l *link) syncConsumer() (found snapshot.SyncConsumer, twins int) {
 	}
 	filters := sourceFilters(l.entry)
 	var matching []*snapshot.SyncConsumer
-	all := l.origin.stream.Consumers.Value.All
+	all := l.origin.stream.Consumers
 	for i := range all {
 		c := &all[i]
 		if l.entry.Consumer != "" && c.Name == l.entry.Consumer || l.entry.Consumer == "" && l.isNamedBy(c) && slices.Equal(c.Filters, filters) {
@@ -62,34 +62,36 @@ func (l *link) syncConsumer() (found snapshot.SyncConsumer, twins int) {
 			twins++
 		}
 	}
+	// Abandoned consumers linger.
+	slices.SortFunc(matching, func(a, b *snapshot.SyncConsumer) int {
+		return cmp.Or(b.Created.Compare(a.Created), cmp.Compare(a.Name, b.Name), cmp.Compare(b.Sent, a.Sent))
+	})
+	// Each replica lists a durable one.
+	matching = slices.CompactFunc(matching, func(a, b *snapshot.SyncConsumer) bool { return a.Name == b.Name })
 	if len(matching) < twins {
 		return found, 0
 	}
-	// Abandoned consumers linger.
-	slices.SortFunc(matching, func(a, b *snapshot.SyncConsumer) int {
-		return cmp.Or(b.Created.Compare(a.Created), cmp.Compare(a.Name, b.Name))
-	})
 	found = *matching[0]
 	for _, twin := range matching[1:twins] {
 		found.Sent, found.Reached, found.Pending = max(found.Sent, twin.Sent), min(found.Reached, twin.Reached), max(found.Pending, twin.Pending)
-		found.StartSeq = min(found.StartSeq, twin.StartSeq)
+		found.StartSeq, found.Head = min(found.StartSeq, twin.StartSeq), min(found.Head, twin.Head)
 	}
 	return found, twins
 }
 
 // readSyncConsumer advances the proof by what the consumer has sent and the copy has taken.
 func (l *link) readSyncConsumer() {
-	if !l.origin.stream.Consumers.Known {
-		return
-	}
 	p, position := &l.proof, l.progress.position
 	consumer, twins := l.syncConsumer()
 	// The consumer is read after the copy, so one that is behind the copy is not in use.
 	if twins == 0 || position.Known && consumer.Reached < position.Value {
 		return
 	}
-	reading := l.origin.stream.Consumers.Value
+	reading := consumer.Clock
 	readAt := reading.Answered
+	if _, created := reading.Local(consumer.Created); created.Before(l.origin.latest.Asked) && !l.isMirror() {
+		l.checkResumption(minus(consumer.StartSeq, 1))
+	}
 
 	t := l.sync
 	same := t != nil && t.last.Name == consumer.Name && t.last.Created.Equal(consumer.Created) &&
@@ -127,7 +129,7 @@ func (l *link) readSyncConsumer() {
 	}
 	t.last, t.passed, t.copyLastSeq = consumer, consumer.Reached, l.progress.lastSeq
 	if consumer.Pending == 0 {
-		t.passed = max(t.passed, l.origin.latest.LastSeq)
+		t.passed = max(t.passed, consumer.Head)
 	}
 	if position.Known && position.Value >= consumer.Reached || !position.Known && upToDate && t.owed == 0 && l.soleWriter() {
 		t.arrived = consumer.Sent
@@ -147,7 +149,9 @@ func (l *link) hasArrived(sentSince, grown uint64) bool {
 	if position.Known && position.Value >= t.last.Reached {
 		return true
 	}
-	if l.refuses() || l.contact.lost || !l.contact.at.After(t.sentAt) {
+	// A copy that refuses a message keeps its heartbeats, and only a count shows the loss.
+	counted := !position.Known && l.soleWriter()
+	if l.refuses() && !counted || l.contact.lost || !l.contact.at.After(t.sentAt) {
 		return false
 	}
 	// Contact that stored nothing was a heartbeat, and a heartbeat queues behind the messages.

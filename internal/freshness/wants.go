@@ -60,7 +60,7 @@ func (l *link) needs() (consumers bool, probe *snapshot.ProbeRequest) {
 	}
 	first := l.progress.readings == 0
 	// A copy's last message can show that its origin was recreated, however level the two look.
-	if head.Messages == 0 || covered >= head.LastSeq && (known || !first) {
+	if (head.Messages == 0 || covered >= head.LastSeq) && (known || !first) {
 		return false, nil
 	}
 

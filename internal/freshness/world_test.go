@@ -174,7 +174,7 @@ func (w *world) readCopy() *snapshot.Stream {
 }
 
 // readConsumer has sent all that matches, whether or not it has arrived, unless flow control holds it.
-func (w *world) readConsumer() snapshot.SyncConsumers {
+func (w *world) readConsumer() []snapshot.SyncConsumer {
 	consumer := snapshot.SyncConsumer{Name: "sync", Created: w.born, CopyAccount: "APP", CopyName: "COPY", StartSeq: 1, Reached: w.head()}
 	if w.filtered {
 		consumer.Filters = []string{"some.>"}
@@ -189,18 +189,20 @@ func (w *world) readConsumer() snapshot.SyncConsumers {
 			consumer.Pending++
 		}
 	}
-	return snapshot.SyncConsumers{Clock: w.read(0), All: []snapshot.SyncConsumer{consumer}}
+	consumer.Clock, consumer.Head = w.read(0), w.head()
+	return []snapshot.SyncConsumer{consumer}
 }
 
 // gather runs between for what happens between the readings of the two streams.
 func (w *world) gather(between func()) *freshness.Verdict {
 	snap := &snapshot.Snapshot{Began: w.now, Streams: map[snapshot.StreamKey]*snapshot.Stream{}}
+	hidden := map[string]bool{"ORIGIN": w.hideOrigin, "COPY": w.hideCopy}
 	readers := []func() *snapshot.Stream{w.readOrigin, w.readCopy}
 	if w.copyFirst {
 		slices.Reverse(readers)
 	}
 	for i, read := range readers {
-		if stream := read(); !(w.hideOrigin && stream.Key.Name == "ORIGIN") && !(w.hideCopy && stream.Key.Name == "COPY") {
+		if stream := read(); !hidden[stream.Key.Name] {
 			snap.Streams[stream.Key] = stream
 		}
 		if i == 0 && between != nil {
@@ -210,7 +212,7 @@ func (w *world) gather(between func()) *freshness.Verdict {
 	round := w.judge.Begin(snap)
 	for _, origin := range round.Wants().Consumers {
 		if w.hasConsumers {
-			origin.Consumers = snapshot.Known(w.readConsumer())
+			origin.Consumers = w.readConsumer()
 		}
 	}
 	if links := round.Finish().Links; len(links) > 0 {

@@ -75,6 +75,9 @@ func (c *clientReader) close() {
 }
 
 type wireUserInfo struct {
+	Server struct {
+		ID string `json:"id"`
+	} `json:"server"`
 	Data struct {
 		Account     string `json:"account"`
 		AccountName string `json:"account_name"`
@@ -97,17 +100,20 @@ func (w *wireUserInfo) mayPublish(subject string) bool {
 func (c *clientReader) identify(ctx context.Context) (*user, error) {
 	access := &c.target.Access
 	found := &user{reconnects: c.conn.Stats().Reconnects}
-	// ask reports whether the request was answered. Silence is no answer to rely on.
-	ask := func(subject string, into *wireUserInfo) (bool, error) {
-		ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
-		defer cancel()
-		reply, err := c.conn.request(ctx, nats.NewMsg(subject))
+	// ask reports whether the connected server answered. Silence is no answer to rely on.
+	ask := func(subject string, into *wireUserInfo) (answered bool, err error) {
+		err = c.conn.requestMany(ctx, nats.NewMsg(subject), func() time.Duration { return 3 * time.Second }, func(reply *nats.Msg) bool {
+			// The server at the other end of a leaf answers too, for the account that the leaf has there.
+			var info wireUserInfo
+			if answered = decode(reply.Data, &info) == nil && info.Server.ID == c.conn.ConnectedServerId(); answered {
+				*into = info
+			}
+			return !answered
+		})
 		if errors.Is(err, nats.ErrNoResponders) || errors.Is(err, errDenied) {
 			return false, c.conn.inboxError()
-		} else if err != nil {
-			return false, err
 		}
-		return true, decode(reply.Data, into)
+		return answered, err
 	}
 
 	var info wireUserInfo

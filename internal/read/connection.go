@@ -89,6 +89,34 @@ func (c *connection) request(ctx context.Context, message *nats.Msg) (*nats.Msg,
 	return reply, err
 }
 
+// requestMany passes on each reply, until use returns false or wait passes with no other.
+func (c *connection) requestMany(ctx context.Context, message *nats.Msg, wait func() time.Duration, use func(*nats.Msg) bool) error {
+	ctx, done := c.watch(ctx, message.Subject)
+	defer done()
+	message.Reply = c.NewInbox()
+	replies, err := c.SubscribeSync(message.Reply)
+	if err != nil {
+		return err
+	}
+	defer replies.Unsubscribe() //nolint:errcheck // It fails only when the connection is gone.
+	if err := c.PublishMsg(message); err != nil {
+		return err
+	}
+	for answered := false; ; answered = true {
+		waiting, cancel := context.WithTimeout(ctx, wait())
+		reply, err := replies.NextMsgWithContext(waiting)
+		cancel()
+		switch {
+		case errors.Is(err, nats.ErrNoResponders):
+			return err
+		case err != nil && !answered:
+			return whyEnded(ctx)
+		case err != nil || !use(reply):
+			return nil
+		}
+	}
+}
+
 func whyEnded(watched context.Context) error {
 	if cause := context.Cause(watched); errors.Is(cause, errDenied) {
 		return cause

@@ -220,6 +220,7 @@ func (w *wireStreamConsumers) syncConsumers() []snapshot.SyncConsumer {
 				Filters:     slices.DeleteFunc(filters, func(f string) bool { return f == "" || f == ">" }),
 				StartSeq:    c.Config.StartSeq,
 				Sent:        c.Delivered.Sent, Reached: c.Delivered.Reached, Pending: c.Pending, LastSent: c.Delivered.LastSent,
+				Head: w.State.LastSeq,
 			})
 		}
 	}

@@ -128,17 +128,22 @@ func (v *View) AddImports(ctx context.Context, scopes map[snapshot.Scope]bool) {
 func (v *View) AddEvidence(ctx context.Context, wants snapshot.Wants) {
 	origins := map[*monitor][]*snapshot.Stream{}
 	for _, origin := range wants.Consumers {
-		if m := v.monitors[origin.Host()]; m != nil {
-			origins[m] = append(origins[m], origin)
+		for _, holder := range origin.Holders {
+			origins[v.monitors[holder]] = append(origins[v.monitors[holder]], origin)
 		}
 	}
+	var mu sync.Mutex
 	var notes findings
 	var group sync.WaitGroup
 	if len(v.users) > 0 {
 		group.Go(func() { (&prober{v.Snapshot, v.users}).run(ctx, wants.Probes, &notes) })
 	}
 	eachConcurrently(slices.Collect(maps.Keys(origins)), concurrentServers, func(m *monitor) {
-		m.readConsumers(ctx, origins[m], &notes)
+		m.readConsumers(ctx, origins[m], &notes, func(origin *snapshot.Stream, found []snapshot.SyncConsumer) {
+			mu.Lock()
+			defer mu.Unlock()
+			origin.Consumers = append(origin.Consumers, found...)
+		})
 	})
 	group.Wait()
 	v.Notes = append(v.Notes, notes.warnings...)

@@ -115,47 +115,26 @@ func behindLeaf(server, home *wireVarz) bool {
 
 // discover calls found with each server's varz, until all that are expected have answered.
 func (s *systemReader) discover(ctx context.Context, home *systemEndpoint, expected int, found func(*wireVarz)) error {
-	ping := home.message("PING", "VARZ", nil)
-	watched, done := home.conn.watch(ctx, ping.Subject)
-	defer done()
-	ping.Reply = home.conn.NewInbox()
-	replies, err := home.conn.SubscribeSync(ping.Reply)
-	if err != nil {
-		return err
-	}
-	defer replies.Unsubscribe() //nolint:errcheck // It fails only when the connection is gone.
-	if err := home.conn.PublishMsg(ping); err != nil {
-		return err
-	}
-
 	patience := discoveryPatience
 	if deadline, set := ctx.Deadline(); set {
 		patience = min(patience, time.Until(deadline)/2)
 	}
 	giveUp := time.Now().Add(patience)
 	seen := map[string]bool{}
-	for {
-		until := giveUp
-		if len(seen) >= expected {
-			until = time.Now().Add(discoveryQuiet)
+	wait := func() time.Duration {
+		if len(seen) >= expected && seen[home.id] {
+			return discoveryQuiet
 		}
-		waiting, cancel := context.WithDeadline(watched, until)
-		reply, err := replies.NextMsgWithContext(waiting)
-		cancel()
-		switch {
-		case errors.Is(err, nats.ErrNoResponders):
-			return err
-		case err != nil && len(seen) == 0:
-			return whyEnded(watched)
-		case err != nil:
-			return nil
-		}
+		return time.Until(giveUp)
+	}
+	return home.conn.requestMany(ctx, home.message("PING", "VARZ", nil), wait, func(reply *nats.Msg) bool {
 		var varz wireVarz
 		if data, err := home.unwrap(reply); err == nil && decode(data, &varz) == nil && varz.ID != "" && !seen[varz.ID] {
 			seen[varz.ID] = true
 			found(&varz)
 		}
-	}
+		return true
+	})
 }
 
 // expect counts the servers that should have answered, and notes those that did not.

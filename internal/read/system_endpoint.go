@@ -24,10 +24,10 @@ type systemEndpoint struct {
 	leafLimit int64
 }
 
-// Compressed sizes of a row of /jsz, with a margin over what real replies show.
+// Sizes of a stream or a consumer in a gzipped /jsz, with a margin over real replies.
 const (
-	gzipBytesPerStream   = 64
-	gzipBytesPerConsumer = 64
+	standaloneRowBytes = 80
+	clusteredRowBytes  = 128
 )
 
 func serverSubject(id, request string) string { return "$SYS.REQ.SERVER." + id + "." + request }
@@ -77,15 +77,28 @@ type jszRequest struct {
 	Accounts bool `json:"accounts,omitempty"`
 }
 
-// checkFitsLeaf refuses a request whose reply could close a leaf connection, and with it the links.
-func (e *systemEndpoint) checkFitsLeaf(ctx context.Context, q query) error {
+// estimate gives the most bytes that a reply with streams is likely to have.
+func (e *systemEndpoint) estimate(ctx context.Context, q query) (int, error) {
 	var counts wireJsz
 	if err := fetchInto(ctx, e, jszPage, query{}, &counts); err != nil {
-		return errors.Unwrap(err)
+		return 0, errors.Unwrap(err)
 	}
-	size := counts.Streams * gzipBytesPerStream
+	rows := counts.Streams
 	if q.Consumers {
-		size += counts.Consumers * gzipBytesPerConsumer
+		// Sync consumers are not counted, so allow one for each stream.
+		rows += counts.Streams + counts.Consumers
+	}
+	if counts.Meta != nil {
+		return rows * clusteredRowBytes, nil
+	}
+	return rows * standaloneRowBytes, nil
+}
+
+// checkFitsLeaf refuses a request whose reply could close a leaf connection, and with it the links.
+func (e *systemEndpoint) checkFitsLeaf(ctx context.Context, q query) error {
+	size, err := e.estimate(ctx, q)
+	if err != nil {
+		return err
 	}
 	if int64(size) > e.leafLimit {
 		return fmt.Errorf("not asked, because a reply above max_payload (%d bytes) would close the leaf connection "+

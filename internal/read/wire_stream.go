@@ -98,7 +98,10 @@ type wireStreamConfig struct {
 
 // wireStreamConsumers is a row of /jsz, read for its consumers alone.
 type wireStreamConsumers struct {
-	Name    string         `json:"name"`
+	Name  string `json:"name"`
+	State struct {
+		LastSeq uint64 `json:"last_seq"`
+	} `json:"state"`
 	Durable []wireConsumer `json:"consumer_detail"`
 	Direct  []wireConsumer `json:"direct_consumer_detail"`
 }

@@ -70,12 +70,6 @@ type LinkStatus struct {
 	Seq Maybe[uint64]
 }
 
-// SyncConsumers is one reading of an origin's sync consumers.
-type SyncConsumers struct {
-	Clock
-	All []SyncConsumer
-}
-
 // SyncConsumer is the origin's end of a link.
 type SyncConsumer struct {
 	Name    string
@@ -88,8 +82,11 @@ type SyncConsumer struct {
 	// Sent counts the messages sent, Reached is the origin sequence passed, and Pending counts
 	// the matching messages after it.
 	Sent, Reached, Pending uint64
-	// LastSent is on the Clock of the reading.
-	LastSent time.Time
+	LastSent               time.Time
+
+	// A consumer stays on its replica after an election. These are that replica's clock and last sequence.
+	Clock Clock
+	Head  uint64
 }
 
 // Probe is what reading single messages showed about one link.

@@ -49,8 +49,8 @@ type Stream struct {
 	// ListedBy names a target whose account listing shows the stream.
 	ListedBy string
 
-	// Consumers are the consumers through which copies pull from this stream.
-	Consumers Maybe[SyncConsumers]
+	// Consumers are those through which copies pull from this stream, if they were asked for.
+	Consumers []SyncConsumer
 	// Probes has the results of reading single messages, for the links of this stream.
 	Probes map[LinkID]Probe
 }

@@ -92,11 +92,13 @@ func FreePort(t T) int {
 		if err != nil {
 			continue
 		}
-		if listener, err := net.Listen("tcp", Loopback(port)); err == nil {
-			listener.Close()
+		// A trial listener could be inherited, for a moment, by a process that another test starts.
+		taken, err := net.Dial("tcp", Loopback(port))
+		if err != nil {
 			t.Cleanup(func() { reservation.Close() })
 			return port
 		}
+		taken.Close()
 		reservation.Close()
 	}
 	t.Fatalf("testbed: no free port")

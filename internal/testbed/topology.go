@@ -2,8 +2,11 @@ package testbed
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 )
@@ -103,37 +106,61 @@ func startCluster(t T, name string, size int, spec Spec, more func(i int) string
 	return site
 }
 
-// MetaLeader waits until the servers are all in one meta group with a leader, and names it.
-func MetaLeader(t T, servers ...*Server) string {
-	t.Helper()
-	var leader string
-	WaitFor(t, "a meta leader", func() bool {
-		ready := false
-		for i, server := range servers {
-			var jsz struct {
-				Meta struct {
-					Leader   string `json:"leader"`
-					Replicas []struct {
-						Current bool `json:"current"`
-					} `json:"replicas"`
-				} `json:"meta_cluster"`
-			}
-			if server.Get("/jsz", &jsz) != nil || i > 0 && jsz.Meta.Leader != leader {
-				return false
-			}
-			leader = jsz.Meta.Leader
-			ready = ready || server.Name == leader && len(jsz.Meta.Replicas) >= len(servers)-1
+// metaLeader names the leader, once the servers are all in one meta group that has one.
+func metaLeader(servers []*Server) (leader string, formed bool) {
+	for i, server := range servers {
+		var jsz struct {
+			Meta struct {
+				Leader   string     `json:"leader"`
+				Replicas []struct{} `json:"replicas"`
+			} `json:"meta_cluster"`
 		}
-		return ready
+		if server.Get("/jsz", &jsz) != nil || i > 0 && jsz.Meta.Leader != leader {
+			return "", false
+		}
+		leader = jsz.Meta.Leader
+		formed = formed || server.Name == leader && len(jsz.Meta.Replicas) >= len(servers)-1
+	}
+	return leader, formed
+}
+
+// MetaLeader waits for the meta group's leader, and names it.
+func MetaLeader(t T, servers ...*Server) (leader string) {
+	t.Helper()
+	WaitFor(t, "a meta leader", func() (formed bool) {
+		leader, formed = metaLeader(servers)
+		return formed
 	})
 	return leader
+}
+
+// formMetaGroup starts new servers over if they do not all join. On 2.10 a small supercluster
+// sometimes never forms.
+func formMetaGroup(t T, servers []*Server) {
+	t.Helper()
+	const twoElections = 20 * time.Second
+	began := time.Now()
+	WaitFor(t, "the meta group", func() bool {
+		_, formed := metaLeader(servers)
+		if !formed && time.Since(began) > twoElections {
+			for _, server := range servers {
+				server.Stop()
+				Must(t, os.RemoveAll(filepath.Join(server.dir, "jetstream")))
+			}
+			for _, server := range servers {
+				server.Start()
+			}
+			began = time.Now()
+		}
+		return formed
+	})
 }
 
 // NewCluster starts one cluster.
 func NewCluster(t T, name string, size int, spec Spec) *Site {
 	t.Helper()
 	site := startCluster(t, name, size, spec, func(int) string { return "" })
-	MetaLeader(t, site.Servers...)
+	formMetaGroup(t, site.Servers)
 	return site
 }
 
@@ -165,7 +192,7 @@ func NewSupercluster(t T, primarySize, drSize int, spec Spec) *Estate {
 	}
 	estate.Primary, estate.DR, estate.Proxies = sites[0], sites[1], slices.Concat(proxies[0], proxies[1])
 	all := slices.Concat(sites[0].Servers, sites[1].Servers)
-	MetaLeader(t, all...)
+	formMetaGroup(t, all)
 	for _, server := range all {
 		WaitFor(t, "the gateways", func() bool {
 			var gatewayz struct {

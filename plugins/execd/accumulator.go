@@ -57,7 +57,8 @@ var escapeTag = strings.NewReplacer(",", `\,`, "=", `\=`, " ", `\ `)
 // for each point, which took an eighth of a gather.
 func (a *accumulator) AddFields(name string, fields map[string]any, tags map[string]string, at ...time.Time) {
 	measurement := a.catalogue[name]
-	line := append(a.lines, name...)
+	line := a.lines
+	line = append(line, name...)
 	key := func(separator byte, name string) { line = append(append(append(line, separator), name...), '=') }
 	for _, tag := range measurement.Tags {
 		if value, set := tags[tag]; set {
@@ -76,7 +77,8 @@ func (a *accumulator) AddFields(name string, fields map[string]any, tags map[str
 			line, separator = strconv.AppendFloat(line, value, 'f', -1, 64), ','
 		}
 	}
-	a.lines = append(strconv.AppendInt(append(line, ' '), at[0].UnixNano(), 10), '\n')
+	line = append(strconv.AppendInt(append(line, ' '), at[0].UnixNano(), 10), '\n')
+	a.lines = line
 
 	if measurement == metrics.Target && fields["up"] == int64(1) {
 		a.targetsUp++

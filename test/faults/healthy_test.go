@@ -30,16 +30,16 @@ func TestHealthyLinksNeverAlarm(t *testing.T) {
 		"empty origin": {before: func(s *scene) { s.both() }},
 		"1,000 messages a second": {before: func(s *scene) {
 			s.both()
-			s.both(filter(orders), func(c *jetstream.StreamConfig) { c.Name += "-FILTERED" })
+			s.both(filtered, func(c *jetstream.StreamConfig) { c.Name += "-FILTERED" })
 			s.primary.Trickle(orders, 1000, 64)
 		}},
 		"filter that matches nothing new": {before: func(s *scene) {
 			s.primary.Publish(orders, 15)
-			s.both(filter(orders))
+			s.both(filtered)
 			s.primary.Trickle("orders.other", 20, 16)
 		}},
 		"filter that never matched": {before: func(s *scene) {
-			s.both(filter(orders))
+			s.both(filtered)
 			s.primary.Trickle("orders.other", 20, 16)
 		}},
 		"transform": {before: func(s *scene) {

@@ -74,9 +74,7 @@ func link(apply func(*jetstream.StreamSource)) change {
 	}
 }
 
-func filter(subject string) change {
-	return link(func(l *jetstream.StreamSource) { l.FilterSubject = subject })
-}
+var filtered = link(func(l *jetstream.StreamSource) { l.FilterSubject = orders })
 
 func replicas(count int) change { return func(c *jetstream.StreamConfig) { c.Replicas = count } }
 

@@ -57,7 +57,12 @@ func TestOriginRecreated(t *testing.T) {
 			s.primary.Origin("ORDERS")
 			s.primary.Publish(orders, messages)
 			require.Equal(t, freshness.OriginRecreated, w.Until("", critical(freshness.Diverged)).Cause)
-			s.watch().Until("", critical(freshness.Diverged))
+			cold := s.watch()
+			cold.Until("MIRROR", critical(freshness.Diverged))
+			// With no probe and no position, nothing asks after a source whose origin is empty.
+			if messages > 0 || cold.ProbeMessages || testbed.AtLeast(t, 15) {
+				cold.Until("SOURCE", critical(freshness.Diverged))
+			}
 
 			// Once the server has reconnected, all that it reports looks well.
 			stillDiverged := w.Always(func(v *freshness.Verdict) bool { return v.Key.Copy.Name != "MIRROR" || critical(freshness.Diverged)(v) })

@@ -19,7 +19,7 @@ func full(c *jetstream.StreamConfig) { c.MaxMsgs, c.Discard = 10, jetstream.Disc
 
 func TestCopyFull(t *testing.T) {
 	t.Parallel()
-	for name, changes := range map[string][]change{"unfiltered": {full}, "filtered": {full, filter(orders)}} {
+	for name, changes := range map[string][]change{"unfiltered": {full}, "filtered": {full, filtered}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := leafScene(t)
@@ -123,7 +123,7 @@ func TestLinkSlowerThanThePublisher(t *testing.T) {
 func TestFilteredLinksWithMessagesInTransit(t *testing.T) {
 	t.Parallel()
 	s := leafScene(t)
-	s.both(filter(orders))
+	s.both(filtered)
 	s.primary.Publish(orders, 3)
 	s.primary.Publish("orders.other", 3)
 	w := s.watch()

@@ -249,6 +249,18 @@ func TestThroughADomain(t *testing.T) {
 	require.ErrorContains(t, wrong.Assess().Targets[0].Err, "check jetstream_domain")
 }
 
+func TestUserOnALeafIsInItsOwnAccount(t *testing.T) {
+	t.Parallel()
+	estate := testbed.NewLeafEstate(t, testbed.LeafSpec{})
+	estate.AddOrders(t)
+	// The hub answers $SYS.REQ.USER.INFO as well, and is sometimes the first to.
+	for range 50 {
+		w := watch.New(t, []string{estate.DR.URL("app")}, inAccount(t, "BACKUP"))
+		require.Len(t, w.Lines().Named("link", "account=BACKUP"), 4)
+		w.Stop()
+	}
+}
+
 func TestThroughAnAPIPrefix(t *testing.T) {
 	t.Parallel()
 	site, client := solo(t, testbed.Spec{Name: "solo", Auth: testbed.Accounts(

@@ -8,6 +8,8 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
+	"io"
+	"log"
 	"net"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -60,6 +62,7 @@ func TestMutualTLSWithARotatedCertificate(t *testing.T) {
 	proxy := httptest.NewUnstartedServer(httputil.NewSingleHostReverseProxy(upstream))
 	proxy.TLS = &tls.Config{Certificates: []tls.Certificate{pair}, ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: x509.NewCertPool()}
 	proxy.TLS.ClientCAs.AddCert(pair.Leaf)
+	proxy.Config.ErrorLog = log.New(io.Discard, "", 0)
 	proxy.StartTLS()
 	t.Cleanup(proxy.Close)
 

@@ -129,11 +129,13 @@ func edited(t *testing.T, server *testbed.Server, edit func(string) string) stri
 		var compact bytes.Buffer
 		if server.Get(r.URL.RequestURI(), &page) != nil || json.Compact(&compact, page) != nil {
 			w.WriteHeader(http.StatusBadGateway)
-		} else if r.URL.Path == "/jsz" {
-			says(edit(compact.String()))(w, r)
-		} else {
-			says(compact.String())(w, r)
+			return
 		}
+		body := compact.String()
+		if r.URL.Path == "/jsz" {
+			body = edit(body)
+		}
+		says(body)(w, r)
 	})
 }
 

@@ -72,7 +72,9 @@ func TestSoak(t *testing.T) {
 
 	promptsIn, prompts := io.Pipe()
 	lines, linesOut := io.Pipe()
-	go func() { linesOut.CloseWithError(execd.Run(t.Context(), w.Collector, promptsIn, linesOut, logging.New(io.Discard))) }()
+	go func() {
+		linesOut.CloseWithError(execd.Run(t.Context(), w.Collector, promptsIn, linesOut, logging.New(io.Discard)))
+	}()
 	var gathers, late, stateChanges atomic.Int64
 	drained := make(chan struct{})
 	go func() {
