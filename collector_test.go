@@ -130,7 +130,7 @@ func requireAgreement(t *testing.T, out outputs) {
 		if count, known := point.Fields["behind"]; known {
 			behind = fmt.Sprint(count)
 		}
-		require.Equal(t, []string{point.Tags["stream"], point.Tags["origin"] + "@primary", state.String(), behind}, strings.Fields(rows[i])[:4])
+		require.Equal(t, []string{point.Tags["stream"], point.Tags["origin"], state.String(), behind}, strings.Fields(rows[i])[:4])
 
 		if worst = max(worst, severity); severity == freshness.OK {
 			require.Empty(t, points.Named("problem", identity...))

@@ -101,7 +101,17 @@ func InBlock(index, blocks int, err error) error {
 }
 
 // The parser quotes what it stumbled on, which may be a password with its quotes left off.
-var quoted = regexp.MustCompile(`"(?:[^"\\]|\\.){2,}"|'[^']{2,}'|\S*\d\S*`)
+var (
+	quoted       = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\S*\d\S*`)
+	oneCharacter = regexp.MustCompile(`^["'](\\?.|0x[0-9a-f]{2}|\\u[0-9a-f]{4})["']$`)
+)
+
+func redact(text string) string {
+	if oneCharacter.MatchString(text) {
+		return text
+	}
+	return "..."
+}
 
 func syntaxError(err error) error {
 	var parse toml.ParseError
@@ -112,5 +122,5 @@ func syntaxError(err error) error {
 	if parse.LastKey != "" {
 		where += ", at " + parse.LastKey
 	}
-	return fmt.Errorf("%s: not valid TOML: %s", where, quoted.ReplaceAllString(parse.Message, "..."))
+	return fmt.Errorf("%s: not valid TOML: %s", where, quoted.ReplaceAllStringFunc(parse.Message, redact))
 }

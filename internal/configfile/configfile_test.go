@@ -72,6 +72,8 @@ func TestMistakesNameTheKeyAndNoSecret(t *testing.T) {
 		"password = '${UNSET}'":                 "password: the environment variable UNSET is not set",
 		"password = hunter2":                    "line 2, at inputs.nats_replication.password: not valid TOML",
 		"password = \"hunter2":                  "line 2",
+		"```toml":                               "expected '.' or '=', but got '`' instead",
+		"timeout =\u00a0'5s'":                   `found '\u00a0'`,
 		"password = 12345":                      "password: it must be a string",
 		"password = ['hunter2']":                "password: it must be a single value",
 		"probe_messages = 'perhaps'":            "probe_messages: it must be true or false",

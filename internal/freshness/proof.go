@@ -44,8 +44,11 @@ type gap struct {
 	// doubt is true for a gap that deletes or dropped duplicates could explain.
 	doubt bool
 	// byLag is true when lacking rests on the server's own lag alone.
-	byLag  bool
-	behind snapshot.Maybe[uint64]
+	byLag bool
+	// overdueSince dates a message that has only just arrived, at a copy that is still behind.
+	// It lets a cold start see how long a moving link has been behind.
+	overdueSince time.Time
+	behind       snapshot.Maybe[uint64]
 }
 
 // lacks notes that the message at seq, stored by since, is lacking.
@@ -224,9 +227,12 @@ func (l *link) boundRecoveryPoint() {
 	// A mirror's last timestamp is the origin's own, unless it has just skipped sequences.
 	if l.isMirror() && !l.filtered() && head.Deleted() == 0 && state.Messages > 0 &&
 		state.LastSeq >= head.FirstSeq && !state.LastTime.After(head.LastTime) {
-		earliest, _ = o.local(state.LastTime)
+		earliest, latest := o.local(state.LastTime)
 		p.holds(earliest, false)
 		p.dated = !earliest.IsZero()
+		if l.led() && l.progress.moved && !l.gap.recent {
+			l.gap.overdueSince = latest
+		}
 	}
 }
 

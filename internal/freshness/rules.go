@@ -113,7 +113,7 @@ func (l *link) standsStill() bool {
 
 // lackingFor is the proven age of a lacking message, which is no older than the link.
 func (l *link) lackingFor() time.Duration {
-	return min(age(l.now, l.proof.lackingSince), age(l.now, l.born))
+	return min(age(l.now, earlier(l.proof.lackingSince, l.gap.overdueSince)), age(l.now, l.born))
 }
 
 // firstSync reports whether the link is still copying what the origin had when the link was made.

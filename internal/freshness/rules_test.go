@@ -64,6 +64,13 @@ func TestRules(t *testing.T) {
 			w.restartCollector()
 			return w.gather(nil)
 		}},
+		{"a cold start dates a slow mirror by the messages that arrive", "falling_behind warning", snapshot.Mirror, func(w *world) *freshness.Verdict {
+			return slowThenCold(w)
+		}},
+		{"and cannot vouch for a slow source", "falling_behind unknown", snapshot.Source, func(w *world) *freshness.Verdict {
+			w.first = w.head()
+			return slowThenCold(w)
+		}},
 		{"a first sync is at most a warning", "catching_up warning", snapshot.Mirror, func(w *world) *freshness.Verdict {
 			*w = *newWorld(snapshot.Mirror)
 			w.publish(5000, true)
@@ -114,6 +121,14 @@ func TestRules(t *testing.T) {
 			require.Equal(t, test.want == "fresh ok", verdict.Cause == "")
 		})
 	}
+}
+
+func slowThenCold(w *world) *freshness.Verdict {
+	w.pace = 1
+	w.watch(2*time.Minute, 20)
+	w.restartCollector()
+	w.gather(nil)
+	return w.watch(10*time.Second, 20)
 }
 
 func skip(w *world, after time.Duration) *freshness.Verdict {

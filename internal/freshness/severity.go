@@ -44,6 +44,9 @@ func (l *link) severityBehind(state State, trouble time.Duration) Severity {
 		return OK
 	case budget > 0 && l.recoveryPoint().Value > budget:
 		return Unknown
+	case l.wellAt.IsZero() && l.recoveryPoint().Value > l.limits.WarningAfter && (!l.gap.recent || l.proof.dated && l.lag() > 0):
+		// It was behind when first seen, and may have been for long enough to be a warning.
+		return Unknown
 	case l.progress.readings == 1 && trouble >= l.limits.CriticalAfter:
 		// It would be critical if it were not moving, and one reading does not say.
 		return Unknown

@@ -22,10 +22,16 @@ type accountReader struct {
 	domain string
 	likely []string
 	// known is what the account had, to ask for by name when JetStream cannot list it.
-	known map[string]bool
+	known map[string]placement
 	// serverNames has the standalone server behind each domain, for one connection.
 	serverNames map[string]string
 	namesFor    string
+}
+
+// placement is where a stream was when it last answered. It is zero for one that never has.
+type placement struct {
+	cluster    string
+	replicated bool
 }
 
 // accountReading is an account's streams, before they are merged with the others.
@@ -41,7 +47,7 @@ func newAccountReader(access Access, options Options) accountReader {
 		prefix = "$JS." + access.Domain + ".API"
 	}
 	domain, _ := snapshot.DomainOf(prefix)
-	return accountReader{prefix: prefix, domain: domain, likely: options.LikelyStreams, known: map[string]bool{}}
+	return accountReader{prefix: prefix, domain: domain, likely: options.LikelyStreams, known: map[string]placement{}}
 }
 
 func (a *accountReader) read(ctx context.Context, conn *connection, user *user, result *reading) error {
@@ -95,36 +101,30 @@ func (a *accountReader) list(ctx context.Context, js *jetStreamAPI) (*streamList
 
 // askByName reads the streams that the list only named, or that an incomplete list may have missed.
 func (a *accountReader) askByName(ctx context.Context, js *jetStreamAPI, found *streamList, listing *snapshot.Listing) error {
-	if listing.Complete {
-		clear(a.known)
-	}
-	for _, name := range found.names {
-		a.known[name] = true
-	}
-	for name := range found.infos {
-		a.known[name] = true
-	}
-	wanted := maps.Clone(a.known)
+	wanted := found.names
 	if !listing.Complete {
-		for _, name := range a.likely {
-			wanted[name] = true
-		}
+		wanted = slices.Concat(wanted, slices.Collect(maps.Keys(a.known)), a.likely)
 	}
-	maps.DeleteFunc(wanted, func(name string, _ bool) bool { return found.infos[name] != nil })
+	wanted = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(wanted))), func(name string) bool { return found.infos[name] != nil })
+	failed := js.describe(ctx, wanted, found)
 
-	var last error
-	for name, err := range js.describe(ctx, slices.Collect(maps.Keys(wanted)), found) {
-		last = err
-		switch {
-		case hasCode(err, codeStreamNotFound):
-			delete(a.known, name)
-		case hasCode(err, codeUnavailable) && listing.Complete:
-			// The meta group has just answered, so it is the stream that is unavailable.
-			listing.Leaderless[name], listing.Silent[name] = true, true
-		case a.known[name]:
-			listing.Silent[name] = true
-		}
+	known := make(map[string]placement, len(found.infos))
+	for name, info := range found.infos {
+		known[name] = placement{info.Cluster.Name, info.Config.Replicas > 1}
 	}
+	var last error
+	for name, err := range failed {
+		last = err
+		was, existed := a.known[name]
+		if hasCode(err, codeStreamNotFound) || !existed && !slices.Contains(found.names, name) {
+			continue
+		}
+		known[name], listing.Silent[name] = was, true
+		// Without a meta leader, a stream beyond a cut gets the same answer as one with no leader.
+		listing.Leaderless[name] = hasCode(err, codeUnavailable) && was.replicated &&
+			(listing.Complete || was.cluster == js.conn.ConnectedClusterName())
+	}
+	a.known = known
 	return last
 }
 

@@ -75,6 +75,18 @@ func TestTenThousandLinksAreFolded(t *testing.T) {
 	require.Less(t, strings.Count(inPlace, "\n"), 24, "scrolling would hide the summary")
 }
 
+func TestRowsAddOnlyWhatTellsThemApart(t *testing.T) {
+	a := &freshness.Assessment{}
+	for _, key := range [][4]string{
+		{"A", "ALL", "$JS.eu.API", ""}, {"A", "ALL", "us.API", "o.x"}, {"A", "ALL", "us.API", "o.y"}, {"B", "ALL", "$JS.eu.API", "o.x"},
+	} {
+		v := link("O", freshness.Fresh, freshness.OK)
+		v.Key.Copy.Account, v.Key.Copy.Name, v.Key.API, v.Key.Filter = key[0], key[1], key[2], key[3]
+		a.Links = append(a.Links, v)
+	}
+	require.Regexp(t, `\nA/ALL +O@eu +fresh.*\nA/ALL +O@us.API \[o.x\] +fresh.*\nA/ALL +O@us.API \[o.y\] +fresh.*\nB/ALL +O +fresh`, text(t, a, report.Style{}))
+}
+
 func TestDurationsRoundUp(t *testing.T) {
 	for d, want := range map[time.Duration]string{
 		0: "0s", 1: "0.1s", 9901 * time.Millisecond: "10s", 59100 * time.Millisecond: "1m00s", 61 * time.Minute: "1h01m", 49 * time.Hour: "3d",

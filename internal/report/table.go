@@ -42,7 +42,7 @@ func (p *page) table(links []*freshness.Verdict, problems int) {
 
 	p.lines = append(p.lines, "")
 	if len(shown) > 0 {
-		p.rows(shown, copyNamer(links))
+		p.rows(shown, copyNamer(links), originNamer(links))
 	}
 	if shownProblems < problems {
 		p.say("", "  ", fmt.Sprintf("... and %d more with problems (--all lists them)", problems-shownProblems))
@@ -77,17 +77,28 @@ func copyNamer(links []*freshness.Verdict) func(*freshness.Verdict) string {
 	}
 }
 
-func originName(v *freshness.Verdict) string {
-	name := v.Key.Origin
-	if domain, named := snapshot.DomainOf(v.Key.API); named {
-		name += "@" + domain
-	} else if v.Key.API != "" {
-		name += "@" + v.Key.API
+// originNamer adds the prefix or the filter to an origin's name, where the copy has it twice.
+func originNamer(links []*freshness.Verdict) func(*freshness.Verdict) string {
+	type origin struct {
+		copied    snapshot.StreamKey
+		name, api string
 	}
-	if v.Key.Filter != "" {
-		name += " [" + v.Key.Filter + "]"
+	byName, byAPI := map[origin]int{}, map[origin]int{}
+	for _, v := range links {
+		byName[origin{v.Key.Copy, v.Key.Origin, ""}]++
+		byAPI[origin{v.Key.Copy, v.Key.Origin, v.Key.API}]++
 	}
-	return name
+	return func(v *freshness.Verdict) string {
+		name, alike := v.Key.Origin, byAPI[origin{v.Key.Copy, v.Key.Origin, v.Key.API}]
+		if v.Key.API != "" && byName[origin{v.Key.Copy, v.Key.Origin, ""}] > alike {
+			domain, _ := snapshot.DomainOf(v.Key.API)
+			name += "@" + cmp.Or(domain, v.Key.API)
+		}
+		if v.Key.Filter != "" && alike > 1 {
+			name += " [" + v.Key.Filter + "]"
+		}
+		return name
+	}
 }
 
 // Count spells a number of messages.
@@ -102,7 +113,7 @@ func Count(count snapshot.Maybe[uint64]) string {
 	}
 }
 
-func (p *page) rows(links []*freshness.Verdict, copyName func(*freshness.Verdict) string) {
+func (p *page) rows(links []*freshness.Verdict, copyName, originName func(*freshness.Verdict) string) {
 	rows := []row{header}
 	for _, v := range links {
 		rows = append(rows, row{

@@ -65,11 +65,7 @@ func TestCutWithAnElection(t *testing.T) {
 
 func TestCutAndRecovery(t *testing.T) {
 	t.Parallel()
-	s := leafScene(t)
-	s.primary.Publish(orders, 10)
-	s.both()
-	w := s.watch()
-	w.Until("", watch.Fresh)
+	s, w := freshLinks(t)
 
 	s.Each((*testbed.Proxy).Cut)
 	s.primary.Publish(orders, 5)
@@ -166,6 +162,8 @@ func TestCopyLosesQuorum(t *testing.T) {
 	s.both(replicas(3))
 	w := watch.New(t, s.MonitorURLs())
 	w.Until("MIRROR", watch.Fresh)
+	account := watch.New(t, []string{s.DR.Servers[0].URL("app")})
+	account.Until("MIRROR", func(v *freshness.Verdict) bool { return v.Reported })
 
 	s.DR.Servers[1].Stop()
 	s.DR.Servers[2].Stop()
@@ -175,6 +173,7 @@ func TestCopyLosesQuorum(t *testing.T) {
 	mirror := w.Links("MIRROR")[0]
 	require.Equal(t, snapshot.Known[uint64](5), mirror.Behind)
 	require.False(t, mirror.Lag.Known, "no leader gives a lag")
+	account.Until("", critical(freshness.NoLeader))
 	w.Check(watch.CheckCritical)
 }
 

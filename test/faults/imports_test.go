@@ -103,11 +103,7 @@ func TestExportRevokedByAReload(t *testing.T) {
 
 func TestLeafPermissionRevokedByAReload(t *testing.T) {
 	t.Parallel()
-	s := leafScene(t)
-	s.primary.Publish(orders, 10)
-	s.both()
-	w := s.watch()
-	w.Until("", watch.Fresh)
+	s, w := freshLinks(t)
 
 	s.Primary.Servers[0].Auth = testbed.PrimaryAuth(`permissions: {subscribe: {deny: ["$JS.M.>", "$JS.S.>"]}}`)
 	s.Primary.Servers[0].Reload()

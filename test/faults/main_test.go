@@ -34,6 +34,17 @@ func leafScene(t *testing.T) *scene {
 	return newScene(t, testbed.NewLeafEstate(t, testbed.LeafSpec{}))
 }
 
+// freshLinks gives a leaf scene in which MIRROR and SOURCE are proven to hold ten messages.
+func freshLinks(t *testing.T, changes ...change) (*scene, *watch.Watch) {
+	t.Helper()
+	s := leafScene(t)
+	s.primary.Publish(orders, 10)
+	s.both(changes...)
+	w := s.watch()
+	w.Until("", watch.Fresh)
+	return s, w
+}
+
 type change func(*jetstream.StreamConfig)
 
 func (s *scene) create(config jetstream.StreamConfig, changes []change) {

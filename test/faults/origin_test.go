@@ -29,11 +29,7 @@ func TestOriginNeverExisted(t *testing.T) {
 
 func TestOriginDeleted(t *testing.T) {
 	t.Parallel()
-	s := leafScene(t)
-	s.primary.Publish(orders, 10)
-	s.both()
-	w := s.watch()
-	w.Until("", watch.Fresh)
+	s, w := freshLinks(t)
 
 	s.primary.Delete("ORDERS")
 	w.Always(originMissing)

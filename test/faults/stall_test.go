@@ -22,11 +22,7 @@ func TestCopyFull(t *testing.T) {
 	for name, changes := range map[string][]change{"unfiltered": {full}, "filtered": {full, filtered}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := leafScene(t)
-			s.primary.Publish(orders, 10)
-			s.both(changes...)
-			w := s.watch()
-			w.Until("", watch.Fresh)
+			s, w := freshLinks(t, changes...)
 
 			s.primary.Publish(orders, 7)
 			w.Always(notFresh)
@@ -41,11 +37,7 @@ func TestCopyFull(t *testing.T) {
 
 func TestCopySealed(t *testing.T) {
 	t.Parallel()
-	s := leafScene(t)
-	s.primary.Publish(orders, 10)
-	s.both()
-	w := s.watch()
-	w.Until("", watch.Fresh)
+	s, w := freshLinks(t)
 
 	for _, name := range []string{"MIRROR", "SOURCE"} {
 		s.dr.Update(name, func(c *jetstream.StreamConfig) { c.Sealed = true })
@@ -108,8 +100,7 @@ func TestLinkSlowerThanThePublisher(t *testing.T) {
 	require.Contains(t, []freshness.Cause{freshness.SlowLink, freshness.OriginOverloaded}, behind.Cause)
 	require.True(t, behind.OriginRate.Known && behind.SyncRate.Known && behind.OriginByteRate.Known)
 	require.False(t, behind.CatchUp.Known)
-	// A cold start proves a lacking message's age only by reading it.
-	watch.New(t, s.MonitorURLs(), s.probing()).Check(watch.CheckWarning, "--warning-after", "2s", "--critical-after", "1m")
+	w.Check(watch.CheckWarning, "--warning-after", "2s", "--critical-after", "1m")
 
 	stop()
 	s.Each(func(p *testbed.Proxy) { p.Throttle(600 << 10) })

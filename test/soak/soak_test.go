@@ -61,7 +61,8 @@ func median(all []usage) usage {
 
 func TestSoak(t *testing.T) {
 	require.NotEmpty(t, os.Getenv(testbed.ServerVariable), "embedded servers would hide the collector's heap")
-	estate := testbed.NewLeafEstate(t, testbed.LeafSpec{ShareSystem: true})
+	// The testbed would keep the servers' logs on this heap.
+	estate := testbed.NewLeafEstate(t, testbed.LeafSpec{ShareSystem: true, Config: `log_file: "/dev/null"`})
 	primary, dr := estate.AddOrders(t)
 	primary.Update("ORDERS", func(c *jetstream.StreamConfig) { c.MaxMsgs = 5000 })
 	primary.Trickle("orders.new", 50, 128)
@@ -147,7 +148,7 @@ func TestSoak(t *testing.T) {
 	require.Equal(t, total, gathers.Load())
 	require.Zero(t, late.Load())
 	require.Greater(t, stateChanges.Load(), int64(quarter), "the faults must reach the collector")
-	require.LessOrEqual(t, last.heapKiB, early.heapKiB*11/10)
+	require.LessOrEqual(t, last.heapKiB, early.heapKiB*105/100)
 	require.LessOrEqual(t, last.goroutines, early.goroutines+4)
 	require.LessOrEqual(t, last.descriptors, early.descriptors+4)
 }
