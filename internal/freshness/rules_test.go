@@ -64,9 +64,7 @@ func TestRules(t *testing.T) {
 			w.restartCollector()
 			return w.gather(nil)
 		}},
-		{"a cold start dates a slow mirror by the messages that arrive", "falling_behind warning", snapshot.Mirror, func(w *world) *freshness.Verdict {
-			return slowThenCold(w)
-		}},
+		{"a cold start dates a slow mirror by the messages that arrive", "falling_behind warning", snapshot.Mirror, slowThenCold},
 		{"and cannot vouch for a slow source", "falling_behind unknown", snapshot.Source, func(w *world) *freshness.Verdict {
 			w.first = w.head()
 			return slowThenCold(w)

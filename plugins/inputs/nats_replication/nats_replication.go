@@ -1,5 +1,5 @@
 // Package nats_replication registers the input. Import it for its side effect in a custom Telegraf build.
-package nats_replication //nolint:staticcheck // Telegraf names a plugin's package after the plugin.
+package nats_replication
 
 import (
 	"github.com/influxdata/telegraf"
