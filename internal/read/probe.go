@@ -101,10 +101,13 @@ func (j *jetStreamAPI) findPosition(ctx context.Context, request snapshot.ProbeR
 	if state.Messages == 0 || config == nil {
 		return result, nil
 	}
+	// 2.9's header does not say which link a message came through, so any could be this one's last.
+	unclear := false
 	// take reports whether the message came through the link.
 	take := func(message storedMessage) bool {
 		header, parsed := parseSourceHeader(message.Headers)
 		ours := parsed && header.isFrom(request.Link)
+		unclear = unclear || parsed && header.filters == ""
 		if ours && header.seq >= result.Position.Value {
 			result.Position, result.Stored = snapshot.Known(header.seq), message.Time
 		}
@@ -139,7 +142,7 @@ func (j *jetStreamAPI) findPosition(ctx context.Context, request snapshot.ProbeR
 			return result, err
 		}
 		if take(message) || seq == 1 {
-			result.Exact = noHoles || seq == state.LastSeq
+			result.Exact = !unclear && (noHoles || seq == state.LastSeq)
 			break
 		}
 	}

@@ -199,7 +199,7 @@ func TestRoutineElections(t *testing.T) {
 func TestNewLinkToAnOldBacklog(t *testing.T) {
 	t.Parallel()
 	s := leafScene(t)
-	s.primary.PublishSized(orders, 200, 4<<10)
+	s.primary.PublishSized(orders, 400, 4<<10)
 	w := s.watch(patient, func(c *natslag.Collector) {
 		c.RPOBudget, c.Overrides = config.Duration(time.Second), []*natslag.Override{{LagCritical: new(int64(10))}}
 	})

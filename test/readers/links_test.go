@@ -249,6 +249,34 @@ func TestThroughADomain(t *testing.T) {
 	require.ErrorContains(t, wrong.Assess().Targets[0].Err, "check jetstream_domain")
 }
 
+func TestProbesFindWhatIsLackingAndNothingElse(t *testing.T) {
+	t.Parallel()
+	site, client := solo(t, testbed.Spec{Name: "solo"})
+	for name, storage := range map[string]jetstream.StorageType{"FILE": jetstream.FileStorage, "MEMORY": jetstream.MemoryStorage} {
+		client.Create(jetstream.StreamConfig{Name: name, Subjects: []string{testbed.Subject(name, ">")}, Storage: storage})
+		client.Publish(testbed.Subject(name, "a.1"), 2)
+		client.Create(jetstream.StreamConfig{Name: "SOURCE-" + name, Sources: []*jetstream.StreamSource{{Name: name}}})
+		for copied, filter := range map[string]string{"ALL-" + name: "", "SOME-" + name: testbed.Subject(name, "a.*")} {
+			client.Create(jetstream.StreamConfig{
+				Name: copied, Mirror: &jetstream.StreamSource{Name: name, FilterSubject: filter}, MaxMsgs: 2, Discard: jetstream.DiscardNew,
+			})
+			client.WaitMessages(copied, 2)
+		}
+		client.Publish(testbed.Subject(name, "a.2"), 1)
+		client.Publish(testbed.Subject(name, "b"), 1)
+		client.WaitMessages("SOURCE-"+name, 4)
+	}
+
+	w := watch.New(t, nil, watch.Probing(site.URL("app")))
+	provenSource := map[bool]freshness.State{true: freshness.Fresh, false: freshness.Unverified}[testbed.AtLeast(t, 10)]
+	w.Always(func(v *freshness.Verdict) bool {
+		return v.Key.Kind == "source" && v.State == provenSource || v.Key.Kind == "mirror" && v.State != freshness.Fresh
+	})
+	for _, copied := range []string{"ALL-FILE", "ALL-MEMORY", "SOME-FILE", "SOME-MEMORY"} {
+		w.Until(copied, watch.Is(freshness.Stalled, freshness.Critical))
+	}
+}
+
 func TestUserOnALeafIsInItsOwnAccount(t *testing.T) {
 	t.Parallel()
 	estate := testbed.NewLeafEstate(t, testbed.LeafSpec{})
