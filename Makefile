@@ -9,7 +9,7 @@ test:
 	go test ./...
 
 lint:
-	"$$(.ci/tools golangci-lint)/bin/golangci-lint" run
+	.ci/lint
 
 ci:
 	.ci/run
