@@ -49,14 +49,6 @@ type Value struct {
 	Float float64
 }
 
-// Number gives the value whatever its type.
-func (v Value) Number() float64 {
-	if v.Type == Float {
-		return v.Float
-	}
-	return float64(v.Int)
-}
-
 // Boxed gives the value as an int64 or a float64.
 func (v Value) Boxed() any {
 	if v.Type == Float {
