@@ -178,6 +178,17 @@ func (c *Client) WaitMessages(name string, count uint64) {
 	})
 }
 
+// WaitSequence waits until a stream has reached a sequence.
+func (c *Client) WaitSequence(name string, sequence uint64) {
+	c.t.Helper()
+	Retry(c.t, "messages in "+name, func() error {
+		if last := c.Info(name).State.LastSeq; last < sequence {
+			return fmt.Errorf("it is at %d, not %d", last, sequence)
+		}
+		return nil
+	})
+}
+
 // Elect makes a replicated stream choose another leader, and names it.
 func (c *Client) Elect(name string) (leader string) {
 	c.t.Helper()

@@ -13,6 +13,7 @@ import (
 
 	"github.com/natslag/natslag"
 	"github.com/natslag/natslag/internal/freshness"
+	"github.com/natslag/natslag/internal/report"
 	"github.com/natslag/natslag/internal/testbed"
 	"github.com/natslag/natslag/internal/testbed/watch"
 )
@@ -23,16 +24,14 @@ func TestHealthyLinksNeverAlarm(t *testing.T) {
 	for name, test := range map[string]struct {
 		// before runs ahead of the first gather, and during between two gathers.
 		before, during func(s *scene)
+		// between runs ahead of every gather. A starved server really does fall behind, so a busy
+		// link is healthy only if the test waits for it.
+		between func(s *scene)
 		// unproven is true where monitoring data alone may leave the links unverified.
 		unproven bool
 	}{
 		"idle origin":  {before: func(s *scene) { s.primary.Publish(orders, 10); s.both() }},
 		"empty origin": {before: func(s *scene) { s.both() }},
-		"1,000 messages a second": {before: func(s *scene) {
-			s.both()
-			s.both(filtered, func(c *jetstream.StreamConfig) { c.Name += "-FILTERED" })
-			s.primary.Trickle(orders, 1000, 64)
-		}},
 		"filter that matches nothing new": {before: func(s *scene) {
 			s.primary.Publish(orders, 15)
 			s.both(filtered)
@@ -67,16 +66,29 @@ func TestHealthyLinksNeverAlarm(t *testing.T) {
 			},
 			during: func(s *scene) { s.primary.Publish(orders, 2) },
 		},
-		"expiring origin": {before: func(s *scene) {
-			origin(s, func(c *jetstream.StreamConfig) { c.MaxAge, c.Duplicates = 3*time.Second, 0 })
-			s.both()
-			s.primary.Publish(orders, 10)
-		}},
-		"origin that keeps few messages": {before: func(s *scene) {
-			origin(s, func(c *jetstream.StreamConfig) { c.MaxMsgs = 100 })
-			s.both()
-			s.primary.Trickle(orders, 50, 16)
-		}},
+		"expiring origin": {
+			before: func(s *scene) {
+				s.both()
+				s.primary.Publish(orders, 10)
+				s.level("ORDERS", "MIRROR", "SOURCE")
+			},
+			during: func(s *scene) {
+				origin(s, func(c *jetstream.StreamConfig) { c.MaxAge, c.Duplicates = time.Second, 0 })
+				s.primary.WaitMessages("ORDERS", 0)
+			},
+		},
+		"origin that turns over between gathers": {
+			before: func(s *scene) {
+				origin(s, func(c *jetstream.StreamConfig) { c.MaxMsgs = 5 })
+				s.both()
+			},
+			between: func(s *scene) {
+				for range 3 {
+					s.level("ORDERS", "MIRROR", "SOURCE")
+					s.primary.Publish(orders, 4)
+				}
+			},
+		},
 		"last message deleted": {unproven: true, before: func(s *scene) {
 			s.primary.Publish(orders, 10)
 			require.NoError(s.t, s.primary.Stream("ORDERS").DeleteMsg(s.t.Context(), 10))
@@ -94,7 +106,7 @@ func TestHealthyLinksNeverAlarm(t *testing.T) {
 				require.NoError(s.t, s.primary.Stream("ORDERS").DeleteMsg(s.t.Context(), 1))
 			},
 		},
-		"KV bucket": {before: func(s *scene) {
+		"KV bucket": {between: func(s *scene) { s.level("KV_prices", "KV_copy") }, before: func(s *scene) {
 			s.primary.Do("a bucket", func(ctx context.Context) error {
 				_, err := s.primary.JS.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: "prices"})
 				return err
@@ -106,10 +118,13 @@ func TestHealthyLinksNeverAlarm(t *testing.T) {
 			s.primary.Trickle("$KV.prices.hot", 500, 16)
 			s.primary.Trickle("$KV.prices.warm", 3, 16)
 		}},
-		"copy with shorter retention": {before: func(s *scene) {
-			s.both(func(c *jetstream.StreamConfig) { c.MaxMsgs = 5 })
-			s.primary.Trickle(orders, 50, 16)
-		}},
+		"copy with shorter retention": {
+			before: func(s *scene) {
+				s.both(func(c *jetstream.StreamConfig) { c.MaxMsgs = 5 })
+				s.primary.Trickle(orders, 50, 16)
+			},
+			between: func(s *scene) { s.level("ORDERS", "MIRROR", "SOURCE") },
+		},
 		"late start sequence": {before: func(s *scene) {
 			s.primary.Publish(orders, 20)
 			s.both(link(func(l *jetstream.StreamSource) { l.OptStartSeq = 15 }))
@@ -152,8 +167,13 @@ func TestHealthyLinksNeverAlarm(t *testing.T) {
 			t.Parallel()
 			s := leafScene(t)
 			test.before(s)
-			w := s.watch()
-			w.Always(watch.Quiet)
+			quiet := func(w *watch.Watch) *watch.Watch {
+				if w.Always(watch.Quiet); test.between != nil {
+					w.Between = func() { test.between(s) }
+				}
+				return w
+			}
+			w := quiet(s.watch())
 			w.For(time.Second)
 			if test.during != nil {
 				test.during(s)
@@ -164,13 +184,36 @@ func TestHealthyLinksNeverAlarm(t *testing.T) {
 			})
 
 			if name != "source whose last message is a duplicate" {
-				// Account users alone prove the same, with probes.
-				probing := watch.New(t, nil, s.probing(), func(c *natslag.Collector) { c.Origins = []*natslag.Origin{{Domain: "primary"}} })
-				probing.Always(watch.Quiet)
-				probing.Until("", watch.Fresh)
+				quiet(s.watchAsUsers()).Until("", watch.Fresh)
 			}
 		})
 	}
+}
+
+// This one does not run beside the others, which would take the CPU that its servers need.
+func TestAThousandMessagesASecond(t *testing.T) {
+	s := leafScene(t)
+	s.both()
+	s.both(filtered, func(c *jetstream.StreamConfig) { c.Name += "-FILTERED" })
+	level := func() { s.level("ORDERS", "MIRROR", "SOURCE", "MIRROR-FILTERED", "SOURCE-FILTERED") }
+	s.primary.Publish(orders, 1)
+	level()
+	monitoring, users := s.watch(), s.watchAsUsers()
+	for _, w := range []*watch.Watch{monitoring, users} {
+		w.Always(watch.Quiet)
+	}
+
+	// The publisher never waits, so messages are in flight at every reading.
+	s.primary.Trickle(orders, 1000, 64)
+	monitoring.Between = func() {
+		level()
+		users.Assess()
+		level()
+	}
+	monitoring.For(watch.Threshold + 2*time.Second)
+	monitoring.UntilAll("both collectors to prove every link", func(a *freshness.Assessment) bool {
+		return report.Summarise(a).Fresh == 4 && report.Summarise(users.Last).Fresh == 4
+	})
 }
 
 // patient allows for the seconds that the server itself takes.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/natslag/natslag"
 	"github.com/natslag/natslag/internal/freshness"
 	"github.com/natslag/natslag/internal/testbed"
 	"github.com/natslag/natslag/internal/testbed/watch"
@@ -74,6 +75,15 @@ func (s *scene) both(changes ...change) {
 	s.source(changes...)
 }
 
+// level waits until the copies have all that the origin has now. Their sequences must be the origin's.
+func (s *scene) level(origin string, copies ...string) {
+	s.t.Helper()
+	head := s.primary.Info(origin).State.LastSeq
+	for _, name := range copies {
+		s.dr.WaitSequence(name, head)
+	}
+}
+
 // link changes whichever kind of link the copy has.
 func link(apply func(*jetstream.StreamSource)) change {
 	return func(c *jetstream.StreamConfig) {
@@ -96,6 +106,12 @@ func (s *scene) watch(options ...watch.Option) *watch.Watch {
 		options = append(options, s.probing())
 	}
 	return watch.New(s.t, s.MonitorURLs(), options...)
+}
+
+// watchAsUsers has only an account user at each end, and probes.
+func (s *scene) watchAsUsers() *watch.Watch {
+	s.t.Helper()
+	return watch.New(s.t, nil, s.probing(), func(c *natslag.Collector) { c.Origins = []*natslag.Origin{{Domain: "primary"}} })
 }
 
 func (s *scene) probing() watch.Option {

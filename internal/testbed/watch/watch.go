@@ -30,6 +30,8 @@ type Watch struct {
 	Logged testbed.Output
 	// Last is the latest gather's result.
 	Last *freshness.Assessment
+	// Between runs ahead of each call to Assess, if it is set.
+	Between func()
 
 	t      *testing.T
 	always []func(*freshness.Verdict) bool
@@ -67,6 +69,9 @@ func (w *Watch) Always(rule func(*freshness.Verdict) bool) (until func()) {
 // Assess gathers once.
 func (w *Watch) Assess() *freshness.Assessment {
 	w.t.Helper()
+	if w.Between != nil {
+		w.Between()
+	}
 	var err error
 	w.Last, err = natslag.Group{w.Collector}.Assess(w.t.Context())
 	require.NoError(w.t, err)
