@@ -246,9 +246,20 @@ func TestAlarmsOutlastARestart(t *testing.T) {
 	})
 }
 
+// Users have such files. Never write this one again: add another for a new version.
+func TestAStateFileOfVersion1Loads(t *testing.T) {
+	r := newRig(t, 10)
+	require.NoError(t, os.CopyFS(filepath.Dir(r.options.StateFile), os.DirFS("testdata/version1")))
+	r.restart()
+	assert.Equal(t, severities{"A": critical, "B": warning}, r.gather(down, nil))
+	assert.Len(t, r.Live("link_rpo"), 2, "the links keep all their charts")
+	assert.Empty(t, r.log.String())
+}
+
 func TestABadStateFileCostsOneLogLine(t *testing.T) {
 	for name, spoil := range map[string]func(path string) error{
 		"garbage":    func(path string) error { return os.WriteFile(path, []byte("[{"), 0o600) },
+		"newer":      func(path string) error { return os.WriteFile(path, []byte(`{"version":2}`), 0o600) },
 		"unwritable": func(path string) error { return os.Mkdir(path+".new", 0o700) },
 	} {
 		t.Run(name, func(t *testing.T) {

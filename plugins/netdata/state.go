@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -26,6 +27,14 @@ type stateFile struct {
 	failing bool
 }
 
+// stateVersion changes with the file's meaning. Every later release must still load this one.
+const stateVersion = 1
+
+type savedState struct {
+	Version int         `json:"version"`
+	Items   []savedItem `json:"items"`
+}
+
 type savedItem struct {
 	Kind     string             `json:"kind"`
 	Tags     map[string]string  `json:"tags"`
@@ -37,11 +46,7 @@ func (f *stateFile) load(into roster, now time.Time) {
 	if f.path == "" {
 		return
 	}
-	var saved []savedItem
-	data, err := os.ReadFile(f.path)
-	if err == nil {
-		err = json.Unmarshal(data, &saved)
-	}
+	saved, err := readState(f.path)
 	if err != nil {
 		if !errors.Is(err, fs.ErrNotExist) {
 			f.log.Warnf("starting without the last run's alarms: %s: %v", f.path, err)
@@ -65,6 +70,21 @@ func (f *stateFile) load(into roster, now time.Time) {
 	}
 }
 
+func readState(path string) ([]savedItem, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	var saved savedState
+	if err := json.Unmarshal(data, &saved); err != nil {
+		return nil, err
+	}
+	if saved.Version != stateVersion {
+		return nil, fmt.Errorf("it has version %d, and this natslag reads version %d", saved.Version, stateVersion)
+	}
+	return saved.Items, nil
+}
+
 // save writes only when something has changed.
 func (f *stateFile) save(items []*item) {
 	if f.path == "" {
@@ -81,7 +101,7 @@ func (f *stateFile) save(items []*item) {
 		}
 		saved = append(saved, savedItem{it.kind.name, tags, it.severity, it.wanted})
 	}
-	data, err := json.Marshal(saved)
+	data, err := json.Marshal(savedState{stateVersion, saved})
 	if err == nil && !bytes.Equal(data, f.written) {
 		err = replaceFile(f.path, data)
 	}
