@@ -2,6 +2,7 @@ package testbed
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -88,12 +89,18 @@ func Tool(t T, path string) string {
 // Build compiles natslag, and gives the binary's path.
 func Build(t T) string {
 	t.Helper()
-	binary := filepath.Join(t.TempDir(), "natslag")
-	build := exec.Command("go", "build", "-o", binary, "github.com/natslag/natslag/cmd/natslag")
-	if out, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("go build: %v\n%s", err, out)
-	}
+	binary, err := BuildIn(t.TempDir())
+	Must(t, err)
 	return binary
+}
+
+// BuildIn is Build for a folder that outlives one test.
+func BuildIn(dir string) (string, error) {
+	binary := filepath.Join(dir, "natslag")
+	if out, err := exec.Command("go", "build", "-o", binary, "github.com/natslag/natslag/cmd/natslag").CombinedOutput(); err != nil {
+		return "", fmt.Errorf("go build: %w\n%s", err, out)
+	}
+	return binary, nil
 }
 
 // WriteFile makes a file in a folder of its own, and gives its path.

@@ -2,16 +2,16 @@ package watch
 
 import (
 	"flag"
-	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/natslag/natslag/internal/testbed"
 )
 
 // scratch holds the binary, which is built once for all of a package's tests.
@@ -32,13 +32,7 @@ func Main(m *testing.M) {
 	m.Run()
 }
 
-var build = sync.OnceValues(func() (string, error) {
-	binary := filepath.Join(scratch, "natslag")
-	if out, err := exec.Command("go", "build", "-o", binary, "github.com/natslag/natslag/cmd/natslag").CombinedOutput(); err != nil {
-		return "", fmt.Errorf("go build: %w\n%s", err, out)
-	}
-	return binary, nil
-})
+var build = sync.OnceValues(func() (string, error) { return testbed.BuildIn(scratch) })
 
 // Command prepares to run natslag, with no NATS_* variable set. The package must use Main.
 func Command(t *testing.T, args ...string) *exec.Cmd {
