@@ -45,16 +45,17 @@ func (j *journal) record(snap *snapshot.Snapshot, log telegraf.Logger, report fu
 			const mostKinds = 10
 			if kind := changing.ReplaceAllString(target.Err.Error(), ""); !reported[kind] && len(reported) < mostKinds {
 				reported[kind] = true
-				report(errors.New(metrics.TagValue(target.Name + " is down: " + target.Err.Error())))
+				report(errors.New(metrics.TagValue(target.Problems()[0])))
 			}
+			continue
 		case reported != nil:
 			delete(j.down, target.Name)
 			if log != nil {
 				log.Info(metrics.TagValue(target.Name) + " is up again")
 			}
 		}
-		for _, missed := range target.Missed {
-			warn(target.Name + " gives an incomplete view: " + missed)
+		for _, problem := range target.Problems() {
+			warn(problem)
 		}
 	}
 	for _, note := range snap.Notes {

@@ -54,6 +54,22 @@ func FuzzAnyNameFitsAndIsHarmless(f *testing.F) {
 	})
 }
 
+func TestAControlCharacterIsEncodedOnce(t *testing.T) {
+	const name = "a\nb"
+	a := &freshness.Assessment{
+		Links:    []freshness.Verdict{link(name, freshness.Stalled, freshness.Critical)},
+		Targets:  []snapshot.Target{{Name: name, Err: errors.New("refused")}, {Name: "up", Missed: []string{name}}},
+		Gateways: []freshness.Gateway{{Server: &snapshot.Server{Label: "east-1"}}},
+		Notes:    []string{"odd " + name},
+	}
+	a.Gateways[0].Name = name
+	shown := text(t, a, report.Style{})
+	for _, want := range []string{"a%0Ab is down: refused", "incomplete view: a%0Ab", "no gateway to a%0Ab", "odd a%0Ab", "Next: a%0Ab"} {
+		require.Contains(t, shown, want)
+	}
+	require.NotContains(t, shown, "%25")
+}
+
 func TestTenThousandLinksAreFolded(t *testing.T) {
 	a := &freshness.Assessment{}
 	for i := range 10_000 {

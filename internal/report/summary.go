@@ -135,14 +135,17 @@ func LinkName(v *freshness.Verdict) string {
 func ViewProblems(a *freshness.Assessment) []string {
 	var lines []string
 	for _, target := range a.Targets {
-		if target.Err != nil {
-			lines = append(lines, metrics.TagValue(fmt.Sprintf("%s is down: %v", target.Name, target.Err)))
-		}
-		for _, missed := range target.Missed {
-			lines = append(lines, metrics.TagValue(fmt.Sprintf("%s gives an incomplete view: %s", target.Name, missed)))
-		}
+		lines = append(lines, printable(target.Problems())...)
 	}
 	return lines
+}
+
+func printable(lines []string) []string {
+	safe := make([]string, len(lines))
+	for i, line := range lines {
+		safe[i] = metrics.TagValue(line)
+	}
+	return safe
 }
 
 // MissingGateways says which server lacks which gateway.

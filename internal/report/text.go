@@ -50,7 +50,7 @@ func Write(out io.Writer, a *freshness.Assessment, style Style) error {
 	p.explain(links[:problems])
 	p.list("Targets", ViewProblems(a))
 	p.list("Missing gateways", MissingGateways(a))
-	p.list("Warnings", a.Notes)
+	p.list("Warnings", printable(a.Notes))
 	_, err := io.WriteString(out, p.text(a.Time))
 	return err
 }
@@ -137,7 +137,7 @@ func (p *page) list(title string, items []string) {
 	p.lines = append(p.lines, "", title+":")
 	shown := p.shown(len(items), mostHealthy)
 	for _, item := range items[:shown] {
-		p.say("  ", "    ", metrics.TagValue(item))
+		p.say("  ", "    ", item)
 	}
 	if shown < len(items) {
 		p.lines = append(p.lines, fmt.Sprintf("  ... and %d more (--all lists them)", len(items)-shown))

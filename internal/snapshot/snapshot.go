@@ -41,6 +41,18 @@ type Target struct {
 	Missed []string
 }
 
+// Problems says, a line for each, why the target was not read whole.
+func (t *Target) Problems() []string {
+	if t.Err != nil {
+		return []string{t.Name + " is down: " + t.Err.Error()}
+	}
+	lines := make([]string, len(t.Missed))
+	for i, missed := range t.Missed {
+		lines[i] = t.Name + " gives an incomplete view: " + missed
+	}
+	return lines
+}
+
 // Site is a cluster, or a standalone server, in its JetStream domain.
 type Site struct {
 	Domain  string
