@@ -46,7 +46,7 @@ func (f *stateFile) load(into roster, now time.Time) {
 	if f.path == "" {
 		return
 	}
-	saved, err := readState(f.path)
+	saved, err := f.read()
 	if err != nil {
 		if !errors.Is(err, fs.ErrNotExist) {
 			f.log.Warnf("starting without the last run's alarms: %s: %v", f.path, err)
@@ -70,8 +70,8 @@ func (f *stateFile) load(into roster, now time.Time) {
 	}
 }
 
-func readState(path string) ([]savedItem, error) {
-	data, err := os.ReadFile(path)
+func (f *stateFile) read() ([]savedItem, error) {
+	data, err := os.ReadFile(f.path)
 	if err != nil {
 		return nil, err
 	}
