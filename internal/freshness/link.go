@@ -51,8 +51,8 @@ type history struct {
 	// troubleSince is the one trouble clock, and wellAt the last time that it was reset.
 	troubleSince, wellAt time.Time
 	unverifiedAt         time.Time
-	// inFlightUpTo is the origin's head, if the last reading started the clock with messages that
-	// may only be on their way.
+	// inFlightUpTo is the origin's head, if the last reading was the first to show a gap, of messages
+	// that may only be on their way.
 	inFlightUpTo uint64
 	// unprovenSince is when the link was last known to be well and had no alarm.
 	unprovenSince time.Time

@@ -19,6 +19,9 @@ type progress struct {
 	// lastSeq is the copy's own, and stored is how much it rose since the reading before.
 	lastSeq, stored uint64
 	lag             uint64
+	// taken counts the messages that the link has stored. firstSeq and messages are the copy's.
+	taken              bounds
+	firstSeq, messages uint64
 
 	// moved is true when the link brought something since the reading before.
 	moved bool
@@ -29,6 +32,9 @@ type progress struct {
 	movedInTrouble bool
 	interval       time.Duration
 }
+
+// bounds is a count that is not known exactly.
+type bounds struct{ least, most uint64 }
 
 // ownPosition is the position as the copy's status gives it, without reading a message.
 func (l *link) ownPosition() (position uint64, known bool) {
@@ -66,6 +72,7 @@ func (l *link) readProgress() {
 	if !first {
 		p.stored = minus(state.LastSeq, p.lastSeq)
 	}
+	l.countTaken()
 
 	if known && p.previous.Known {
 		p.moved = position > p.previous.Value
@@ -91,6 +98,28 @@ func (l *link) readProgress() {
 		}
 	}
 	p.readings, p.readAt, p.lastSeq, p.lag = p.readings+1, now, state.LastSeq, l.lag()
+}
+
+// countTaken adds what the link stored since the reading before. Under a filter, its position does not say.
+func (l *link) countTaken() {
+	p, state := &l.progress, &l.stream.State
+	added := bounds{most: p.stored}
+	switch {
+	case p.readings == 0:
+		added.most = state.LastSeq
+	case l.isMirror():
+		added.least = minus(state.Messages, p.messages)
+		if l.config != nil && !l.config.Replaces && !l.config.Consumed {
+			// Such a copy drops messages only from its start.
+			added.most = min(added.most, minus(state.Messages+minus(state.FirstSeq, p.firstSeq), p.messages))
+		}
+	case l.soleWriter():
+		added.least = p.stored
+	case p.position.Known && p.previous.Known:
+		added.most = min(added.most, minus(p.position.Value, p.previous.Value))
+	}
+	p.taken = bounds{least: p.taken.least + added.least, most: min(p.taken.most+added.most, state.LastSeq)}
+	p.firstSeq, p.messages = state.FirstSeq, state.Messages
 }
 
 // syncRate is in the origin's sequences, like the origin's rate.

@@ -2,6 +2,7 @@ package freshness_test
 
 import (
 	"flag"
+	"slices"
 	"testing"
 	"time"
 
@@ -28,6 +29,7 @@ func drawWorld(t *rapid.T) *world {
 	w.filtered, w.tellsSeq = rapid.Bool().Draw(t, "filtered"), rapid.Bool().Draw(t, "tellsSeq")
 	w.hasConsumers, w.tellsTenure = rapid.Bool().Draw(t, "hasConsumers"), rapid.Bool().Draw(t, "tellsTenure")
 	w.skews, w.copySkew = rapid.SliceOfN(skew, 1, 3).Draw(t, "skews"), skew.Draw(t, "copySkew")
+	w.deletes = rapid.IntRange(0, 2).Draw(t, "deletes") == 1
 	return w
 }
 
@@ -35,6 +37,18 @@ func drawWorld(t *rapid.T) *world {
 func step(t *rapid.T, w *world, interval time.Duration) *freshness.Verdict {
 	write := func() {
 		w.publish(rapid.SampledFrom([]int{0, 0, 1, 7}).Draw(t, "writes"), rapid.Bool().Draw(t, "matching"))
+		if w.deletes {
+			switch rapid.SampledFrom([]string{"none", "uncopied", "copied"}).Draw(t, "delete") {
+			case "uncopied":
+				// A link that is well does not lose that race twice running: see the promise's exceptions.
+				lostLast := slices.ContainsFunc(w.messages[w.position:], func(m message) bool { return m.deleted })
+				if !lostLast || w.cut || w.pace != unlimited {
+					w.publishAndDelete()
+				}
+			case "copied":
+				w.deleteCopied()
+			}
+		}
 	}
 	write()
 	w.pass(interval / 2)
@@ -49,10 +63,14 @@ func step(t *rapid.T, w *world, interval time.Duration) *freshness.Verdict {
 	}
 	w.copyFirst = rapid.Bool().Draw(t, "copyFirst")
 	w.hideOrigin, w.hideCopy = rapid.IntRange(0, 7).Draw(t, "hideOrigin") == 1, rapid.IntRange(0, 7).Draw(t, "hideCopy") == 1
-	return w.gather(func() {
+	v := w.gather(func() {
 		write()
 		w.pass(rapid.SampledFrom([]time.Duration{0, tick}).Draw(t, "betweenReadings"))
 	})
+	if v != nil {
+		t.Logf("head %d, position %d, lacking %d: %s, behind %v, RPO %v", w.head(), w.position, w.lacking(), describe(v), v.Behind, v.RPO)
+	}
+	return v
 }
 
 var intervals = rapid.SampledFrom([]time.Duration{time.Second, 10 * time.Second, time.Minute})
@@ -101,7 +119,7 @@ func TestNoFalseAllClearAndNoUnderstatement(t *testing.T) {
 			const gatherTakes = tick + 20*time.Millisecond
 			age := w.now.Sub(published)
 			require.GreaterOrEqual(t, v.RPO.Value, age-gatherTakes, "the recovery point understates")
-			if around, found := samplesAround(originReads, published); found && before == lacking && !w.hideCopy && !w.filtered &&
+			if around, found := samplesAround(originReads, published); found && before == lacking && !w.hideCopy && !w.filtered && !w.deletes &&
 				(w.kind == snapshot.Mirror || w.tellsSeq) {
 				bounded++
 				require.LessOrEqual(t, v.RPO.Value, age+around+2*time.Second, "the recovery point is too loose")

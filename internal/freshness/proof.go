@@ -19,8 +19,9 @@ type proof struct {
 	tight bool
 	// dated is true when it has come from a mirror's last timestamp, or from its lacking the first message.
 	dated bool
-	// heldMessages is the origin's count when the copy last held all of it.
+	// heldMessages is the origin's count when its head was heldHead, the last that the copy holds whole.
 	heldMessages snapshot.Maybe[uint64]
+	heldHead     uint64
 
 	// lackingSince is a time by which a message that is still lacking had been stored.
 	// lackingSeq is a sequence that the copy must pass before that stops being true, or 0 where
@@ -29,8 +30,10 @@ type proof struct {
 	lackingSeq   uint64
 	// lastLacking is the last single message that a probe found lacking.
 	lastLacking uint64
-	// growths counts the gathers at which the origin moved and the copy had not.
+	// growths counts the gathers at which the origin moved further ahead and the copy had not moved.
 	growths int
+	// lateAt is when the copy last stored a message that had been waiting at the origin.
+	lateAt time.Time
 }
 
 // gap is what one round shows of the distance between a copy and its origin.
@@ -43,6 +46,10 @@ type gap struct {
 	recent bool
 	// doubt is true for a gap that deletes or dropped duplicates could explain.
 	doubt bool
+	// late is true when the copy is still working through old messages, which no delete explains.
+	late bool
+	// nearlyRecent is true when a moving copy is not late, and deletes could be all that keeps it from recent.
+	nearlyRecent bool
 	// byLag is true when lacking rests on the server's own lag alone.
 	byLag bool
 	// overdueSince dates a message that has only just arrived, at a copy that is still behind.
@@ -97,149 +104,9 @@ func (l *link) measure() {
 		l.boundRecoveryPoint()
 	}
 
-	l.gap.lacking = !p.lackingSince.IsZero()
+	l.gap.lacking = !p.lackingSince.IsZero() || l.gap.late
 	if lag := l.lag(); !l.gap.level && !l.gap.doubt && !l.gap.holdsPrevious && !l.gap.lacking && lag > l.progress.stored {
 		// A lag below what arrived since the last gather is only traffic in flight.
 		l.gap.lacking, l.gap.byLag = true, true
 	}
-}
-
-// compare sets the copy against this round's reading of the origin.
-func (l *link) compare() {
-	p, o := &l.proof, l.origin
-	head := o.latest.State
-	p.covered = max(p.covered, minus(head.FirstSeq, 1))
-	if head.Messages == 0 || l.startsAfter(head.LastTime) {
-		p.covered = max(p.covered, head.LastSeq)
-	}
-	if o.previous.round > 0 && head.LastSeq > o.previous.LastSeq && !l.progress.moved && l.led() {
-		p.growths++
-	}
-
-	if p.covered < head.LastSeq && l.led() {
-		l.readProbe()
-		l.readSyncConsumer()
-	}
-	switch {
-	case p.covered >= head.LastSeq:
-		l.gap = gap{level: true, behind: snapshot.Known[uint64](0)}
-	case l.gap.doubt || l.filtered():
-	case l.progress.position.Known || l.isMirror():
-		l.compareSequences()
-	default:
-		l.compareMovement()
-	}
-	l.gap.recent = p.covered >= o.previous.LastSeq
-	l.gap.holdsPrevious = l.gap.recent && o.previous.round > 0 && o.previous.round == o.round-1
-}
-
-// startsAfter reports whether the link's start time leaves out a message with that timestamp.
-func (l *link) startsAfter(stamp time.Time) bool {
-	return l.entry != nil && stamp.Unix() > 0 && stamp.Before(l.entry.StartTime)
-}
-
-// compareSequences is for an unfiltered link, whose position subtracts from the origin's head.
-func (l *link) compareSequences() {
-	p, o := &l.proof, l.origin
-	head := o.latest.State
-	deleted := head.Deleted()
-	l.gap.behind = snapshot.Known(min(head.LastSeq-p.covered, head.Messages))
-
-	if p.covered+1 == head.FirstSeq && !l.startsAfter(head.FirstTime) {
-		_, stored := o.local(head.FirstTime)
-		p.lacks(head.FirstSeq, earlier(stored, o.latest.Answered))
-	}
-	// Even if every delete lies in the gap, a message is left by this sample.
-	if _, ahead := o.split(p.covered + deleted); len(ahead) > 0 {
-		if l.startsAfter(head.FirstTime) && l.progress.furthest == 0 {
-			// Only the newest message is known to be past the start time.
-			ahead = ahead[len(ahead)-1:]
-		}
-		p.lacks(ahead[0].head, ahead[0].storedBy)
-	}
-	// The origin can only hold more than the copy once held of it if something is lacking. And a
-	// link that is well copies a message before it can be deleted, so a gap that keeps growing is real.
-	if p.heldMessages.Known && head.Messages > p.heldMessages.Value && p.growths > 0 || p.growths > 1 {
-		p.lacks(0, o.latest.Answered)
-	}
-	l.gap.doubt = p.lackingSince.IsZero() || p.passedLacking()
-}
-
-// compareMovement is for an unfiltered source whose position is not known. It lacks any message
-// that the origin stored after the copy last stored anything.
-func (l *link) compareMovement() {
-	p, o := &l.proof, l.origin
-	if !l.led() || l.progress.stored > 0 || o.latest.Deleted() > 0 && p.growths < 2 {
-		return
-	}
-	_, ahead := o.split(p.covered)
-	for i := range ahead {
-		if sample := &ahead[i]; sample.storedAfter.After(l.progress.wroteBy) {
-			p.lacks(0, sample.storedBy)
-			return
-		}
-	}
-}
-
-// readProbe takes in the search for the first message past the copy's position.
-func (l *link) readProbe() {
-	p, o := &l.proof, l.origin
-	probe := l.stream.Probes[l.key.LinkID]
-	switch {
-	case !probe.Searched:
-	case probe.NextSeq == 0:
-		p.covered = max(p.covered, o.latest.LastSeq)
-	case probe.NextSeq > p.covered:
-		p.covered = probe.NextSeq - 1
-		earliest, latest := o.local(probe.NextTime)
-		exact := l.progress.position.Known && !l.startsAfter(probe.NextTime)
-		p.holds(earliest, exact)
-		if exact && probe.NextSeq <= o.latest.LastSeq {
-			p.lacks(probe.NextSeq, earlier(latest, o.latest.Answered))
-			p.lastLacking = probe.NextSeq
-			l.gap.behind = snapshot.Known(min(o.latest.LastSeq-p.covered, o.latest.Messages))
-		}
-	}
-}
-
-// boundRecoveryPoint moves heldAt as late as the origin's samples and timestamps allow.
-func (l *link) boundRecoveryPoint() {
-	p, o := &l.proof, l.origin
-	held, ahead := o.split(p.covered)
-	if held != nil {
-		p.holds(held.until, true)
-		p.inherited, p.heldMessages = held.staleness, snapshot.Known(held.messages)
-	}
-	if len(ahead) == 0 {
-		return
-	}
-	if ahead[0].head == p.covered+1 {
-		p.holds(ahead[0].storedAfter, true)
-	}
-	if !o.current() {
-		return
-	}
-	head, state := o.latest.State, l.stream.State
-	firstIsLacking := p.lackingSeq == head.FirstSeq
-	earliest, _ := o.local(head.FirstTime)
-	p.holds(earliest, firstIsLacking)
-	p.dated = p.dated || firstIsLacking && !earliest.IsZero()
-	// A mirror's last timestamp is the origin's own, unless it has just skipped sequences.
-	if l.isMirror() && !l.filtered() && head.Deleted() == 0 && state.Messages > 0 &&
-		state.LastSeq >= head.FirstSeq && !state.LastTime.After(head.LastTime) {
-		earliest, latest := o.local(state.LastTime)
-		p.holds(earliest, false)
-		p.dated = !earliest.IsZero()
-		if l.led() && l.progress.moved && !l.gap.recent {
-			l.gap.overdueSince = latest
-		}
-	}
-}
-
-// recoveryPoint is unknown for a link that was never compared with its origin.
-func (l *link) recoveryPoint() snapshot.Maybe[time.Duration] {
-	if l.gap.level {
-		return snapshot.Known(time.Duration(0))
-	}
-	return snapshot.Maybe[time.Duration]{Value: age(l.now, l.proof.heldAt), Known: !l.proof.heldAt.IsZero()}
 }

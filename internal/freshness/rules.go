@@ -23,8 +23,8 @@ func (r *Round) judge(l *link, seen *Assessment) {
 		l.measure()
 		l.checkCount()
 		l.excuseDoubt()
-		if l.inFlightUpTo > 0 && (l.proof.covered >= l.inFlightUpTo || l.progress.moved && !l.gap.lacking) {
-			// What started the clock has arrived, so it was never trouble.
+		if l.inFlightUpTo > 0 && (l.proof.covered >= l.inFlightUpTo || l.gap.nearlyRecent || l.progress.moved && !l.gap.lacking) {
+			// The gap was only messages on their way, so the link was well when it was seen.
 			l.troubleSince, l.trend, l.inFlightUpTo = time.Time{}, trend{}, 0
 		}
 	}
@@ -137,7 +137,7 @@ func (l *link) runTroubleClock(state State) {
 	case Unobserved:
 	default:
 		l.inFlightUpTo = 0
-		if l.troubleSince.IsZero() && state == CatchingUp && l.origin.current() && l.lackingFor() < silence {
+		if !l.trend.lasted() && state == CatchingUp && l.origin.current() && l.lackingFor() < silence {
 			l.inFlightUpTo = l.origin.latest.LastSeq
 		}
 		since := earlier(l.now.Add(-l.lackingFor()), l.silentSince())

@@ -29,6 +29,33 @@ func TestRules(t *testing.T) {
 			w.pace = 1
 			return w.watch(50*time.Second, 20)
 		}},
+		{"a filtered link that drains a burst is behind, though all was sent", "catching_up warning", snapshot.Source, func(w *world) *freshness.Verdict {
+			w.filtered, w.pace = true, 1
+			w.restartCollector()
+			w.gather(nil)
+			w.publish(1000, true)
+			w.publish(1000, false)
+			return w.watch(2*time.Minute, 0)
+		}},
+		{"deletes do not excuse a copy that is storing old messages", "catching_up warning", snapshot.Mirror, func(w *world) *freshness.Verdict {
+			return drainAmongHoles(w, 2*time.Minute)
+		}},
+		{"nor can a cold start vouch for it", "catching_up unknown", snapshot.Mirror, func(w *world) *freshness.Verdict {
+			drainAmongHoles(w, 2*time.Minute)
+			w.restartCollector()
+			return w.watch(30*time.Second, 0)
+		}},
+		{"but they may be all that is left once it stops", "unverified unknown", snapshot.Mirror, func(w *world) *freshness.Verdict {
+			return drainAmongHoles(w, 5*time.Minute)
+		}},
+		{"a deleted head does not keep the alarm of a cut that has healed", "unverified unknown", snapshot.Mirror, func(w *world) *freshness.Verdict {
+			w.cut, w.hasConsumers = true, false
+			w.publish(10, true)
+			w.publishAndDelete()
+			w.watch(time.Minute, 0)
+			w.cut = false
+			return w.watch(time.Minute, 0)
+		}},
 		{"a brief pause in a slow link is no stall", "falling_behind warning", snapshot.Mirror, func(w *world) *freshness.Verdict {
 			w.pace = 1
 			w.watch(2*time.Minute, 20)
@@ -121,12 +148,41 @@ func TestRules(t *testing.T) {
 	}
 }
 
+// A real server cannot be held at such a load for as long as a test needs.
+func TestASlowLinkIsBlamedOnAnOverloadedOrigin(t *testing.T) {
+	for _, test := range []struct {
+		inflight int64
+		cpu      float64
+		want     freshness.Cause
+	}{{99, 359, freshness.SlowLink}, {100, 0, freshness.OriginOverloaded}, {0, 360, freshness.OriginOverloaded}} {
+		w := newWorld(snapshot.Mirror)
+		w.originServer = &snapshot.Server{Site: site, Label: "east-1", Cores: 4}
+		w.originServer.Stats.APIInflight, w.originServer.Stats.CPUPercent = snapshot.Known(test.inflight), snapshot.Known(test.cpu)
+		require.Equal(t, "fresh ok", describe(w.watch(2*time.Minute, 1)), "load alone is no fault")
+		w.pace = 1
+		require.Equal(t, test.want, w.watch(time.Minute, 20).Cause)
+	}
+}
+
 func slowThenCold(w *world) *freshness.Verdict {
 	w.pace = 1
 	w.watch(2*time.Minute, 20)
 	w.restartCollector()
 	w.gather(nil)
 	return w.watch(10*time.Second, 20)
+}
+
+// drainAmongHoles has 1,000 messages take 250 seconds, at an origin with more holes than that.
+func drainAmongHoles(w *world, span time.Duration) *freshness.Verdict {
+	w.hasConsumers = false
+	for range 2000 {
+		w.publishAndDelete()
+	}
+	w.watch(20*time.Second, 1)
+	w.pace = 1
+	w.publish(1000, true)
+	w.publishAndDelete()
+	return w.watch(span, 0)
 }
 
 func skip(w *world, after time.Duration) *freshness.Verdict {

@@ -34,6 +34,7 @@ func (l *link) severityOf(state State, originMissing bool) Severity {
 
 func (l *link) severityBehind(state State, trouble time.Duration) Severity {
 	budget := l.limits.RPOBudget
+	neverWell := l.wellAt.IsZero() || !l.everFresh && !l.gap.byLag
 	switch {
 	case l.overBudget(state) || l.overLagLimit(state):
 		return Critical
@@ -44,7 +45,7 @@ func (l *link) severityBehind(state State, trouble time.Duration) Severity {
 		return OK
 	case budget > 0 && l.recoveryPoint().Value > budget:
 		return Unknown
-	case l.wellAt.IsZero() && l.recoveryPoint().Value > l.limits.WarningAfter && (!l.gap.recent || l.proof.dated && l.lag() > 0):
+	case neverWell && l.recoveryPoint().Value > l.limits.WarningAfter && (!l.gap.recent || l.proof.dated && l.lag() > 0):
 		// It was behind when first seen, and may have been for long enough to be a warning.
 		return Unknown
 	case l.progress.readings == 1 && trouble >= l.limits.CriticalAfter:

@@ -15,6 +15,8 @@ type world struct {
 	judge     *freshness.Judge
 	kind      snapshot.Kind
 	filtered  bool
+	// deletes is true for an origin whose users delete single messages.
+	deletes bool
 	// tellsSeq is false for a source before 2.15, and hasConsumers for any link before 2.14.
 	tellsSeq, hasConsumers bool
 
@@ -40,11 +42,13 @@ type world struct {
 
 	hideOrigin, hideCopy, copyFirst bool
 	copyConfig                      snapshot.Config
+	// originServer is nil for a reader that sees no servers.
+	originServer *snapshot.Server
 }
 
 type message struct {
 	published, stamp time.Time
-	matches          bool
+	matches, deleted bool
 }
 
 const (
@@ -72,7 +76,24 @@ func (w *world) head() uint64 { return uint64(len(w.messages)) }
 func (w *world) publish(count int, matches bool) {
 	for range count {
 		w.now = w.now.Add(time.Microsecond)
-		w.messages = append(w.messages, message{w.now, w.now.Add(w.skews[w.leader]), matches || !w.filtered})
+		w.messages = append(w.messages, message{published: w.now, stamp: w.now.Add(w.skews[w.leader]), matches: matches || !w.filtered})
+	}
+}
+
+// publishAndDelete leaves a hole at the origin's head, before the consumer can send the message.
+// The origin's first message stays, since losing that one would be a skip.
+func (w *world) publishAndDelete() {
+	if w.first <= w.head() {
+		w.publish(1, false)
+		last := &w.messages[w.head()-1]
+		last.matches, last.deleted = false, true
+	}
+}
+
+// deleteCopied removes from the origin the last message that the copy stored.
+func (w *world) deleteCopied() {
+	if w.position > w.first {
+		w.messages[w.position-1].deleted = true
 	}
 }
 
@@ -126,9 +147,18 @@ func (w *world) readOrigin() *snapshot.Stream {
 		Key: key("ORIGIN"), Created: w.born.Add(-24 * time.Hour), Role: snapshot.Leader, Config: &snapshot.Config{},
 		State: snapshot.State{LastSeq: w.head()}, Clock: w.read(w.skews[w.leader]), Replicated: len(w.skews) > 1,
 	}
+	if w.originServer != nil {
+		stream.Holders = []*snapshot.Server{w.originServer}
+	}
 	if w.first <= w.head() {
+		var held uint64
+		for i := w.first - 1; i < w.head(); i++ {
+			if !w.messages[i].deleted {
+				held++
+			}
+		}
 		stream.State = snapshot.State{
-			Messages: w.head() - w.first + 1, Bytes: 100 * (w.head() - w.first + 1),
+			Messages: held, Bytes: 100 * held,
 			FirstSeq: w.first, FirstTime: w.messages[w.first-1].stamp, LastSeq: w.head(), LastTime: w.messages[w.head()-1].stamp,
 		}
 	}

@@ -223,9 +223,7 @@ func patient(c *natslag.Collector) {
 
 func TestRoutineElections(t *testing.T) {
 	t.Parallel()
-	site := testbed.NewCluster(t, "east", 3, testbed.Spec{})
-	s := &scene{Estate: &testbed.Estate{Primary: site, DR: site}, t: t, primary: site.Connect(t), dr: site.Connect(t)}
-	s.primary.Create(jetstream.StreamConfig{Name: "ORDERS", Subjects: []string{"orders.>"}, Replicas: 3})
+	s := clusterScene(t)
 	s.both(replicas(3))
 	s.primary.Trickle(orders, 20, 16)
 	w := s.watch(patient)

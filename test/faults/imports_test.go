@@ -88,6 +88,20 @@ func TestFlowControlImportMissing(t *testing.T) {
 	w.Check(watch.CheckCritical)
 }
 
+func TestLeafDeniesFlowControl(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, testbed.NewLeafEstate(t, testbed.LeafSpec{PrimaryAuth: testbed.PrimaryAuth(`permissions: {publish: {deny: ["$JS.FC.>"]}}`)}))
+	s.both()
+	w := s.watch()
+	w.Until("", watch.Fresh)
+
+	s.primary.PublishSized(orders, 100, 64<<10)
+	w.Until("", critical(freshness.Stalled, freshness.Disconnected))
+	if testbed.AtLeast(t, 14) {
+		w.Until("", func(v *freshness.Verdict) bool { return v.Cause == freshness.FlowControl })
+	}
+}
+
 func TestExportRevokedByAReload(t *testing.T) {
 	t.Parallel()
 	s, w := importScene(t, "")
@@ -107,7 +121,7 @@ func TestLeafPermissionRevokedByAReload(t *testing.T) {
 
 	s.Primary.Servers[0].Auth = testbed.PrimaryAuth(`permissions: {subscribe: {deny: ["$JS.M.>", "$JS.S.>"]}}`)
 	s.Primary.Servers[0].Reload()
-	// Not every version applies it to a live leaf connection.
+	// A live leaf connection keeps its old permissions, and goes on copying.
 	s.Each((*testbed.Proxy).Cut)
 	s.Each((*testbed.Proxy).Restore)
 	s.primary.Publish(orders, 5)

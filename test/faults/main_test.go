@@ -35,6 +35,15 @@ func leafScene(t *testing.T) *scene {
 	return newScene(t, testbed.NewLeafEstate(t, testbed.LeafSpec{}))
 }
 
+// clusterScene has both ends in one cluster of three, with a replica of ORDERS on each server.
+func clusterScene(t *testing.T) *scene {
+	t.Helper()
+	site := testbed.NewCluster(t, "east", 3, testbed.Spec{})
+	s := &scene{Estate: &testbed.Estate{Primary: site, DR: site}, t: t, primary: site.Connect(t), dr: site.Connect(t)}
+	s.primary.Create(jetstream.StreamConfig{Name: "ORDERS", Subjects: []string{"orders.>"}, Replicas: 3})
+	return s
+}
+
 // freshLinks gives a leaf scene in which MIRROR and SOURCE are proven to hold ten messages.
 func freshLinks(t *testing.T, changes ...change) (*scene, *watch.Watch) {
 	t.Helper()

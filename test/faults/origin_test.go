@@ -38,6 +38,25 @@ func TestOriginDeleted(t *testing.T) {
 	w.Check(watch.CheckCritical)
 }
 
+func TestOriginLosesQuorum(t *testing.T) {
+	t.Parallel()
+	s := clusterScene(t)
+	s.primary.Publish(orders, 10)
+	s.mirror()
+	w := s.watch(quick)
+	w.Until("", watch.Fresh)
+
+	survivor := s.dr.Info("MIRROR").Cluster.Leader
+	for _, server := range s.Primary.Servers {
+		if server.Name != survivor {
+			server.Stop()
+		}
+	}
+	blind := w.Until("", func(v *freshness.Verdict) bool { return v.Cause == freshness.OriginNoLeader })
+	require.NotEqual(t, freshness.OK, blind.Severity)
+	require.False(t, blind.Behind.Known)
+}
+
 func TestOriginRecreated(t *testing.T) {
 	t.Parallel()
 	for name, messages := range map[string]int{"empty": 0, "below": 5, "level": 20, "past": 50} {

@@ -1,6 +1,7 @@
 package faults_test
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -111,6 +112,29 @@ func TestLinkSlowerThanThePublisher(t *testing.T) {
 	require.Positive(t, compared)
 }
 
+// Replaced values leave more holes than any gap, as in a KV bucket.
+func TestSlowLinksOfAnOriginFullOfHoles(t *testing.T) {
+	t.Parallel()
+	s := leafScene(t)
+	s.primary.Update("ORDERS", func(c *jetstream.StreamConfig) { c.MaxMsgsPerSubject = 1 })
+	s.primary.Publish("orders.first", 1)
+	s.primary.Publish(orders, 400)
+	s.both()
+	w := s.watch()
+	w.Until("", watch.Fresh)
+
+	s.Each(func(p *testbed.Proxy) { p.Throttle(48 << 10) })
+	for key := range 150 {
+		s.primary.PublishSized(fmt.Sprint("orders.", key), 1, 6<<10)
+	}
+	w.Until("", func(v *freshness.Verdict) bool {
+		// In a pause the sync consumer is read, which would prove it in another way.
+		return watch.Is(freshness.CatchingUp, freshness.Warning)(v) && v.SyncRate.Value > 0
+	})
+	s.Each((*testbed.Proxy).Restore)
+	require.Zero(t, w.Until("", watch.Fresh).Skipped)
+}
+
 func TestFilteredLinksWithMessagesInTransit(t *testing.T) {
 	t.Parallel()
 	s := leafScene(t)
@@ -128,6 +152,28 @@ func TestFilteredLinksWithMessagesInTransit(t *testing.T) {
 	w.Until("", critical(freshness.Stalled, freshness.Disconnected))
 
 	broken()
+	s.Each((*testbed.Proxy).Restore)
+	w.Until("", watch.Fresh)
+}
+
+// The consumer has sent the whole burst, and the server's lag is 0. Only a count shows what is missing.
+func TestFilteredLinksDrainingABurst(t *testing.T) {
+	t.Parallel()
+	s, w := freshLinks(t, filtered)
+	if testbed.AtLeast(t, 15) {
+		s.source(filtered, func(c *jetstream.StreamConfig) { c.Name, c.Subjects = "SHARED", []string{"local.>"} })
+		w.Until("", watch.Fresh)
+	}
+
+	s.Each(func(p *testbed.Proxy) { p.Throttle(len(w.Last.Links) * 24 << 10) })
+	for range 150 {
+		s.primary.PublishSized(orders, 1, 6<<10)
+		s.primary.Publish("orders.other", 2)
+	}
+	w.Until("", watch.Is(freshness.CatchingUp, freshness.Warning))
+	for _, link := range w.Last.Links {
+		require.GreaterOrEqual(t, link.Behind.Value, 160-s.dr.Info(link.Key.Copy.Name).State.Msgs, link.Key.Copy.Name)
+	}
 	s.Each((*testbed.Proxy).Restore)
 	w.Until("", watch.Fresh)
 }
