@@ -63,7 +63,9 @@ func (l *link) beforeStart() uint64 {
 func (l *link) readProgress() {
 	p, state, now := &l.progress, l.stream.State, l.stream.Clock.Answered
 	position, known := l.ownPosition()
-	if probe := l.stream.Probes[l.key.LinkID]; !known && probe.Exact {
+	probe := l.stream.Probes[l.key.LinkID]
+	probed := !known && probe.Exact
+	if probed {
 		position, known = probe.Position.Value, true
 	}
 	first := p.readings == 0
@@ -96,6 +98,10 @@ func (l *link) readProgress() {
 		if _, latest, told := l.stream.Local(state.LastTime); told && !l.isMirror() {
 			p.wroteBy = earlier(now, latest)
 		}
+	}
+	if _, stored, told := l.stream.Local(probe.Stored); probed && told {
+		// A probe comes after the reading, and may have found a newer message.
+		p.wroteBy = later(p.wroteBy, stored)
 	}
 	p.readings, p.readAt, p.lastSeq, p.lag = p.readings+1, now, state.LastSeq, l.lag()
 }

@@ -29,7 +29,7 @@ func drawWorld(t *rapid.T) *world {
 	w.filtered, w.tellsSeq = rapid.Bool().Draw(t, "filtered"), rapid.Bool().Draw(t, "tellsSeq")
 	w.hasConsumers, w.tellsTenure = rapid.Bool().Draw(t, "hasConsumers"), rapid.Bool().Draw(t, "tellsTenure")
 	w.skews, w.copySkew = rapid.SliceOfN(skew, 1, 3).Draw(t, "skews"), skew.Draw(t, "copySkew")
-	w.deletes = rapid.IntRange(0, 2).Draw(t, "deletes") == 1
+	w.deletes, w.probes = rapid.IntRange(0, 2).Draw(t, "deletes") == 1, rapid.Bool().Draw(t, "probes")
 	return w
 }
 
@@ -116,7 +116,7 @@ func TestNoFalseAllClearAndNoUnderstatement(t *testing.T) {
 			if !v.RPO.Known {
 				continue
 			}
-			const gatherTakes = tick + 20*time.Millisecond
+			const gatherTakes = 2*tick + 20*time.Millisecond
 			age := w.now.Sub(published)
 			require.GreaterOrEqual(t, v.RPO.Value, age-gatherTakes, "the recovery point understates")
 			if around, found := samplesAround(originReads, published); found && before == lacking && !w.hideCopy && !w.filtered && !w.deletes &&

@@ -61,3 +61,21 @@ func TestCoincidencesRaiseNoAlarm(t *testing.T) {
 		})
 	}
 }
+
+func TestAProbeCanFindAMessageNewerThanTheReading(t *testing.T) {
+	w := newWorld(snapshot.Source)
+	w.tellsSeq, w.hasConsumers, w.probes = false, false, true
+	// The copy has a message of its own, and is older than its origin.
+	w.copyConfig.Subjects, w.stored, w.storedAt = []string{"own"}, 1, w.now
+	w.pass(time.Minute)
+	w.originCreated = w.now
+	w.publish(1, true)
+
+	readings := 0
+	v := w.gather(func() {
+		if readings++; readings == 2 {
+			w.pass(time.Second)
+		}
+	})
+	require.Equal(t, "fresh ok", describe(v), v.Evidence)
+}

@@ -19,12 +19,15 @@ type world struct {
 	deletes bool
 	// tellsSeq is false for a source before 2.15, and hasConsumers for any link before 2.14.
 	tellsSeq, hasConsumers bool
+	// probes is true when the collector has users that may read messages.
+	probes bool
 
 	messages []message
 	// first is the origin's first sequence, and position the last one that the copy stored.
 	first, position uint64
 	stored          uint64
 	storedAt        time.Time
+	originCreated   time.Time
 
 	// The origin has a replica for each skew. A copy's clock is skewed too.
 	skews       []time.Duration
@@ -60,13 +63,13 @@ var defaults = freshness.Policy{
 	Thresholds: freshness.Thresholds{
 		WarningAfter: time.Minute, CriticalAfter: 30 * time.Second, RPOBudget: 5 * time.Minute, OnUnverified: freshness.Unknown,
 	},
-	GatewayMissingAfter: time.Minute,
+	GatewayMissingAfter: time.Minute, ProbeMessages: true,
 }
 
 func newWorld(kind snapshot.Kind) *world {
 	now := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 	return &world{
-		now: now, born: now, lastContact: now, leaderSince: now, judge: freshness.NewJudge(defaults),
+		now: now, born: now, originCreated: now.Add(-24 * time.Hour), lastContact: now, leaderSince: now, judge: freshness.NewJudge(defaults),
 		kind: kind, tellsSeq: true, hasConsumers: true, first: 1, skews: []time.Duration{0}, pace: unlimited,
 	}
 }
@@ -144,7 +147,7 @@ func (w *world) read(skew time.Duration) snapshot.Clock {
 
 func (w *world) readOrigin() *snapshot.Stream {
 	stream := &snapshot.Stream{
-		Key: key("ORIGIN"), Created: w.born.Add(-24 * time.Hour), Role: snapshot.Leader, Config: &snapshot.Config{},
+		Key: key("ORIGIN"), Created: w.originCreated, Role: snapshot.Leader, Config: &snapshot.Config{},
 		State: snapshot.State{LastSeq: w.head()}, Clock: w.read(w.skews[w.leader]), Replicated: len(w.skews) > 1,
 	}
 	if w.originServer != nil {
@@ -223,7 +226,24 @@ func (w *world) readConsumer() []snapshot.SyncConsumer {
 	return []snapshot.SyncConsumer{consumer}
 }
 
-// gather runs between for what happens between the readings of the two streams.
+func (w *world) probe(request snapshot.ProbeRequest) (probe snapshot.Probe) {
+	if request.FindPosition {
+		probe = snapshot.Probe{Position: snapshot.Maybe[uint64]{Value: w.position, Known: w.position > 0}, Exact: true}
+		if probe.Position.Known {
+			probe.Stored = w.storedAt.Add(w.copySkew)
+		}
+	}
+	after := max(request.After, probe.Position.Value)
+	probe.Searched = after < request.Origin.State.LastSeq
+	for seq := max(after+1, w.first); probe.Searched && probe.NextSeq == 0 && seq <= w.head(); seq++ {
+		if m := w.messages[seq-1]; m.matches && !m.deleted {
+			probe.NextSeq, probe.NextTime = seq, m.stamp
+		}
+	}
+	return probe
+}
+
+// gather runs between for what happens between the readings of the two streams, and before a probe.
 func (w *world) gather(between func()) *freshness.Verdict {
 	snap := &snapshot.Snapshot{Began: w.now, Streams: map[snapshot.StreamKey]*snapshot.Stream{}}
 	hidden := map[string]bool{"ORIGIN": w.hideOrigin, "COPY": w.hideCopy}
@@ -240,7 +260,15 @@ func (w *world) gather(between func()) *freshness.Verdict {
 		}
 	}
 	round := w.judge.Begin(snap)
-	for _, origin := range round.Wants().Consumers {
+	wants := round.Wants()
+	if w.probes && len(wants.Probes) > 0 {
+		if between != nil {
+			between()
+		}
+		request := wants.Probes[0]
+		request.Copy.Probes = map[snapshot.LinkID]snapshot.Probe{request.Link.ID: w.probe(request)}
+	}
+	for _, origin := range wants.Consumers {
 		if w.hasConsumers {
 			origin.Consumers = w.readConsumer()
 		}
