@@ -80,7 +80,7 @@ func (a *accountReader) read(ctx context.Context, conn *connection, user *user, 
 		result.miss("cannot list streams, so only known ones were read: %v", listErr)
 	}
 	if silent := slices.Sorted(maps.Keys(listing.Silent)); len(silent) > 0 {
-		result.miss("%d streams did not answer, such as %q", len(silent), silent[0])
+		result.miss("%d of the streams did not answer, such as %q", len(silent), silent[0])
 	}
 
 	listing.From = snapshot.Scope{Site: a.connectedSite(conn), Account: user.account}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -138,7 +139,10 @@ func (j *jetStreamAPI) list(ctx context.Context) (*streamList, error) {
 	}
 	total, err := eachPage(ctx, j, api.JSApiStreamList, func(page *wirePage[wireStreamInfo], window snapshot.Window) {
 		for i := range page.Rows {
-			found.add(&streamInfo{page.Rows[i], window})
+			// A stream whose servers are all down has a row too, with a made-up empty state.
+			if config := page.Rows[i].Config; config == nil || !slices.Contains(page.Missing, config.Name) {
+				found.add(&streamInfo{page.Rows[i], window})
+			}
 		}
 		found.names = append(found.names, page.Missing...)
 		for name := range page.Offline {

@@ -3,6 +3,7 @@ package faults_test
 import (
 	"context"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -141,6 +142,8 @@ func TestPrimarySiteDiesWithTheMetaLeader(t *testing.T) {
 		w.Until("", watch.Fresh)
 	}
 
+	// Servers stop one by one, and the last would hand the meta group to the DR site.
+	s.Each((*testbed.Proxy).Cut)
 	s.Primary.Stop()
 	for name, w := range watches {
 		first := *w.Until("MIRROR", critical(freshness.Disconnected))
@@ -191,6 +194,30 @@ func TestOnlyLinkOnADeadServerIsUnobserved(t *testing.T) {
 	require.Len(t, w.Last.Links, 1)
 	require.GreaterOrEqual(t, w.Last.Links[0].RPO.Value, watch.Threshold)
 	w.Check(watch.CheckUnknown)
+}
+
+// The meta leader lists such a copy with a made-up empty state.
+func TestCopyOnADeadServerOfALiveCluster(t *testing.T) {
+	t.Parallel()
+	s := clusterScene(t)
+	s.primary.Publish(orders, 10)
+	s.mirror()
+	holder := s.DR.Named(s.dr.Info("MIRROR").Cluster.Leader)
+	survivors := slices.DeleteFunc(slices.Clone(s.DR.Servers), func(server *testbed.Server) bool { return server == holder })
+	w := watch.New(t, []string{survivors[0].URL("app")})
+	w.Until("", watch.Fresh)
+
+	holder.Stop()
+	testbed.WaitFor(t, "the copy to be offline", func() bool {
+		reply, err := s.dr.Conn.Request("$JS.API.STREAM.INFO.MIRROR", nil, 2*time.Second)
+		return err == nil && strings.Contains(string(reply.Data), "stream is offline")
+	})
+	w.Always(watch.Is(freshness.Unobserved, freshness.Unknown))
+	w.UntilAll("a list that names the copy as missing", func(a *freshness.Assessment) bool {
+		return slices.Equal(a.Targets[0].Missed, []string{`1 of the streams did not answer, such as "MIRROR"`})
+	})
+	require.False(t, w.Last.Targets[0].Complete)
+	require.Len(t, w.Last.Links, 1)
 }
 
 func TestMirrorOfAStaleMirror(t *testing.T) {
