@@ -104,9 +104,10 @@ func TestLinkSlowerThanThePublisher(t *testing.T) {
 	w.Check(watch.CheckWarning, "--warning-after", "2s", "--critical-after", "1m")
 
 	stop()
-	s.Each(func(p *testbed.Proxy) { p.Throttle(600 << 10) })
-	untilCompared(watch.Is(freshness.CatchingUp, freshness.Warning))
-	require.True(t, w.Links("")[0].CatchUp.Known)
+	s.Each(func(p *testbed.Proxy) { p.Throttle(200 << 10) })
+	untilCompared(func(v *freshness.Verdict) bool {
+		return watch.Is(freshness.CatchingUp, freshness.Warning)(v) && v.CatchUp.Known
+	})
 	s.Each((*testbed.Proxy).Restore)
 	untilCompared(watch.Fresh)
 	require.Positive(t, compared)

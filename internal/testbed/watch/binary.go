@@ -6,7 +6,6 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -14,17 +13,21 @@ import (
 	"github.com/natslag/natslag/internal/testbed"
 )
 
-// scratch holds the binary, which is built once for all of a package's tests.
-var scratch string
+// binary is built once for all of a package's tests.
+var binary string
 
 // Main is a TestMain. These tests mostly wait for a server, so it runs many at a time.
 func Main(m *testing.M) {
 	const parallel = "12"
-	var err error
-	if scratch, err = os.MkdirTemp("", "natslag-test-"); err != nil {
+	scratch, err := os.MkdirTemp("", "natslag-test-")
+	if err != nil {
 		panic(err)
 	}
 	defer os.RemoveAll(scratch)
+	// A build in the middle of a test would hold up its gathers, and starve the others' servers.
+	if binary, err = testbed.BuildIn(scratch); err != nil {
+		panic(err)
+	}
 	// The command line is parsed later, and wins.
 	if err := flag.Set("test.parallel", parallel); err != nil {
 		panic(err)
@@ -32,14 +35,10 @@ func Main(m *testing.M) {
 	m.Run()
 }
 
-var build = sync.OnceValues(func() (string, error) { return testbed.BuildIn(scratch) })
-
 // Command prepares to run natslag, with no NATS_* variable set. The package must use Main.
 func Command(t *testing.T, args ...string) *exec.Cmd {
 	t.Helper()
-	require.NotEmpty(t, scratch, "the package's TestMain must call watch.Main")
-	binary, err := build()
-	require.NoError(t, err)
+	require.NotEmpty(t, binary, "the package's TestMain must call watch.Main")
 	cmd := exec.CommandContext(t.Context(), binary, args...)
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "NATS_") })
 	return cmd
