@@ -99,9 +99,13 @@ func (l *link) readProgress() {
 			p.wroteBy = earlier(now, latest)
 		}
 	}
-	if _, stored, told := l.stream.Local(probe.Stored); probed && told {
+	if probed && (first || p.moved || !p.previous.Known) {
 		// A probe comes after the reading, and may have found a newer message.
-		p.wroteBy = later(p.wroteBy, stored)
+		storedBy := probe.Answered
+		if _, latest, told := l.stream.Local(probe.Stored); told {
+			storedBy = earlier(storedBy, latest)
+		}
+		p.wroteBy, p.movedAt = later(p.wroteBy, storedBy), later(p.movedAt, storedBy)
 	}
 	p.readings, p.readAt, p.lastSeq, p.lag = p.readings+1, now, state.LastSeq, l.lag()
 }

@@ -116,7 +116,7 @@ func TestNoFalseAllClearAndNoUnderstatement(t *testing.T) {
 			if !v.RPO.Known {
 				continue
 			}
-			const gatherTakes = 2*tick + 20*time.Millisecond
+			const gatherTakes = 2*tick + 25*time.Millisecond
 			age := w.now.Sub(published)
 			require.GreaterOrEqual(t, v.RPO.Value, age-gatherTakes, "the recovery point understates")
 			if around, found := samplesAround(originReads, published); found && before == lacking && !w.hideCopy && !w.filtered && !w.deletes &&

@@ -261,3 +261,21 @@ func TestDelaysAddUpAlongAChain(t *testing.T) {
 	require.Equal(t, snapshot.Known(time.Duration(0)), links[0].RPO)
 	require.Equal(t, snapshot.Known(110*time.Second), links[1].RPO)
 }
+
+// The message that arrives between a reading and its probe must not pass for a heartbeat, which
+// would show that all that was sent has arrived.
+func TestRecoveryPointAfterAProbeFoundANewerMessage(t *testing.T) {
+	w := newWorld(snapshot.Source)
+	w.tellsSeq, w.probes, w.copyFirst = false, true, true
+	w.publish(1, true)
+	w.watch(20*time.Second, 0)
+	w.pace = 1
+	w.publish(20, true)
+	w.pass(tick)
+	w.gather(nil)
+	w.gather(func() { w.pass(tick) })
+	w.cut = true
+	w.pass(time.Second)
+	w.publish(1, true)
+	require.GreaterOrEqual(t, w.gather(nil).RPO.Value, 2*tick+time.Second)
+}

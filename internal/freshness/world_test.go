@@ -233,6 +233,7 @@ func (w *world) probe(request snapshot.ProbeRequest) (probe snapshot.Probe) {
 			probe.Stored = w.storedAt.Add(w.copySkew)
 		}
 	}
+	probe.Answered = w.read(0).Answered
 	after := max(request.After, probe.Position.Value)
 	probe.Searched = after < request.Origin.State.LastSeq
 	for seq := max(after+1, w.first); probe.Searched && probe.NextSeq == 0 && seq <= w.head(); seq++ {

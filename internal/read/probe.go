@@ -229,6 +229,7 @@ func (p *prober) run(ctx context.Context, requests []snapshot.ProbeRequest, note
 		request := requests[i]
 		var err error
 		results[i], err = probe(ctx, p.userFor(request.Copy), p.userFor(request.Origin), request)
+		results[i].Answered = time.Now()
 		if errors.Is(err, errDenied) {
 			notes.warn("cannot probe messages: " + err.Error())
 		} else if err != nil && ctx.Err() != nil {

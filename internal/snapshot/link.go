@@ -96,6 +96,8 @@ type Probe struct {
 	Exact    bool
 	// Stored is when the copy stored it, on the copy's clock.
 	Stored time.Time
+	// Answered is when the probe ended, which is after the copy was read.
+	Answered time.Time
 	// Searched is true when the origin was searched for the first message past the position.
 	// NextSeq is 0 if there is none.
 	Searched bool
