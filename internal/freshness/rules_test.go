@@ -273,6 +273,7 @@ func TestRecoveryPointAfterAProbeFoundANewerMessage(t *testing.T) {
 	w.publish(20, true)
 	w.pass(tick)
 	w.gather(nil)
+	w.pass(tick)
 	w.gather(func() { w.pass(tick) })
 	w.cut = true
 	w.pass(time.Second)
