@@ -13,6 +13,8 @@ const (
 	busyCPUPerCore = 90
 )
 
+const checkThroughput = "Compare the publish rate with the bandwidth between the sites, and check the copy's disk."
+
 // diagnosis is a cause with the evidence for it. The zero diagnosis is none.
 type diagnosis struct {
 	cause          Cause
@@ -53,6 +55,10 @@ func (r *Round) explain(l *link, seen *Assessment, originMissing bool) {
 	}
 
 	found := diagnosis{cause: CauseUnknown, next: "Look for authorization violations and slow consumers in the log of the origin's server."}
+	if v.State.behind() {
+		// Messages are arriving, so nothing bars the way.
+		found.next = checkThroughput
+	}
 	for _, suspect := range suspects {
 		if one := suspect(); one.cause != "" {
 			found = one
@@ -87,7 +93,7 @@ func (q inquiry) firstSync() diagnosis {
 
 func (q inquiry) slowLink() diagnosis {
 	v := q.l.verdict
-	found := diagnosis{cause: SlowLink, next: "Compare the publish rate with the bandwidth between the sites, and check the copy's disk."}
+	found := diagnosis{cause: SlowLink, next: checkThroughput}
 	if host := q.originHost(); host != nil && q.connections.slowRecently(host) {
 		found.evidence = fmt.Sprintf("Server %s has had a slow consumer towards another server.", host.Label)
 	} else if v.State != FallingBehind {

@@ -144,6 +144,9 @@ func TestRules(t *testing.T) {
 			verdict := test.script(w)
 			require.Equal(t, test.want, describe(verdict), verdict.Evidence)
 			require.Equal(t, test.want == "fresh ok", verdict.Cause == "")
+			if verdict.State == freshness.CatchingUp {
+				require.NotContains(t, verdict.Next, "authorization", "a link that moves is not refused")
+			}
 		})
 	}
 }
