@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -68,6 +69,18 @@ func (p *Process) Stop() {
 		_ = p.Process.Kill()
 		<-p.Ended
 	}
+}
+
+// PeakMemory is the most bytes that a running program has had resident. It needs Linux.
+func (p *Process) PeakMemory(t T) int {
+	t.Helper()
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.Process.Pid))
+	Must(t, err)
+	_, peak, _ := strings.Cut(string(status), "VmHWM:")
+	var kib int
+	_, err = fmt.Sscan(peak, &kib)
+	Must(t, err)
+	return kib << 10
 }
 
 // Tool gives the path of something that .ci/tools installs, such as "bin/telegraf". A missing one fails.

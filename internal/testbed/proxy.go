@@ -1,6 +1,7 @@
 package testbed
 
 import (
+	"io"
 	"net"
 	"sync"
 	"time"
@@ -16,12 +17,14 @@ type Proxy struct {
 	frozen bool
 	// rate is in bytes a second for each direction of each connection. 0 is no limit.
 	rate int
+	// sent takes a copy of what clients send.
+	sent io.Writer
 }
 
 // NewProxy starts a proxy to a loopback port.
 func NewProxy(t T, to int) *Proxy {
 	t.Helper()
-	p := &Proxy{Port: FreePort(t), conns: map[net.Conn]bool{}}
+	p := &Proxy{Port: FreePort(t), conns: map[net.Conn]bool{}, sent: io.Discard}
 	listener, err := net.Listen("tcp", Loopback(p.Port))
 	Must(t, err)
 	var running sync.WaitGroup
@@ -50,13 +53,13 @@ func (p *Proxy) serve(client net.Conn, to int) {
 	}
 	defer upstream.Close()
 	p.mu.Lock()
-	cut := p.cut
+	cut, sent := p.cut, p.sent
 	p.conns[client] = true
 	p.mu.Unlock()
 	if !cut {
 		var pumps sync.WaitGroup
-		pumps.Go(func() { p.pump(upstream, client) })
-		p.pump(client, upstream)
+		pumps.Go(func() { p.pump(upstream, client, sent) })
+		p.pump(client, upstream, io.Discard)
 		pumps.Wait()
 	}
 	p.mu.Lock()
@@ -64,10 +67,10 @@ func (p *Proxy) serve(client net.Conn, to int) {
 	p.mu.Unlock()
 }
 
-func (p *Proxy) pump(to, from net.Conn) {
+func (p *Proxy) pump(to, from net.Conn, record io.Writer) {
 	defer to.Close()
 	defer from.Close()
-	buffer := make([]byte, 16<<10)
+	buffer, out := make([]byte, 16<<10), io.MultiWriter(record, to)
 	for {
 		n, err := from.Read(buffer)
 		if err != nil {
@@ -80,7 +83,7 @@ func (p *Proxy) pump(to, from net.Conn) {
 		if rate > 0 {
 			time.Sleep(time.Duration(n) * time.Second / time.Duration(rate))
 		}
-		if _, err := to.Write(buffer[:n]); err != nil {
+		if _, err := out.Write(buffer[:n]); err != nil {
 			return
 		}
 	}
@@ -101,6 +104,15 @@ func (p *Proxy) set(cut, frozen bool, rate int) {
 			conn.Close()
 		}
 	}
+}
+
+// Record keeps all that clients send on connections made from now on.
+func (p *Proxy) Record() *Output {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	sent := &Output{}
+	p.sent = sent
+	return sent
 }
 
 // Cut closes all connections, and any new one.

@@ -74,9 +74,6 @@ func (s *Server) URL(user string) string {
 	return fmt.Sprintf("nats://%s:%s@%s", user, Password, Loopback(s.ClientPort))
 }
 
-// PID is that of a server that is not embedded.
-func (s *Server) PID() int { return s.process.Process.Pid }
-
 func (s *Server) writeConfig() string {
 	config := fmt.Sprintf("listen: %q\nhttp: %q\n", Loopback(s.ClientPort), Loopback(s.MonitorPort))
 	if s.Name != "" {

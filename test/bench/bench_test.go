@@ -57,7 +57,7 @@ func measure(t *testing.T, before func(), contenders ...contender) []cost {
 		costs[i].wall = slices.Sorted(slices.Values(walls[i][warmUp:]))[rounds/2]
 		if c.Process != nil {
 			pid := c.Process.Process.Pid
-			costs[i].cpu, costs[i].peakMiB = (costs[i].cpu+cpu(t, pid))/rounds, peakMiB(t, pid)
+			costs[i].cpu, costs[i].peakMiB = (costs[i].cpu+cpu(t, pid))/rounds, float64(c.PeakMemory(t))/(1<<20)
 		}
 	}
 	return costs

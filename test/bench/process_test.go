@@ -11,7 +11,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"testing"
 	"time"
@@ -37,15 +36,6 @@ func cpu(t *testing.T, pid int) time.Duration {
 	}
 	require.Positive(t, total, "this kernel keeps no schedstat")
 	return total
-}
-
-func peakMiB(t *testing.T, pid int) float64 {
-	t.Helper()
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	require.NoError(t, err)
-	peak, err := strconv.ParseFloat(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]), 64)
-	require.NoError(t, err)
-	return peak / 1024
 }
 
 // contender is a process that collects when asked, and checks that its result has every link.

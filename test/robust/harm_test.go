@@ -2,8 +2,6 @@ package robust_test
 
 import (
 	"fmt"
-	"io"
-	"net"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
@@ -105,26 +103,8 @@ func TestProbesNeverCrossALeaf(t *testing.T) {
 // tap gives a client URL that leads to the server, and records all that is sent to it.
 func tap(t *testing.T, server *testbed.Server, user string) (string, *testbed.Output) {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	t.Cleanup(func() { listener.Close() })
-	sent, address := &testbed.Output{}, testbed.Loopback(server.ClientPort)
-	go func() {
-		for {
-			client, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			upstream, err := net.Dial("tcp", address)
-			if err != nil {
-				client.Close()
-				return
-			}
-			go func() { _, _ = io.Copy(client, upstream); client.Close() }()
-			go func() { _, _ = io.Copy(io.MultiWriter(sent, upstream), client); upstream.Close() }()
-		}
-	}()
-	return strings.Replace(server.URL(user), address, listener.Addr().String(), 1), sent
+	proxy := testbed.NewProxy(t, server.ClientPort)
+	return strings.Replace(server.URL(user), testbed.Loopback(server.ClientPort), testbed.Loopback(proxy.Port), 1), proxy.Record()
 }
 
 var published = regexp.MustCompile(`(?m)^H?PUB (\S+)`)

@@ -1,11 +1,7 @@
 package robust_test
 
 import (
-	"fmt"
 	"io"
-	"os"
-	"regexp"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -47,10 +43,7 @@ func requireSurvives(t *testing.T, bad, good, want string) {
 	})
 	require.Contains(t, process.Output.String(), want)
 
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
-	require.NoError(t, err)
-	peak, err := strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]))
-	require.NoError(t, err)
-	t.Logf("peak memory: %d MiB", peak>>10)
-	require.Less(t, peak<<10, memoryCap)
+	peak := process.PeakMemory(t)
+	t.Logf("peak memory: %d MiB", peak>>20)
+	require.Less(t, peak, memoryCap)
 }
