@@ -1,6 +1,6 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 
-.PHONY: build test lint ci generate packages bench soak clean
+.PHONY: build test lint ci generate packages bench soak chaos clean
 
 build: ## bin/natslag, static and stamped with its version
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/natslag ./cmd/natslag
@@ -27,6 +27,10 @@ bench: build ## natslag beside prometheus-nats-exporter
 soak: ## ten minutes of faults
 	NATSLAG_TEST_SERVER="$$(.ci/tools nats-servers)/bin/nats-server-2.15.3" \
 		go test -tags soak -count=1 -timeout 20m -v ./test/soak
+
+chaos: build ## ten minutes of random faults, with every verdict set against the truth; CHAOS takes flags
+	.ci/tools nats-servers >/dev/null
+	go test -tags chaos -count=1 -timeout 30m -v ./test/chaos $(CHAOS)
 
 clean:
 	rm -rf bin dist

@@ -12,7 +12,11 @@ import (
 	"github.com/influxdata/telegraf/config"
 
 	"github.com/natslag/natslag/internal/freshness"
+	"github.com/natslag/natslag/internal/globs"
+	"github.com/natslag/natslag/internal/logging"
+	"github.com/natslag/natslag/internal/metrics"
 	"github.com/natslag/natslag/internal/read"
+	"github.com/natslag/natslag/internal/verdict"
 )
 
 // Name is the plugin's name in Telegraf, after "inputs.".
@@ -59,7 +63,7 @@ type Collector struct {
 	gathering sync.Mutex
 	reader    *read.Reader
 	judge     *freshness.Judge
-	journal   journal
+	journal   logging.Journal
 
 	stopped context.Context //nolint:containedctx // Telegraf's Gather takes none.
 	stop    context.CancelFunc
@@ -77,7 +81,7 @@ func New() *Collector {
 		CriticalAfter:       config.Duration(30 * time.Second),
 		RPOBudget:           config.Duration(5 * time.Minute),
 		GatewayMissingAfter: config.Duration(time.Minute),
-		OnUnverified:        freshness.Unknown.String(),
+		OnUnverified:        verdict.Unknown.String(),
 		NetdataMinInterval:  config.Duration(5 * time.Second),
 		NetdataMaxLinks:     200,
 	}
@@ -97,7 +101,7 @@ func (c *Collector) Init() error {
 		return err
 	}
 	c.reader = read.New(targets, read.Options{
-		ReplyLimit: int64(c.MaxReplySize), ProbeMessages: c.ProbeMessages, LikelyStreams: literals(c.StreamInclude),
+		ReplyLimit: int64(c.MaxReplySize), ProbeMessages: c.ProbeMessages, LikelyStreams: globs.Literals(c.StreamInclude),
 	})
 	c.judge = freshness.NewJudge(policy)
 	c.stopped, c.stop = context.WithCancel(context.Background())
@@ -132,7 +136,7 @@ func (c *Collector) Stop() {
 func (c *Collector) Gather(acc telegraf.Accumulator) error { return Group{c}.Gather(acc) }
 
 // collect runs one gather, and passes report each error that is new.
-func (c *Collector) collect(ctx context.Context, report func(error)) (*freshness.Assessment, error) {
+func (c *Collector) collect(ctx context.Context, report func(error)) (*verdict.Assessment, error) {
 	if c.reader == nil {
 		return nil, errNotInitialised
 	}
@@ -151,14 +155,70 @@ func (c *Collector) collect(ctx context.Context, report func(error)) (*freshness
 		return nil, err
 	}
 
-	round := c.judge.Begin(view.Snapshot)
-	view.AddImports(whole, round.ImportsWanted())
-	view.AddEvidence(whole, round.Wants())
-	result := round.Finish()
+	c.judge.Debug = logging.Facts(c.Log)
+	result := c.judge.Assess(whole, view.Snapshot, view)
 	if !c.CollectLeafs {
 		result.Leafs = nil
 	}
-	result.Duration = time.Since(view.Began)
-	c.journal.record(view.Snapshot, c.Log, report)
+	result.Duration = time.Since(view.Time)
+	c.journal.Record(view.Snapshot, c.Log, report)
 	return result, nil
+}
+
+// Group is the blocks of one config file. They gather at once, and give one result.
+type Group []*Collector
+
+// Gather adds the metrics of all blocks, with one gather point last.
+func (g Group) Gather(acc telegraf.Accumulator) error {
+	result, err := g.collect(context.Background(), func(_ *Collector, err error) { acc.AddError(err) })
+	if errors.Is(err, context.Canceled) {
+		// Being stopped says nothing about NATS.
+		return nil
+	} else if err != nil {
+		return err
+	}
+	// An accumulator copies the maps.
+	tags, fields := map[string]string{}, make(map[string]any, len(metrics.Link.Fields))
+	metrics.Each(result, func(point *metrics.Point) {
+		clear(tags)
+		clear(fields)
+		for _, tag := range point.Tags {
+			tags[tag.Name] = tag.Value
+		}
+		for _, value := range point.Values {
+			fields[value.Name] = value.Boxed()
+		}
+		acc.AddFields(point.Measurement.Name, fields, tags, result.Time)
+	})
+	return nil
+}
+
+// Assess runs one gather for natslag's own commands, and logs a target that fails. Its result is
+// an internal type, and no part of the stable API.
+func (g Group) Assess(ctx context.Context) (*verdict.Assessment, error) {
+	return g.collect(ctx, func(c *Collector, err error) {
+		if c.Log != nil {
+			c.Log.Error(err)
+		}
+	})
+}
+
+func (g Group) collect(ctx context.Context, report func(*Collector, error)) (*verdict.Assessment, error) {
+	parts, errs := make([]*verdict.Assessment, len(g)), make([]error, len(g))
+	var blocks sync.WaitGroup
+	for i, c := range g {
+		blocks.Go(func() { parts[i], errs[i] = c.collect(ctx, func(err error) { report(c, err) }) })
+	}
+	blocks.Wait()
+	if err := errors.Join(errs...); err != nil {
+		return nil, err
+	}
+	return verdict.Merge(parts), nil
+}
+
+// Stop stops every block.
+func (g Group) Stop() {
+	for _, c := range g {
+		c.Stop()
+	}
 }

@@ -18,10 +18,10 @@ import (
 
 	"github.com/natslag/natslag"
 	"github.com/natslag/natslag/internal/configfile"
-	"github.com/natslag/natslag/internal/freshness"
 	"github.com/natslag/natslag/internal/logging"
 	"github.com/natslag/natslag/internal/report"
 	"github.com/natslag/natslag/internal/testbed/watch"
+	"github.com/natslag/natslag/internal/verdict"
 	"github.com/natslag/natslag/plugins/execd"
 	"github.com/natslag/natslag/plugins/nagios"
 )
@@ -114,7 +114,7 @@ func requireAgreement(t *testing.T, out outputs) {
 	require.NotEmpty(t, document.Links)
 
 	rows := strings.Split(out.table, "\n")[3:]
-	worst := freshness.OK
+	worst := verdict.OK
 	for i, link := range document.Links {
 		identity := []string{fmt.Sprint("stream=", link["stream"]), fmt.Sprint("origin=", link["origin"])}
 		point := points.One(t, "link", identity...)
@@ -124,7 +124,7 @@ func requireAgreement(t *testing.T, out outputs) {
 		for key, value := range point.Fields {
 			require.EqualValues(t, value, link[key], key)
 		}
-		state, severity := freshness.State(point.Fields["state_code"].(int64)), freshness.Severity(point.Fields["severity"].(int64))
+		state, severity := verdict.State(point.Fields["state_code"].(int64)), verdict.Severity(point.Fields["severity"].(int64))
 		require.Equal(t, state.String(), link["state"])
 		behind := "?"
 		if count, known := point.Fields["behind"]; known {
@@ -132,7 +132,7 @@ func requireAgreement(t *testing.T, out outputs) {
 		}
 		require.Equal(t, []string{point.Tags["stream"], point.Tags["origin"], state.String(), behind}, strings.Fields(rows[i])[:4])
 
-		if worst = max(worst, severity); severity == freshness.OK {
+		if worst = max(worst, severity); severity == verdict.OK {
 			require.Empty(t, points.Named("problem", identity...))
 			continue
 		}
@@ -142,5 +142,5 @@ func requireAgreement(t *testing.T, out outputs) {
 		require.Regexp(t, fmt.Sprintf(`(?m)^%s %s .* of %s .*: %s \(%s\)`,
 			strings.ToUpper(severity.String()), link["stream"], link["origin"], state, link["cause"]), out.check)
 	}
-	require.Equal(t, map[freshness.Severity]int{freshness.OK: 0, freshness.Warning: 1, freshness.Critical: 2, freshness.Unknown: 3}[worst], out.exit)
+	require.Equal(t, map[verdict.Severity]int{verdict.OK: 0, verdict.Warning: 1, verdict.Critical: 2, verdict.Unknown: 3}[worst], out.exit)
 }

@@ -11,10 +11,10 @@ import (
 	"github.com/influxdata/telegraf/config"
 
 	"github.com/natslag/natslag"
-	"github.com/natslag/natslag/internal/freshness"
 	"github.com/natslag/natslag/internal/logging"
 	"github.com/natslag/natslag/internal/report"
 	"github.com/natslag/natslag/internal/testbed"
+	"github.com/natslag/natslag/internal/verdict"
 	"github.com/natslag/natslag/plugins/execd"
 )
 
@@ -40,7 +40,7 @@ func play(interrupted context.Context, t *stage, out io.Writer, keep bool) {
 	group := natslag.Group{collector}
 
 	// show gathers until all links have that severity, and prints the report.
-	show := func(severity freshness.Severity, state freshness.State) {
+	show := func(severity verdict.Severity, state verdict.State) {
 		for ; ; time.Sleep(500 * time.Millisecond) {
 			result, err := group.Assess(ctx)
 			testbed.Must(t, err)
@@ -54,13 +54,13 @@ func play(interrupted context.Context, t *stage, out io.Writer, keep bool) {
 			}
 		}
 	}
-	show(freshness.OK, freshness.Fresh)
+	show(verdict.OK, verdict.Fresh)
 
 	say("Cutting the link, and publishing on. Compare the server's LAG with BEHIND")
 	estate.Each((*testbed.Proxy).Cut)
 	primary.Publish(testbed.Subject("ORDERS", "new"), 650)
 	primary.Publish(testbed.Subject("ORDERS-EU", "new"), 40)
-	show(freshness.Critical, freshness.Disconnected)
+	show(verdict.Critical, verdict.Disconnected)
 
 	say("The same, as Telegraf gets it from `natslag execd`")
 	var lines bytes.Buffer
@@ -69,7 +69,7 @@ func play(interrupted context.Context, t *stage, out io.Writer, keep bool) {
 
 	say("Restoring the link. The server takes a few seconds to notice")
 	estate.Each((*testbed.Proxy).Restore)
-	show(freshness.OK, freshness.Fresh)
+	show(verdict.OK, verdict.Fresh)
 
 	if keep {
 		primary.Trickle(testbed.Subject("ORDERS", "new"), 20, 256)

@@ -8,13 +8,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/influxdata/telegraf"
 	"github.com/influxdata/telegraf/config"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/natslag/natslag"
 	"github.com/natslag/natslag/internal/configfile"
+	"github.com/natslag/natslag/internal/logging"
 )
 
 // collectFlags are those of every command that collects.
@@ -22,7 +22,7 @@ type collectFlags struct {
 	flags                      *pflag.FlagSet
 	config                     string
 	servers, accounts, streams []string
-	probe                      bool
+	probe, debug               bool
 
 	timeout, warningAfter, criticalAfter, rpoBudget time.Duration
 	lagCritical                                     int64
@@ -72,11 +72,13 @@ func addCollectFlags(cmd *cobra.Command) *collectFlags {
 	flags.Int64Var(&f.lagCritical, "lag-critical", 0, "this many `messages` behind is critical; 0 is off")
 	flags.StringVar(&f.onUnverified, "on-unverified", defaults.OnUnverified, "`severity` of a link with no proof: unknown or ok")
 	flags.BoolVar(&f.probe, "probe-messages", false, "read single messages, to prove filtered links and older sources")
+	flags.BoolVar(&f.debug, "debug", false, "log each link's facts at each gather, on stderr")
 	return f
 }
 
 // group builds the collectors and initialises them.
-func (f *collectFlags) group(log telegraf.Logger) (natslag.Group, error) {
+func (f *collectFlags) group(log *logging.Logger) (natslag.Group, error) {
+	log.Debugging = f.debug
 	load := f.fromFile
 	if f.config == "" {
 		load = f.fromFlags

@@ -47,8 +47,9 @@ It ends on SIGTERM, on a QUIT line on stdin, or when stdout is closed. NATS bein
 		if flags.config == "" && !namesConnection(cmd) {
 			flags.config = netdataConfig()
 		}
-		options := netdata.Options{Interval: interval, Log: logging.New(cmd.ErrOrStderr())}
-		group, err := flags.group(options.Log)
+		log := logging.New(cmd.ErrOrStderr())
+		options := netdata.Options{Interval: interval, Log: log}
+		group, err := flags.group(log)
 		if err != nil {
 			return err
 		}

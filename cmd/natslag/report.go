@@ -11,9 +11,9 @@ import (
 	"golang.org/x/term"
 
 	"github.com/natslag/natslag"
-	"github.com/natslag/natslag/internal/freshness"
 	"github.com/natslag/natslag/internal/logging"
 	"github.com/natslag/natslag/internal/report"
+	"github.com/natslag/natslag/internal/verdict"
 	"github.com/natslag/natslag/plugins/execd"
 	"github.com/natslag/natslag/plugins/nagios"
 )
@@ -21,12 +21,8 @@ import (
 // sampleEvery is longer than the time between heartbeats, so that each gather can see a new one.
 const sampleEvery = 1500 * time.Millisecond
 
-// sample gathers over a span of time, and returns the last result. Its caller shows what went
-// wrong, so nothing is logged.
-func sample(ctx context.Context, group natslag.Group, span time.Duration) (*freshness.Assessment, error) {
-	for _, block := range group {
-		block.Log = nil
-	}
+// sample gathers over a span of time, and returns the last result.
+func sample(ctx context.Context, group natslag.Group, span time.Duration) (*verdict.Assessment, error) {
 	end := time.Now().Add(span)
 	for first := true; ; first = false {
 		result, err := group.Assess(ctx)
@@ -68,14 +64,16 @@ Exits 0 whatever the links' state, and 1 if no target could be read; scripts wan
 	cmd.Flags().BoolVar(&watching, "watch", false, "refresh until interrupted")
 	cmd.Flags().DurationVar(&interval, "interval", 2*time.Second, "time between refreshes, with --watch")
 
-	return collecting(cmd, func(cmd *cobra.Command, group natslag.Group, _ *logging.Logger) error {
+	return collecting(cmd, func(cmd *cobra.Command, group natslag.Group, log *logging.Logger) error {
+		// The output itself shows what went wrong.
+		log.Quiet = true
 		if span < 0 {
 			return errNegativeSpan
 		} else if interval < 100*time.Millisecond {
 			return errors.New("--interval must be at least 100ms")
 		}
 		out := cmd.OutOrStdout()
-		show := func(result *freshness.Assessment) error {
+		show := func(result *verdict.Assessment) error {
 			if asJSON {
 				return report.WriteJSON(out, result, !watching)
 			}
@@ -97,7 +95,7 @@ Exits 0 whatever the links' state, and 1 if no target could be read; scripts wan
 	})
 }
 
-func watch(ctx context.Context, group natslag.Group, interval time.Duration, show func(*freshness.Assessment) error) error {
+func watch(ctx context.Context, group natslag.Group, interval time.Duration, show func(*verdict.Assessment) error) error {
 	for {
 		result, err := sample(ctx, group, 0)
 		if err == nil {
@@ -141,7 +139,9 @@ Exit codes:
 		Example: "  natslag check -s http://primary:8222 -s http://dr:8222 --stream ORDERS-ARCHIVE --rpo-budget 1m",
 	}
 	cmd.Flags().DurationVar(&span, "for", 3*time.Second, "how long to sample")
-	return collecting(cmd, func(cmd *cobra.Command, group natslag.Group, _ *logging.Logger) error {
+	return collecting(cmd, func(cmd *cobra.Command, group natslag.Group, log *logging.Logger) error {
+		// The output itself shows what went wrong.
+		log.Quiet = true
 		if span < 0 {
 			return errNegativeSpan
 		}

@@ -8,8 +8,8 @@ import (
 	"github.com/grafana/grafana-foundation-sdk/go/cog"
 	"github.com/grafana/grafana-foundation-sdk/go/cog/variants"
 
-	"github.com/natslag/natslag/internal/freshness"
 	"github.com/natslag/natslag/internal/metrics"
+	"github.com/natslag/natslag/internal/verdict"
 )
 
 const (
@@ -41,9 +41,9 @@ var influxDB = source{
 	targetsMissed: `SELECT count("last") - sum("last") FROM (SELECT last("complete") FROM "nats_replication_target" WHERE ` +
 		influxNow + ` GROUP BY *)`,
 	// InfluxQL has no conditional, and a WHERE that matches nothing gives no 0. This is 1 in the state, or else 0.
-	linksIn: func(state freshness.State) string {
+	linksIn: func(state verdict.State) string {
 		return fmt.Sprintf(`SELECT sum("in_state") FROM (SELECT 1 - ceil(abs(last("state_code") - %d) / %d) AS "in_state" %s)`,
-			state, len(freshness.States()), influxLinksNow)
+			state, len(verdict.States()), influxLinksNow)
 	},
 
 	history: func(s series) string {

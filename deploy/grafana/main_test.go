@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/natslag/natslag/internal/freshness"
+	"github.com/natslag/natslag/internal/verdict"
 )
 
 func TestDashboardsAreCurrent(t *testing.T) {
@@ -22,7 +22,7 @@ func TestDashboardsAreCurrent(t *testing.T) {
 
 func TestEveryStateHasAColourOfItsOwn(t *testing.T) {
 	taken := map[string]bool{"": true}
-	for _, state := range freshness.States() {
+	for _, state := range verdict.States() {
 		assert.False(t, taken[stateColors[state]], state.String())
 		taken[stateColors[state]] = true
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/grafana/grafana-foundation-sdk/go/statetimeline"
 	"github.com/grafana/grafana-foundation-sdk/go/timeseries"
 
-	"github.com/natslag/natslag/internal/freshness"
+	"github.com/natslag/natslag/internal/verdict"
 )
 
 const (
@@ -24,14 +24,14 @@ const (
 // band is how a timeline shows the value that is its index.
 type band struct{ text, color string }
 
-var stateColors = map[freshness.State]string{
-	freshness.Fresh: "green", freshness.CatchingUp: "yellow", freshness.FallingBehind: "orange",
-	freshness.Stalled: "light-red", freshness.Disconnected: "red", freshness.Diverged: "dark-red",
-	freshness.NoLeader: "purple", freshness.Unverified: "blue", freshness.Unobserved: "gray",
+var stateColors = map[verdict.State]string{
+	verdict.Fresh: "green", verdict.CatchingUp: "yellow", verdict.FallingBehind: "orange",
+	verdict.Stalled: "light-red", verdict.Disconnected: "red", verdict.Diverged: "dark-red",
+	verdict.NoLeader: "purple", verdict.Unverified: "blue", verdict.Unobserved: "gray",
 }
 
 func stateBands() (bands []band) {
-	for _, state := range freshness.States() {
+	for _, state := range verdict.States() {
 		bands = append(bands, band{state.String(), stateColors[state]})
 	}
 	return bands
@@ -62,7 +62,7 @@ func shortfall(from source, title, query string) *stat.PanelBuilder {
 
 func linksByState(from source) *stat.PanelBuilder {
 	panel := numbers(from, "Links by state").Span(12).TextMode(common.BigValueTextModeValueAndName)
-	for i, state := range freshness.States() {
+	for i, state := range verdict.States() {
 		colors, _ := plainBelowOne(stateColors[state]).Build() // Its mode and steps are set, so it is valid.
 		panel.WithTarget(from.target(refID(i), from.linksIn(state), state.String(), true)).
 			OverrideByQuery(refID(i), []dashboard.DynamicConfigValue{{Id: "thresholds", Value: colors}})

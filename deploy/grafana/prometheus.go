@@ -7,8 +7,8 @@ import (
 	"github.com/grafana/grafana-foundation-sdk/go/cog/variants"
 	promquery "github.com/grafana/grafana-foundation-sdk/go/prometheus"
 
-	"github.com/natslag/natslag/internal/freshness"
 	"github.com/natslag/natslag/internal/metrics"
+	"github.com/natslag/natslag/internal/verdict"
 )
 
 const (
@@ -21,7 +21,7 @@ const (
 // unknown until it expires, so only a fresh link's 0 is believed.
 func promKnown(field string) string {
 	name := "nats_replication_link_" + field + promLinks
-	return fmt.Sprintf("%s > 0 or (%[1]s and %s == %d)", name, promState, freshness.Fresh)
+	return fmt.Sprintf("%s > 0 or (%[1]s and %s == %d)", name, promState, verdict.Fresh)
 }
 
 var prometheus = source{
@@ -33,7 +33,7 @@ var prometheus = source{
 	worstRPO:        fmt.Sprintf("max(%s)", promKnown("rpo_seconds")),
 	linksWithoutRPO: fmt.Sprintf("count(%s unless (%s)) or 0 * count(%[1]s)", promState, promKnown("rpo_seconds")),
 	targetsMissed:   "sum(1 - nats_replication_target_complete)",
-	linksIn:         func(state freshness.State) string { return fmt.Sprintf("sum(%s == bool %d)", promState, state) },
+	linksIn:         func(state verdict.State) string { return fmt.Sprintf("sum(%s == bool %d)", promState, state) },
 
 	history: func(s series) string {
 		name := s.of.Name + "_" + s.field

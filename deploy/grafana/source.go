@@ -5,8 +5,8 @@ import (
 	"github.com/grafana/grafana-foundation-sdk/go/cog/variants"
 	"github.com/grafana/grafana-foundation-sdk/go/common"
 
-	"github.com/natslag/natslag/internal/freshness"
 	"github.com/natslag/natslag/internal/metrics"
+	"github.com/natslag/natslag/internal/verdict"
 )
 
 // source says what the panels ask for in one database's language.
@@ -18,7 +18,7 @@ type source struct {
 
 	// Each of these gives one number, for the end of the time range.
 	worstRPO, linksWithoutRPO, targetsMissed string
-	linksIn                                  func(freshness.State) string
+	linksIn                                  func(verdict.State) string
 
 	history func(series) string
 	// target wraps a query. In a legend, {{name}} is a tag's value.

@@ -1,22 +1,37 @@
 package freshness
 
 import (
-	"fmt"
 	"time"
 
+	"github.com/natslag/natslag/internal/diagnose"
 	"github.com/natslag/natslag/internal/snapshot"
+	"github.com/natslag/natslag/internal/verdict"
 )
 
+// upstream yields the links that feed l's origin. It leaves out one that pulls from l's own copy:
+// that data is at home already.
+func (l *link) upstream(yield func(*link) bool) {
+	if l.origin == nil || l.origin.asCopy == nil {
+		return
+	}
+	for _, upstream := range l.origin.asCopy.links {
+		if (upstream.origin == nil || upstream.origin.key != l.key.Copy) && !yield(upstream) {
+			return
+		}
+	}
+}
+
 // followChains makes a copy of a copy as stale as its chain.
-func (r *Round) followChains() {
-	if len(r.byCopy) == 0 {
+func (g *gather) followChains() {
+	if !g.chained {
 		return
 	}
 	var waiting []*link
 	unsettled := map[*link]bool{}
-	for _, l := range r.ordered {
-		if len(r.byCopy[l.origin]) > 0 {
+	for _, l := range g.links {
+		for range l.upstream {
 			waiting, unsettled[l] = append(waiting, l), true
+			break
 		}
 	}
 	// Upstream first, so that delays add up along the chain.
@@ -24,9 +39,11 @@ func (r *Round) followChains() {
 		left := waiting[:0]
 		for _, l := range waiting {
 			ready := true
-			r.eachUpstream(l, func(upstream *link) { ready = ready && !unsettled[upstream] })
+			for upstream := range l.upstream {
+				ready = ready && !unsettled[upstream]
+			}
 			if ready {
-				r.inherit(l)
+				g.inherit(l)
 				delete(unsettled, l)
 			} else {
 				left = append(left, l)
@@ -38,41 +55,42 @@ func (r *Round) followChains() {
 	for changed := true; changed; {
 		changed = false
 		for _, l := range waiting {
-			r.eachUpstream(l, func(upstream *link) { changed = worsen(l.verdict, upstream.verdict) || changed })
+			for upstream := range l.upstream {
+				changed = worsen(l.verdict, upstream.verdict) || changed
+			}
 		}
 	}
 }
 
-// eachUpstream leaves out a link that pulls from l's own copy: that data is at home already.
-func (r *Round) eachUpstream(l *link, visit func(*link)) {
-	for _, upstream := range r.byCopy[l.origin] {
-		if upstream.origin == nil || upstream.origin.key != l.key.Copy {
-			visit(upstream)
-		}
-	}
-}
-
-func (r *Round) inherit(l *link) {
-	v := l.verdict
-	if v.RPO.Value > 0 {
-		// What the copy lacks was already that old when it reached the origin.
-		v.RPO.Value += l.proof.inherited
-	}
-	var staleness time.Duration
-	r.eachUpstream(l, func(upstream *link) {
+func (g *gather) inherit(l *link) {
+	v, timeline, now := l.verdict, &l.origin.timeline, g.observe(l).Now
+	lacksNothing := v.RPO.Value == 0
+	// An upstream recovery point is an age as of that link's own readings, which are no earlier than this.
+	completeAt := g.snap.Began
+	for upstream := range l.upstream {
 		worsen(v, upstream.verdict)
-		staleness = max(staleness, upstream.verdict.RPO.Value)
-	})
-	if o := l.origin; o.current() {
-		o.samples[len(o.samples)-1].staleness = staleness
-		if l.gap.level {
-			l.proof.inherited = staleness
+		if rpo := upstream.verdict.RPO; rpo.Known && completeAt.Known() {
+			completeAt = min(completeAt, g.snap.Began.Add(-rpo.Value))
+		} else {
+			completeAt = 0
 		}
+	}
+	if l.origin.testified {
+		timeline.SetCompleteAt(completeAt)
+	}
+	if lacksNothing {
+		return
+	}
+	// What the copy lacks may have been old already when it reached the origin.
+	if held := timeline.CompleteAt(l.memory.Cover.UpTo); held.Known() && v.RPO.Known {
+		v.RPO.Value = max(v.RPO.Value, now.Since(held))
+	} else {
+		v.RPO = snapshot.Maybe[time.Duration]{}
 	}
 }
 
 // worsen takes the worse of two verdicts into the first, and reports whether that changed it.
-func worsen(v, upstream *Verdict) bool {
+func worsen(v, upstream *verdict.Verdict) bool {
 	before := v.RPO
 	switch {
 	case !upstream.RPO.Known:
@@ -80,21 +98,15 @@ func worsen(v, upstream *Verdict) bool {
 	case v.RPO.Known:
 		v.RPO.Value = max(v.RPO.Value, upstream.RPO.Value)
 	}
-	if upstream.Severity <= v.Severity && (v.State != Fresh || upstream.State == Fresh) {
+	if upstream.Severity <= v.Severity && (v.State != verdict.Fresh || upstream.State == verdict.Fresh) {
 		return v.RPO != before
 	}
-
-	if upstream.State != Fresh {
+	diagnose.Upstream(v, upstream)
+	if upstream.State != verdict.Fresh {
 		v.State = upstream.State
 	}
 	if upstream.Severity >= v.Severity {
-		v.Severity, v.Since, v.Cause = upstream.Severity, upstream.Since, UpstreamStale
-		if upstream.State == Unverified || upstream.State == Unobserved {
-			v.Cause = UpstreamUnproven
-		}
-		v.Next = fmt.Sprintf("Look at the link from %s to %s first.", upstream.Key.Origin, upstream.Key.Copy.Name)
+		v.Severity, v.Since = upstream.Severity, upstream.Since
 	}
-	v.Evidence = append(v.Evidence, fmt.Sprintf("Its origin %s is itself a copy of %s, and that link is %s (%s).",
-		upstream.Key.Copy.Name, upstream.Key.Origin, upstream.State, upstream.Severity))
 	return true
 }

@@ -3,37 +3,54 @@ package freshness
 import (
 	"time"
 
+	"github.com/natslag/natslag/internal/evidence"
 	"github.com/natslag/natslag/internal/snapshot"
+	"github.com/natslag/natslag/internal/verdict"
 )
 
-// fillFigures puts what was measured into the verdict.
-func (l *link) fillFigures(state State) {
-	v := l.verdict
-	v.Key, v.AccountName, v.Skipped, v.ContactLosses = l.key, l.accountName, l.skipped, l.contactLosses
-	if l.status != nil {
-		v.Reported, v.Lag, v.Active, v.ErrorCode = true, l.status.Lag, l.status.Active, l.status.ErrorCode
+// recoveryPoint is the age of the oldest message that the copy may lack.
+func recoveryPoint(s *situation) snapshot.Maybe[time.Duration] {
+	if s.Gap == evidence.CaughtUp {
+		return snapshot.Known(time.Duration(0))
 	}
-	if l.stream != nil {
-		v.RaftLag = l.stream.RaftLag
+	return snapshot.Maybe[time.Duration]{Value: s.Now.Since(s.RecoveryPoint), Known: s.RecoveryPoint.Known()}
+}
+
+// fillVerdict puts in the state, the severity and what was measured.
+func fillVerdict(v *verdict.Verdict, s *situation, a *alarm) {
+	v.State, v.Severity, v.Since = a.State, a.Severity, s.Now.Since(a.TroubleSince)
+	if !a.TroubleSince.Known() {
+		v.Since = s.Now.Since(a.UnprovenSince)
 	}
-	v.OriginRate, v.OriginByteRate = l.origin.rates()
-	if state == Diverged {
+	if s.Loss == evidence.Skipped {
+		v.Severity = max(v.Severity, verdict.Warning)
+	}
+	v.Skipped, v.ContactLosses = s.Totals.Skipped, s.Totals.ContactLosses
+	if s.Status != nil {
+		v.Reported, v.Lag, v.Active, v.ErrorCode = true, s.Status.Lag, s.Status.Active, s.Status.ErrorCode
+	}
+	if s.Copy != nil {
+		v.RaftLag = s.Copy.RaftLag
+	}
+	if s.Origin != nil {
+		v.OriginRate, v.OriginByteRate = s.Timeline.Rates()
+	}
+	if a.State == verdict.Diverged {
 		// Sequences of two histories do not subtract, but all of the new one may be lacking.
-		if l.origin.current() {
-			first, _ := l.origin.local(l.origin.latest.FirstTime)
-			v.RPO = snapshot.Maybe[time.Duration]{Value: age(l.now, first), Known: !first.IsZero()}
-		}
+		v.RPO = snapshot.Maybe[time.Duration]{Value: s.Now.Since(s.RecoveryPoint), Known: s.RecoveryPoint.Known()}
 		return
 	}
-	v.Behind, v.RPO, v.SyncRate, v.HistoryGap = l.gap.behind, l.recoveryPoint(), l.syncRate(), l.historyGap()
-	if state == Unverified && !l.gap.doubt {
-		v.Behind = snapshot.Maybe[uint64]{}
+
+	v.SyncRate, v.HistoryGap, v.Dropped = s.SyncRate, s.HistoryGap, s.Dropped
+	if a.State == verdict.CatchingUp {
+		v.CatchUp = a.Trend.catchUp()
 	}
-	if state == CatchingUp {
-		v.CatchUp = l.trend.catchUp()
+	// For a link that may well be caught up, a bound would only show how long it has been without proof.
+	withoutProof := a.State == verdict.Unverified && s.Gap == evidence.Unproven
+	if !withoutProof {
+		v.Behind = s.Behind
 	}
-	// At a cold start, a few messages in flight would otherwise show the age of the whole stream.
-	if !l.gap.level && l.progress.readings == 1 && l.contact.heard && !state.broken() && !l.proof.tight && !l.proof.dated {
-		v.RPO = snapshot.Maybe[time.Duration]{}
+	if s.Sameness != evidence.Suspect && (!withoutProof || s.Origin == nil) {
+		v.RPO = recoveryPoint(s)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/natslag/natslag/internal/snapshot"
+	"github.com/natslag/natslag/internal/verdict"
 )
 
 // Thresholds say when a link's trouble becomes an alarm.
@@ -13,14 +14,14 @@ type Thresholds struct {
 	// RPOBudget and LagCritical are off at 0.
 	RPOBudget    time.Duration
 	LagCritical  uint64
-	OnUnverified Severity
+	OnUnverified verdict.Severity
 }
 
 // Selector picks links by their copy. A nil Selector picks all.
 type Selector func(account, accountName, stream string) bool
 
-func (s Selector) picks(key snapshot.LinkKey, accountName string) bool {
-	return s == nil || s(key.Copy.Account, accountName, key.Copy.Name)
+func (s Selector) picks(l *link) bool {
+	return s == nil || s(l.key.Copy.Account, l.copy.accountName, l.key.Copy.Name)
 }
 
 // Override replaces some thresholds for some links.
@@ -28,7 +29,7 @@ type Override struct {
 	Copies                                 Selector
 	WarningAfter, CriticalAfter, RPOBudget snapshot.Maybe[time.Duration]
 	LagCritical                            snapshot.Maybe[uint64]
-	OnUnverified                           snapshot.Maybe[Severity]
+	OnUnverified                           snapshot.Maybe[verdict.Severity]
 }
 
 // Mapping tells where the origins of some links are.
@@ -41,7 +42,7 @@ type Mapping struct {
 }
 
 func (m *Mapping) covers(l *link) bool {
-	return m.Copies.picks(l.key, l.accountName) && matches(m.Name, l.key.Origin) && matches(m.API, l.key.API)
+	return m.Copies.picks(l) && matches(m.Name, l.key.Origin) && matches(m.API, l.key.API)
 }
 
 func (m *Mapping) locates(scope snapshot.Scope) bool {
@@ -66,17 +67,17 @@ type Policy struct {
 func (p *Policy) overrideFor(l *link) *Override {
 	var merged *Override
 	for _, one := range p.Overrides {
-		if !one.Copies.picks(l.key, l.accountName) {
+		if !one.Copies.picks(l) {
 			continue
 		}
 		if merged == nil {
 			merged = &Override{}
 		}
-		merged.WarningAfter = firstKnown(merged.WarningAfter, one.WarningAfter)
-		merged.CriticalAfter = firstKnown(merged.CriticalAfter, one.CriticalAfter)
-		merged.RPOBudget = firstKnown(merged.RPOBudget, one.RPOBudget)
-		merged.LagCritical = firstKnown(merged.LagCritical, one.LagCritical)
-		merged.OnUnverified = firstKnown(merged.OnUnverified, one.OnUnverified)
+		merged.WarningAfter = merged.WarningAfter.Or(one.WarningAfter)
+		merged.CriticalAfter = merged.CriticalAfter.Or(one.CriticalAfter)
+		merged.RPOBudget = merged.RPOBudget.Or(one.RPOBudget)
+		merged.LagCritical = merged.LagCritical.Or(one.LagCritical)
+		merged.OnUnverified = merged.OnUnverified.Or(one.OnUnverified)
 	}
 	return merged
 }
@@ -95,13 +96,6 @@ func (t Thresholds) with(config *snapshot.Config, override *Override) Thresholds
 		setIfKnown(&t.OnUnverified, override.OnUnverified)
 	}
 	return t
-}
-
-func firstKnown[T any](a, b snapshot.Maybe[T]) snapshot.Maybe[T] {
-	if a.Known {
-		return a
-	}
-	return b
 }
 
 func setIfKnown[T any](target *T, value snapshot.Maybe[T]) {

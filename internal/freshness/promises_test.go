@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/natslag/natslag/internal/freshness"
 	"github.com/natslag/natslag/internal/snapshot"
+	"github.com/natslag/natslag/internal/verdict"
 )
 
 // TestMain seeds the property tests. The command line is parsed later, and wins.
@@ -23,104 +23,164 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func drawWorld(t *rapid.T) *world {
-	skew := rapid.SampledFrom([]time.Duration{0, 3 * time.Second, -3 * time.Second, time.Hour, -time.Hour})
+var (
+	skews     = rapid.SampledFrom([]time.Duration{0, 3 * time.Second, -3 * time.Second, time.Hour, -time.Hour})
+	intervals = rapid.SampledFrom([]time.Duration{time.Second, 10 * time.Second, time.Minute})
+)
+
+// run is a world with a collector that gathers at an interval.
+type run struct {
+	*world
+	t        *rapid.T
+	interval time.Duration
+	// gathers has when each of this collector's ended, and originReads those in which the origin was in view.
+	gathers, originReads []time.Time
+	// stepped is true once a clock has been set. No collector starts after that: see the promises' exceptions.
+	stepped bool
+}
+
+func drawRun(t *rapid.T) *run {
 	w := newWorld(rapid.SampledFrom([]snapshot.Kind{snapshot.Mirror, snapshot.Source}).Draw(t, "kind"))
 	w.filtered, w.tellsSeq = rapid.Bool().Draw(t, "filtered"), rapid.Bool().Draw(t, "tellsSeq")
-	w.hasConsumers, w.tellsTenure = rapid.Bool().Draw(t, "hasConsumers"), rapid.Bool().Draw(t, "tellsTenure")
-	w.skews, w.copySkew = rapid.SliceOfN(skew, 1, 3).Draw(t, "skews"), skew.Draw(t, "copySkew")
+	w.hasConsumers, w.seesPeers = rapid.Bool().Draw(t, "hasConsumers"), rapid.Bool().Draw(t, "seesPeers")
+	w.skews, w.copySkew = rapid.SliceOfN(skews, 1, 3).Draw(t, "skews"), skews.Draw(t, "copySkew")
 	w.deletes, w.probes = rapid.IntRange(0, 2).Draw(t, "deletes") == 1, rapid.Bool().Draw(t, "probes")
-	return w
+	w.keeps = rapid.SampledFrom([]uint64{0, 0, 10}).Draw(t, "keeps")
+	// On 2.14 a source with a second writer is one of the promises' exceptions.
+	if w.kind == snapshot.Source && (w.tellsSeq || !w.hasConsumers) && rapid.Bool().Draw(t, "secondWriter") {
+		w.copyConfig.Subjects = []string{"own"}
+	}
+	return &run{world: w, t: t, interval: intervals.Draw(t, "interval")}
+}
+
+func (r *run) chance(label string, oneIn int) bool {
+	return rapid.IntRange(0, oneIn-1).Draw(r.t, label) == 1
+}
+
+func (r *run) write() {
+	r.publish(rapid.SampledFrom([]int{0, 0, 1, 7}).Draw(r.t, "writes"), rapid.Bool().Draw(r.t, "matching"))
+	if len(r.copyConfig.Subjects) > 0 && r.chance("own", 2) {
+		r.writeOwn()
+	}
+	if !r.deletes {
+		return
+	}
+	switch rapid.SampledFrom([]string{"none", "uncopied", "copied"}).Draw(r.t, "delete") {
+	case "uncopied":
+		// A link that is well does not lose that race twice running, or at an origin that turns over so fast: see the promises' exceptions.
+		lostLast := slices.ContainsFunc(r.messages[min(r.position, r.head()):], func(m *message) bool { return m.deleted })
+		if !lostLast && r.keeps == 0 || r.cut || r.pace != unlimited {
+			r.publishAndDelete()
+		}
+	case "copied":
+		r.deleteCopied()
+	}
 }
 
 // step lets things happen that leave a link healthy, and then gathers.
-func step(t *rapid.T, w *world, interval time.Duration) *freshness.Verdict {
-	write := func() {
-		w.publish(rapid.SampledFrom([]int{0, 0, 1, 7}).Draw(t, "writes"), rapid.Bool().Draw(t, "matching"))
-		if w.deletes {
-			switch rapid.SampledFrom([]string{"none", "uncopied", "copied"}).Draw(t, "delete") {
-			case "uncopied":
-				// A link that is well does not lose that race twice running: see the promise's exceptions.
-				lostLast := slices.ContainsFunc(w.messages[w.position:], func(m message) bool { return m.deleted })
-				if !lostLast || w.cut || w.pace != unlimited {
-					w.publishAndDelete()
-				}
-			case "copied":
-				w.deleteCopied()
-			}
-		}
-	}
-	write()
-	w.pass(interval / 2)
-	write()
-	w.pass(interval / 2)
-	write()
-	switch rapid.IntRange(0, 15).Draw(t, "event") {
+func (r *run) step() *verdict.Verdict {
+	earlier := r.readOrigin()
+	r.write()
+	r.pass(r.interval / 2)
+	r.write()
+	r.pass(r.interval / 2)
+	r.write()
+	r.staleOrigin = nil
+	switch rapid.IntRange(0, 23).Draw(r.t, "event") {
 	case 1:
-		w.electOrigin()
+		r.electOrigin()
 	case 2:
-		w.restartCollector()
+		if !r.stepped {
+			r.restartCollector()
+			r.gathers, r.originReads = nil, nil
+		}
+	case 3:
+		if len(r.originReads) > 0 && len(r.skews) == 1 {
+			r.stepClock(skews.Draw(r.t, "step"))
+			r.stepped = true
+		}
+	case 4:
+		earlier.Role = rapid.SampledFrom([]snapshot.Role{snapshot.Follower, snapshot.Leaderless}).Draw(r.t, "role")
+		r.staleOrigin = earlier
+	case 5:
+		// The collector's host is suspended.
+		r.pass(3 * time.Minute)
 	}
-	w.copyFirst = rapid.Bool().Draw(t, "copyFirst")
-	w.hideOrigin, w.hideCopy = rapid.IntRange(0, 7).Draw(t, "hideOrigin") == 1, rapid.IntRange(0, 7).Draw(t, "hideCopy") == 1
-	v := w.gather(func() {
-		write()
-		w.pass(rapid.SampledFrom([]time.Duration{0, tick}).Draw(t, "betweenReadings"))
+	r.copyFirst, r.hideOrigin, r.hideCopy = rapid.Bool().Draw(r.t, "copyFirst"), r.chance("hideOrigin", 8), r.chance("hideCopy", 8)
+	return r.look(func() {
+		r.write()
+		r.pass(rapid.SampledFrom([]time.Duration{0, tick}).Draw(r.t, "betweenReadings"))
 	})
+}
+
+func (r *run) look(between func()) *verdict.Verdict {
+	v := r.gather(between)
+	if r.gathers = append(r.gathers, r.now); !r.hideOrigin && r.staleOrigin == nil && v != nil && (!r.hideCopy || len(r.originReads) > 0) {
+		r.originReads = append(r.originReads, r.now)
+	}
 	if v != nil {
-		t.Logf("head %d, position %d, lacking %d: %s, behind %v, RPO %v", w.head(), w.position, w.lacking(), describe(v), v.Behind, v.RPO)
+		r.t.Logf("at %s, origin %d to %d, position %d: %s, RPO %v, skipped %d; %s", r.now.Sub(r.born), r.first, r.head(), r.position, describe(v), v.RPO, v.Skipped, r.facts)
 	}
 	return v
 }
 
-var intervals = rapid.SampledFrom([]time.Duration{time.Second, 10 * time.Second, time.Minute})
+func (r *run) drawFault() {
+	switch rapid.IntRange(0, 13).Draw(r.t, "fault") {
+	case 1:
+		r.cut = true
+	case 2:
+		r.pace = 0
+	case 3:
+		r.pace = 1
+	case 4:
+		r.electCopy()
+	case 5:
+		r.frozen = true
+	case 6, 7, 8:
+		r.mend()
+	}
+}
+
+// countable reports whether the link's position subtracts from its origin's sequences.
+func (r *run) countable() bool {
+	return !r.filtered && (r.kind == snapshot.Mirror || r.probes || r.tellsSeq && r.position > 0)
+}
+
+func (r *run) mend() { r.cut, r.frozen, r.pace = false, false, unlimited }
 
 func TestNoFalseAllClearAndNoUnderstatement(t *testing.T) {
 	fresh, bounded := 0, 0
 	rapid.Check(t, func(t *rapid.T) {
-		w, interval := drawWorld(t), intervals.Draw(t, "interval")
-		// gathers has when each one ended, and originReads those in which the origin was in view.
-		var gathers, originReads []time.Time
-		judge := w.judge
+		r := drawRun(t)
 		for range rapid.IntRange(3, 40).Draw(t, "gathers") {
-			switch rapid.IntRange(0, 11).Draw(t, "fault") {
-			case 1:
-				w.cut = true
-			case 2:
-				w.pace = 0
-			case 3:
-				w.pace = 1
-			case 4:
-				w.electCopy()
-			case 5, 6:
-				w.cut, w.pace = false, unlimited
-			}
-			before := w.lacking()
-			v := step(t, w, interval)
-			if w.judge != judge {
-				judge, gathers, originReads = w.judge, nil, nil
-			}
-			if gathers = append(gathers, w.now); !w.hideOrigin && v != nil && (!w.hideCopy || len(originReads) > 0) {
-				originReads = append(originReads, w.now)
-			}
-			lacking := w.lacking()
-			if v == nil || lacking == 0 {
+			r.drawFault()
+			before := r.lacking()
+			v := r.step()
+			lacking := r.lacking()
+			if v == nil || lacking == nil {
 				continue
 			}
-			published := w.messages[lacking-1].published
-
-			if v.State == freshness.Fresh && len(gathers) > 2 {
+			// A message that is on the wire, and gone from the origin, can be hidden: see the promises' exceptions.
+			watched := len(r.originReads) > 0 && lacking.published.After(r.originReads[0])
+			if lacking.dropped && v.Behind == snapshot.Known[uint64](0) && (!watched || !r.countable()) {
+				continue
+			}
+			// So can all on the wire, for a source with no position whose sync consumer began unwatched.
+			if r.kind == snapshot.Source && !r.tellsSeq && r.consumer.start > 1 && r.firstConsumer.Equal(r.consumer.created) {
+				continue
+			}
+			if v.State == verdict.Fresh && len(r.gathers) > 2 {
 				fresh++
-				require.True(t, published.After(gathers[len(gathers)-3]), "fresh, while it lacks a message older than two gathers")
+				require.True(t, lacking.published.After(r.gathers[len(r.gathers)-3]), "fresh, while it lacks a message older than two gathers")
 			}
 			if !v.RPO.Known {
 				continue
 			}
 			const gatherTakes = 2*tick + 25*time.Millisecond
-			age := w.now.Sub(published)
+			age := r.now.Sub(lacking.published)
 			require.GreaterOrEqual(t, v.RPO.Value, age-gatherTakes, "the recovery point understates")
-			if around, found := samplesAround(originReads, published); found && before == lacking && !w.hideCopy && !w.filtered && !w.deletes &&
-				(w.kind == snapshot.Mirror || w.tellsSeq) {
+			direct := !r.hideCopy && !r.filtered && !r.deletes && (r.kind == snapshot.Mirror || r.tellsSeq && r.position > 0)
+			if around, found := samplesAround(r.originReads, lacking.published); found && before == lacking && direct {
 				bounded++
 				require.LessOrEqual(t, v.RPO.Value, age+around+2*time.Second, "the recovery point is too loose")
 			}
@@ -142,26 +202,90 @@ func samplesAround(reads []time.Time, at time.Time) (time.Duration, bool) {
 func TestNoFalseAlarm(t *testing.T) {
 	proven := 0
 	rapid.Check(t, func(t *rapid.T) {
-		w, interval := drawWorld(t), intervals.Draw(t, "interval")
-		w.watch(rapid.SampledFrom([]time.Duration{0, 10 * time.Minute}).Draw(t, "age"), 0)
+		r := drawRun(t)
+		r.watch(rapid.SampledFrom([]time.Duration{0, 10 * time.Minute}).Draw(t, "age"), 0)
 		var elected time.Time
-		var v *freshness.Verdict
+		var v *verdict.Verdict
 		for range rapid.IntRange(3, 40).Draw(t, "gathers") {
-			if rapid.IntRange(0, 7).Draw(t, "election") == 1 && v != nil && w.now.Sub(elected) > 5*time.Minute && interval > 2*time.Second {
-				elected = w.now
-				w.pass(interval - time.Second)
-				w.electCopy()
-				if v = w.gather(nil); !w.hideCopy {
-					require.Equal(t, freshness.Disconnected, v.State)
+			if r.chance("election", 8) && v != nil && !v.State.Broken() && v.State != verdict.Unobserved && r.now.Sub(elected) > 5*time.Minute && r.interval > 2*time.Second {
+				elected = r.now
+				r.pass(r.interval - time.Second)
+				r.electCopy()
+				if v = r.look(nil); !r.hideCopy {
+					require.Equal(t, verdict.Disconnected, v.State)
 				}
 			}
-			if v = step(t, w, interval); v != nil {
-				require.Less(t, v.Severity, freshness.Warning, "%s: %v", v.State, v.Evidence)
-				if v.State == freshness.Fresh {
-					proven++
-				}
+			if v = r.step(); v == nil || r.lost(r.born) > 0 {
+				continue
+			}
+			require.Less(t, v.Severity, verdict.Warning, "%s: %v", v.State, v.Evidence)
+			if v.State == verdict.Fresh {
+				proven++
 			}
 		}
 	})
 	require.Greater(t, proven, 1000, "staying quiet by proving nothing would be easy")
+}
+
+// settle mends the link, and gathers with all in view until the judge has had time to count.
+func (r *run) settle() (v *verdict.Verdict) {
+	r.mend()
+	r.hideCopy, r.hideOrigin, r.staleOrigin = false, false, nil
+	for range 6 {
+		r.pass(10 * time.Second)
+		v = r.look(nil)
+	}
+	return v
+}
+
+func TestEveryLossIsShownAndNoOther(t *testing.T) {
+	counted := 0
+	rapid.Check(t, func(t *rapid.T) {
+		r := drawRun(t)
+		r.keeps, r.deletes, r.interval, r.stepped = 10, false, min(r.interval, 10*time.Second), true
+		r.publish(1, true)
+		r.watch(2*time.Minute, 0)
+		began, counts := r.now, r.countable() && len(r.copyConfig.Subjects) == 0
+		r.cut = true
+		r.pass(5 * time.Second)
+		r.look(nil)
+		for range rapid.IntRange(3, 20).Draw(t, "gathers") {
+			r.write()
+			r.pass(r.interval)
+			require.LessOrEqual(t, r.look(r.write).Skipped, r.lost(began), "a message was counted that was not lost")
+			// Otherwise a loss shows only in an outage that a gather saw.
+			if counts {
+				r.drawFault()
+			}
+		}
+		v, lost := r.settle(), r.lost(began)
+		require.LessOrEqual(t, v.Skipped, lost)
+		if lost > 0 {
+			require.NotEqual(t, verdict.OK, v.Severity, "%d were lost", lost)
+		}
+		if counts {
+			require.Equal(t, lost, v.Skipped)
+			counted += int(min(lost, 1))
+		}
+	})
+	require.Greater(t, counted, 30, "too few cases lost a message")
+}
+
+func TestAnotherHistoryIsNeverFresh(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		r := drawRun(t)
+		r.keeps, r.deletes, r.probes, r.skews = 0, false, true, r.skews[:1]
+		r.publish(rapid.IntRange(1, 20).Draw(t, "before"), true)
+		r.settle()
+		if r.chance("recreated", 2) {
+			r.recreateOrigin()
+		} else {
+			r.restore(rapid.Uint64Range(0, r.head()-1).Draw(t, "kept"))
+		}
+		r.pass(time.Second)
+		r.publish(rapid.IntRange(0, 40).Draw(t, "after"), true)
+		v := r.settle()
+		require.True(t, r.diverged())
+		require.Equal(t, "diverged critical", describe(v))
+	})
 }

@@ -6,8 +6,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/natslag/natslag/internal/freshness"
 	"github.com/natslag/natslag/internal/snapshot"
+	"github.com/natslag/natslag/internal/verdict"
 )
 
 // These healthy links look broken for a moment, too rarely for the property test's few cases to show.
@@ -56,7 +56,7 @@ func TestCoincidencesRaiseNoAlarm(t *testing.T) {
 						step.between(w)
 					}
 				})
-				require.Less(t, v.Severity, freshness.Warning, "step %d: %s: %v", i, v.State, v.Evidence)
+				require.Less(t, v.Severity, verdict.Warning, "step %d: %s: %v", i, v.State, v.Evidence)
 			}
 		})
 	}
@@ -66,7 +66,8 @@ func TestAProbeCanFindAMessageNewerThanTheReading(t *testing.T) {
 	w := newWorld(snapshot.Source)
 	w.tellsSeq, w.hasConsumers, w.probes = false, false, true
 	// The copy has a message of its own, and is older than its origin.
-	w.copyConfig.Subjects, w.stored, w.storedAt = []string{"own"}, 1, w.now
+	w.copyConfig.Subjects = []string{"own"}
+	w.writeOwn()
 	w.pass(time.Minute)
 	w.originCreated = w.now
 	w.publish(1, true)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/natslag/natslag/internal/freshness"
 	"github.com/natslag/natslag/internal/snapshot"
+	"github.com/natslag/natslag/internal/verdict"
 )
 
 // These run with the default thresholds, over spans that real servers would take too long for.
@@ -15,21 +16,21 @@ func TestRules(t *testing.T) {
 	for _, test := range []struct {
 		why, want string
 		kind      snapshot.Kind
-		script    func(w *world) *freshness.Verdict
+		script    func(w *world) *verdict.Verdict
 	}{
-		{"a stall is unknown at first", "stalled unknown", snapshot.Mirror, func(w *world) *freshness.Verdict {
+		{"a stall is unknown at first", "stalled unknown", snapshot.Mirror, func(w *world) *verdict.Verdict {
 			w.pace = 0
 			return w.watch(20*time.Second, 1)
 		}},
-		{"and critical after critical_after", "stalled critical", snapshot.Source, func(w *world) *freshness.Verdict {
+		{"and critical after critical_after", "stalled critical", snapshot.Source, func(w *world) *verdict.Verdict {
 			w.pace = 0
 			return w.watch(40*time.Second, 1)
 		}},
-		{"a slow link is ok at first", "falling_behind ok", snapshot.Mirror, func(w *world) *freshness.Verdict {
+		{"a slow link is ok at first", "falling_behind ok", snapshot.Mirror, func(w *world) *verdict.Verdict {
 			w.pace = 1
 			return w.watch(50*time.Second, 20)
 		}},
-		{"a filtered link that drains a burst is behind, though all was sent", "catching_up warning", snapshot.Source, func(w *world) *freshness.Verdict {
+		{"a filtered link that drains a burst is behind, though all was sent", "catching_up warning", snapshot.Source, func(w *world) *verdict.Verdict {
 			w.filtered, w.pace = true, 1
 			w.restartCollector()
 			w.gather(nil)
@@ -37,18 +38,18 @@ func TestRules(t *testing.T) {
 			w.publish(1000, false)
 			return w.watch(2*time.Minute, 0)
 		}},
-		{"deletes do not excuse a copy that is storing old messages", "catching_up warning", snapshot.Mirror, func(w *world) *freshness.Verdict {
+		{"deletes do not excuse a copy that is storing old messages", "catching_up warning", snapshot.Mirror, func(w *world) *verdict.Verdict {
 			return drainAmongHoles(w, 2*time.Minute)
 		}},
-		{"nor can a cold start vouch for it", "catching_up unknown", snapshot.Mirror, func(w *world) *freshness.Verdict {
+		{"nor can a cold start vouch for it", "catching_up unknown", snapshot.Mirror, func(w *world) *verdict.Verdict {
 			drainAmongHoles(w, 2*time.Minute)
 			w.restartCollector()
 			return w.watch(30*time.Second, 0)
 		}},
-		{"but they may be all that is left once it stops", "unverified unknown", snapshot.Mirror, func(w *world) *freshness.Verdict {
+		{"but they may be all that is left once it stops", "unverified unknown", snapshot.Mirror, func(w *world) *verdict.Verdict {
 			return drainAmongHoles(w, 5*time.Minute)
 		}},
-		{"a deleted head does not keep the alarm of a cut that has healed", "unverified unknown", snapshot.Mirror, func(w *world) *freshness.Verdict {
+		{"a deleted head does not keep the alarm of a cut that has healed", "unverified unknown", snapshot.Mirror, func(w *world) *verdict.Verdict {
 			w.cut, w.hasConsumers = true, false
 			w.publish(10, true)
 			w.publishAndDelete()
@@ -56,76 +57,76 @@ func TestRules(t *testing.T) {
 			w.cut = false
 			return w.watch(time.Minute, 0)
 		}},
-		{"a brief pause in a slow link is no stall", "falling_behind warning", snapshot.Mirror, func(w *world) *freshness.Verdict {
-			w.pace = 1
+		{"a brief pause in a slow link is no stall", "falling_behind warning", snapshot.Mirror, func(w *world) *verdict.Verdict {
+			w.pace, w.window = 1, 10
 			w.watch(2*time.Minute, 20)
 			w.pace = 0
 			return w.watch(20*time.Second, 20)
 		}},
-		{"a lacking message older than the budget is critical, though the link moves", "falling_behind critical", snapshot.Mirror, func(w *world) *freshness.Verdict {
+		{"a lacking message older than the budget is critical, though the link moves", "falling_behind critical", snapshot.Mirror, func(w *world) *verdict.Verdict {
 			w.pace = 1
 			return w.watch(7*time.Minute, 20)
 		}},
-		{"the clock survives a change of state", "catching_up warning", snapshot.Mirror, func(w *world) *freshness.Verdict {
+		{"the clock survives a change of state", "catching_up warning", snapshot.Mirror, func(w *world) *verdict.Verdict {
 			w.cut = true
 			w.watch(2*time.Minute, 10)
 			w.cut, w.pace = false, 5
 			return w.watch(20*time.Second, 0)
 		}},
-		{"a cold start is backdated by active", "disconnected critical", snapshot.Source, func(w *world) *freshness.Verdict {
+		{"a cold start is backdated by active", "disconnected critical", snapshot.Source, func(w *world) *verdict.Verdict {
 			w.cut, w.hideOrigin = true, true
 			w.pass(time.Minute)
 			w.restartCollector()
 			return w.gather(nil)
 		}},
-		{"and by the age of a lacking message", "stalled critical", snapshot.Mirror, func(w *world) *freshness.Verdict {
+		{"and by the age of a lacking message", "stalled critical", snapshot.Mirror, func(w *world) *verdict.Verdict {
 			w.pace = 0
 			w.publish(1, true)
 			w.pass(time.Minute)
 			w.restartCollector()
 			return w.gather(nil)
 		}},
-		{"a bound that is merely loose gives unknown", "catching_up unknown", snapshot.Mirror, func(w *world) *freshness.Verdict {
+		{"a bound that is merely loose gives unknown", "catching_up unknown", snapshot.Mirror, func(w *world) *verdict.Verdict {
 			w.watch(time.Hour, 0)
 			w.publish(2, true)
 			w.restartCollector()
 			return w.gather(nil)
 		}},
 		{"a cold start dates a slow mirror by the messages that arrive", "falling_behind warning", snapshot.Mirror, slowThenCold},
-		{"and cannot vouch for a slow source", "falling_behind unknown", snapshot.Source, func(w *world) *freshness.Verdict {
-			w.first = w.head()
+		{"and cannot vouch for a slow source", "falling_behind unknown", snapshot.Source, func(w *world) *verdict.Verdict {
+			w.dropUpTo(w.head() - 1)
 			return slowThenCold(w)
 		}},
-		{"a first sync is at most a warning", "catching_up warning", snapshot.Mirror, func(w *world) *freshness.Verdict {
+		{"a first sync is at most a warning", "catching_up warning", snapshot.Mirror, func(w *world) *verdict.Verdict {
 			*w = *newWorld(snapshot.Mirror)
 			w.publish(5000, true)
 			w.now = w.now.Add(time.Hour)
 			w.born, w.pace = w.now, 1
 			return w.watch(10*time.Minute, 0)
 		}},
-		{"losing sight of the origin does not clear a stall", "stalled critical", snapshot.Mirror, func(w *world) *freshness.Verdict {
+		{"losing sight of the origin does not clear a stall", "stalled critical", snapshot.Mirror, func(w *world) *verdict.Verdict {
 			w.pace = 0
 			w.watch(time.Minute, 1)
 			w.hideOrigin = true
 			return w.watch(time.Minute, 1)
 		}},
-		{"nor does losing sight of the copy", "unobserved critical", snapshot.Mirror, func(w *world) *freshness.Verdict {
+		{"nor does losing sight of the copy", "unobserved critical", snapshot.Mirror, func(w *world) *verdict.Verdict {
 			w.cut = true
 			w.watch(time.Minute, 1)
 			w.hideCopy = true
 			return w.watch(23*time.Hour, 0)
 		}},
-		{"without the origin nothing is fresh, and the budget does not apply", "unverified unknown", snapshot.Mirror, func(w *world) *freshness.Verdict {
+		{"without the origin nothing is fresh, and the budget does not apply", "unverified unknown", snapshot.Mirror, func(w *world) *verdict.Verdict {
 			w.hideOrigin = true
 			return w.watch(10*time.Minute, 1)
 		}},
-		{"an old source that stands while its origin moves is stalled", "stalled critical", snapshot.Source, func(w *world) *freshness.Verdict {
+		{"an old source that stands while its origin moves is stalled", "stalled critical", snapshot.Source, func(w *world) *verdict.Verdict {
 			w.tellsSeq, w.hasConsumers = false, false
 			w.watch(time.Minute, 1)
 			w.pace = 0
 			return w.watch(time.Minute, 1)
 		}},
-		{"a retry loop is not contact", "disconnected critical", snapshot.Source, func(w *world) *freshness.Verdict {
+		{"a retry loop is not contact", "disconnected critical", snapshot.Source, func(w *world) *verdict.Verdict {
 			w.cut = true
 			w.watch(10*time.Second, 0)
 			for range 4 {
@@ -135,17 +136,17 @@ func TestRules(t *testing.T) {
 			}
 			return w.gather(nil)
 		}},
-		{"a skip is a warning", "fresh warning", snapshot.Mirror, func(w *world) *freshness.Verdict { return skip(w, 9*time.Minute) }},
-		{"for ten minutes", "fresh ok", snapshot.Source, func(w *world) *freshness.Verdict { return skip(w, 11*time.Minute) }},
+		{"a skip is a warning", "fresh warning", snapshot.Mirror, func(w *world) *verdict.Verdict { return skip(w, 9*time.Minute) }},
+		{"for ten minutes", "fresh ok", snapshot.Source, func(w *world) *verdict.Verdict { return skip(w, 11*time.Minute) }},
 	} {
 		t.Run(test.why, func(t *testing.T) {
 			w := newWorld(test.kind)
 			require.Equal(t, "fresh ok", describe(w.watch(2*time.Minute, 1)))
-			verdict := test.script(w)
-			require.Equal(t, test.want, describe(verdict), verdict.Evidence)
-			require.Equal(t, test.want == "fresh ok", verdict.Cause == "")
-			if verdict.State == freshness.CatchingUp {
-				require.NotContains(t, verdict.Next, "authorization", "a link that moves is not refused")
+			v := test.script(w)
+			require.Equal(t, test.want, describe(v), w.facts)
+			require.Equal(t, test.want == "fresh ok", v.Cause == "")
+			if v.State == verdict.CatchingUp {
+				require.NotContains(t, v.Next, "authorization", "a link that moves is not refused")
 			}
 		})
 	}
@@ -156,8 +157,8 @@ func TestASlowLinkIsBlamedOnAnOverloadedOrigin(t *testing.T) {
 	for _, test := range []struct {
 		inflight int64
 		cpu      float64
-		want     freshness.Cause
-	}{{99, 359, freshness.SlowLink}, {100, 0, freshness.OriginOverloaded}, {0, 360, freshness.OriginOverloaded}} {
+		want     verdict.Cause
+	}{{99, 359, verdict.SlowLink}, {100, 0, verdict.OriginOverloaded}, {0, 360, verdict.OriginOverloaded}} {
 		w := newWorld(snapshot.Mirror)
 		w.originServer = &snapshot.Server{Site: site, Label: "east-1", Cores: 4}
 		w.originServer.Stats.APIInflight, w.originServer.Stats.CPUPercent = snapshot.Known(test.inflight), snapshot.Known(test.cpu)
@@ -167,7 +168,7 @@ func TestASlowLinkIsBlamedOnAnOverloadedOrigin(t *testing.T) {
 	}
 }
 
-func slowThenCold(w *world) *freshness.Verdict {
+func slowThenCold(w *world) *verdict.Verdict {
 	w.pace = 1
 	w.watch(2*time.Minute, 20)
 	w.restartCollector()
@@ -176,7 +177,7 @@ func slowThenCold(w *world) *freshness.Verdict {
 }
 
 // drainAmongHoles has 1,000 messages take 250 seconds, at an origin with more holes than that.
-func drainAmongHoles(w *world, span time.Duration) *freshness.Verdict {
+func drainAmongHoles(w *world, span time.Duration) *verdict.Verdict {
 	w.hasConsumers = false
 	for range 2000 {
 		w.publishAndDelete()
@@ -188,10 +189,10 @@ func drainAmongHoles(w *world, span time.Duration) *freshness.Verdict {
 	return w.watch(span, 0)
 }
 
-func skip(w *world, after time.Duration) *freshness.Verdict {
+func skip(w *world, after time.Duration) *verdict.Verdict {
 	w.cut = true
 	w.publish(100, true)
-	w.first = w.head() - 9
+	w.dropUpTo(w.head() - 10)
 	w.watch(20*time.Second, 0)
 	w.cut = false
 	return w.watch(after, 0)
@@ -234,14 +235,14 @@ func TestALongStallKeepsItsExactRecoveryPoint(t *testing.T) {
 func TestDelaysAddUpAlongAChain(t *testing.T) {
 	judge, start := freshness.NewJudge(defaults), time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 	// C mirrors B, which mirrors A. Each gather gives their last sequences.
-	gather := func(second int, heads ...uint64) []freshness.Verdict {
+	gather := func(second int, heads ...uint64) []verdict.Verdict {
 		now := start.Add(time.Duration(second) * time.Second)
-		snap := &snapshot.Snapshot{Began: now, Streams: map[snapshot.StreamKey]*snapshot.Stream{}}
+		snap := &snapshot.Snapshot{Began: instant(now), Streams: map[snapshot.StreamKey]*snapshot.Stream{}}
 		names := []string{"A", "B", "C"}
 		for i, name := range names {
 			stream := &snapshot.Stream{
-				Key: key(name), Role: snapshot.Leader, Config: &snapshot.Config{}, Created: start.Add(-time.Hour),
-				Clock: snapshot.Clock{Window: snapshot.Window{Asked: now, Answered: now}},
+				Key: key(name), Role: snapshot.Leader, Config: &snapshot.Config{}, Created: stamp(start, -time.Hour),
+				Clock: snapshot.Clock{Window: snapshot.Window{Asked: instant(now), Answered: instant(now)}, Now: stamp(now, 0)},
 				State: snapshot.State{Messages: heads[i], FirstSeq: 1, LastSeq: heads[i]},
 			}
 			if i > 0 {
@@ -251,12 +252,12 @@ func TestDelaysAddUpAlongAChain(t *testing.T) {
 			}
 			snap.Streams[stream.Key] = stream
 		}
-		return judge.Begin(snap).Finish().Links
+		return judge.Assess(t.Context(), snap, evidence(func(snapshot.Wants) {})).Links
 	}
 	gather(0, 1, 1, 1)
 	gather(10, 2, 1, 1)
 	links := gather(100, 2, 1, 1)
-	require.Equal(t, freshness.UpstreamStale, links[1].Cause)
+	require.Equal(t, verdict.UpstreamStale, links[1].Cause)
 	require.Equal(t, links[0].RPO, links[1].RPO)
 
 	// B has caught up, and C has yet to: the message that it lacks is as old as it was.

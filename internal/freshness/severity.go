@@ -1,79 +1,96 @@
 package freshness
 
-import "time"
+import (
+	"time"
 
-// election is how long a routine one can keep a link from its origin.
-const election = 10 * time.Second
+	"github.com/natslag/natslag/internal/evidence"
+	"github.com/natslag/natslag/internal/verdict"
+)
 
-func (l *link) severityOf(state State, originMissing bool) Severity {
-	trouble := age(l.now, l.troubleSince)
-	switch state {
-	case Fresh:
-		return OK
-	case Diverged:
-		return Critical
-	case Unobserved:
-		return max(Unknown, l.severity)
-	case Unverified:
-		if l.overLagLimit(state) {
-			return Critical
-		}
-		return l.limits.OnUnverified
-	case CatchingUp, FallingBehind:
-		return l.severityBehind(state, trouble)
+// severityOf takes an alarm that has this gather's state and clock, and the severity of the gather before.
+func severityOf(s *situation, a *alarm) verdict.Severity {
+	switch a.State {
+	case verdict.Fresh:
+		return verdict.OK
+	case verdict.Diverged:
+		return verdict.Critical
+	case verdict.Unobserved:
+		return max(verdict.Unknown, a.Severity)
+	case verdict.Unverified:
+		return severityUnverified(s, a)
+	case verdict.CatchingUp, verdict.FallingBehind:
+		return severityBehind(s, a)
 	default:
+		return severityBroken(s, a)
 	}
+}
+
+func severityUnverified(s *situation, a *alarm) verdict.Severity {
+	if a.overLagLimit(s) {
+		return verdict.Critical
+	}
+	return s.OnUnverified
+}
+
+func severityBroken(s *situation, a *alarm) verdict.Severity {
+	overdue := s.Now.Since(a.TroubleSince) >= s.Thresholds.CriticalAfter || a.overBudget(s) || a.overLagLimit(s)
 	// Contact that has just come back may be real, so it raises no new alarm.
-	returning := state == Disconnected && l.contact.heard && l.contact.relapses == 0 && l.severity < Critical
-	if originMissing || !returning && (trouble >= l.limits.CriticalAfter || l.overBudget(state) || l.overLagLimit(state)) {
-		return Critical
+	returning := a.State == verdict.Disconnected && s.Contact == evidence.Returning && a.Severity < verdict.Critical
+	if s.absence == originMissing || overdue && !returning {
+		return verdict.Critical
 	}
 	// A link that was a warning does not get better by breaking.
-	return max(Unknown, min(l.severity, Warning))
+	return max(verdict.Unknown, min(a.Severity, verdict.Warning))
 }
 
-func (l *link) severityBehind(state State, trouble time.Duration) Severity {
-	budget := l.limits.RPOBudget
-	neverWell := l.wellAt.IsZero() || !l.everFresh && !l.gap.byLag
+func severityBehind(s *situation, a *alarm) verdict.Severity {
+	trouble, rpo := s.Now.Since(a.TroubleSince), recoveryPoint(s)
+	// Otherwise the clock is from earlier trouble, and this may be no more than messages in flight.
+	stillBehind := s.Recency == evidence.Outdated && a.Trend.lasted() || s.lackingFor() >= s.WarningAfter
+	// It was behind when first seen, and may have been for long enough to be a warning.
+	mayBeOld := !a.EverFresh && (!rpo.Known && s.Gap == evidence.Lacking || rpo.Value > s.WarningAfter && (s.Recency == evidence.Outdated || s.Lag() > 0))
 	switch {
-	case l.overBudget(state) || l.overLagLimit(state):
-		return Critical
-	case trouble >= l.limits.WarningAfter && (!l.gap.recent && l.trend.lasted() || l.lackingFor() >= l.limits.WarningAfter):
-		// Otherwise the clock is from earlier trouble, and this may be no more than messages in flight.
-		return Warning
-	case l.firstSync():
-		return OK
-	case budget > 0 && l.recoveryPoint().Value > budget:
-		return Unknown
-	case neverWell && l.recoveryPoint().Value > l.limits.WarningAfter && (!l.gap.recent || l.proof.dated && l.lag() > 0):
-		// It was behind when first seen, and may have been for long enough to be a warning.
-		return Unknown
-	case l.progress.readings == 1 && trouble >= l.limits.CriticalAfter:
+	case a.overBudget(s) || a.overLagLimit(s):
+		return verdict.Critical
+	case trouble >= s.WarningAfter && stillBehind:
+		return verdict.Warning
+	case a.firstSync(s):
+		return verdict.OK
+	case s.RPOBudget > 0 && rpo.Value > s.RPOBudget, mayBeOld:
+		return verdict.Unknown
+	case s.FirstReading && trouble >= s.Thresholds.CriticalAfter:
 		// It would be critical if it were not moving, and one reading does not say.
-		return Unknown
-	case l.gap.byLag:
-		return l.limits.OnUnverified
+		return verdict.Unknown
+	case s.Sameness == evidence.Suspect, s.Loss == evidence.PossiblySkipped, s.Gap == evidence.LackingByLag:
+		return s.OnUnverified
 	default:
-		return OK
+		return verdict.OK
 	}
 }
 
-func (l *link) overBudget(state State) bool {
-	budget := l.limits.RPOBudget
-	if budget == 0 || l.firstSync() && (state.behind() || age(l.now, l.born) < l.limits.WarningAfter) {
+// relaxed reports whether the limits on age and count are off, as they are for a first sync that moves or has yet to start.
+func (a *alarm) relaxed(s *situation) bool {
+	return a.firstSync(s) && (a.State.Behind() || s.Now.Since(s.Life.Born) < s.WarningAfter)
+}
+
+func (a *alarm) overBudget(s *situation) bool {
+	if s.RPOBudget == 0 || a.relaxed(s) {
 		return false
 	}
-	if l.lackingFor() > budget {
-		return true
+	// The recovery point is only a bound, and a loose one must not turn an election into an alarm.
+	atRisk := min(recoveryPoint(s).Value, s.Now.Since(a.TroubleSince))
+	if a.State == verdict.Stalled && !a.WellAt.Known() {
+		atRisk = min(recoveryPoint(s).Value, s.Now.Since(s.Life.Born))
 	}
-	// A bound that is loose, from a cold start or from time without proof, must not turn an election into an alarm.
-	settled := l.proof.tight || state == Stalled || age(l.now, l.troubleSince) >= election
-	return state.broken() && settled && min(l.recoveryPoint().Value, age(l.now, later(l.born, l.unverifiedAt))) > budget
+	return s.lackingFor() > s.RPOBudget || a.State.Broken() && atRisk > s.RPOBudget
 }
 
-func (l *link) overLagLimit(state State) bool {
-	limit := l.limits.LagCritical
+func (a *alarm) overLagLimit(s *situation) bool {
+	if s.LagCritical == 0 || a.relaxed(s) {
+		return false
+	}
 	// Within one gather, the two readings alone can be that far apart.
-	counted := l.gap.lacking && (!state.behind() || l.lackingFor() >= shortestStall)
-	return limit > 0 && !l.firstSync() && (l.lag() >= limit || counted && l.gap.behind.Value >= limit)
+	const readingsApart = time.Second
+	counted := s.Gap.Lacks() && (!a.State.Behind() || s.lackingFor() >= readingsApart)
+	return s.Lag() >= s.LagCritical || counted && s.Behind.Value >= s.LagCritical
 }

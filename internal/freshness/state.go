@@ -1,88 +1,87 @@
 package freshness
 
-// State is a link's condition. Its numbers are the `state_code` field.
-type State int
+import (
+	"time"
 
-// The states of a link.
-const (
-	Fresh State = iota
-	CatchingUp
-	FallingBehind
-	Stalled
-	Disconnected
-	Diverged
-	NoLeader
-	Unverified
-	Unobserved
+	"github.com/natslag/natslag/internal/evidence"
+	"github.com/natslag/natslag/internal/verdict"
 )
 
-var stateNames = [...]string{
-	"fresh", "catching_up", "falling_behind", "stalled", "disconnected", "diverged", "no_leader", "unverified", "unobserved",
+const (
+	// shortestStall is the least time without a message that is more than the gap between two.
+	shortestStall = time.Second
+	// coldStall is the age of a lacking message at which one reading can show a stall.
+	coldStall = 3 * time.Second
+)
+
+// situation is all that one link's state and severity rest on, besides its alarm.
+type situation struct {
+	*evidence.Observation
+	*evidence.Facts
+	Thresholds
+	absence absence
 }
 
-func (s State) String() string { return stateNames[s] }
+// absence is what the snapshot lacks of a link.
+type absence int
 
-// States lists every state, in the order of their codes.
-func States() []State {
-	all := make([]State, len(stateNames))
-	for i := range all {
-		all[i] = State(i)
+const (
+	nothingAbsent absence = iota
+	originMissing
+	noLeader
+	copyUnseen
+)
+
+func (s *situation) lackingFor() time.Duration { return s.LackingFor(s.Now) }
+
+// stateOf applies the rules in order: the first that fits decides. a is the alarm as the gather
+// before left it, with this gather's gap in its trend.
+func stateOf(s *situation, a *alarm) verdict.State {
+	moved := s.Movement == evidence.Moved
+	upToDate := s.Gap == evidence.CaughtUp || moved && s.Recency == evidence.OneGatherOld
+	switch {
+	case s.Sameness == evidence.Diverged && s.Copy != nil:
+		return verdict.Diverged
+	case s.absence == noLeader:
+		return verdict.NoLeader
+	case s.absence == copyUnseen:
+		return verdict.Unobserved
+	case s.absence == originMissing:
+		return verdict.Disconnected
+	case s.Refusal >= evidence.Full && s.Gap.Lacks() && !moved:
+		// A copy that refuses messages also drops its consumer, which would pass for a cut.
+		return verdict.Stalled
+	case s.Contact.Lost():
+		return verdict.Disconnected
+	case upToDate && (s.Sameness == evidence.Suspect || s.Loss == evidence.PossiblySkipped):
+		return verdict.Unverified
+	case upToDate:
+		return verdict.Fresh
+	case !s.Gap.Lacks():
+		return verdict.Unverified
+	case standsStill(s, a):
+		return verdict.Stalled
+	case a.Trend.notShrinking() && !a.firstSync(s):
+		return verdict.FallingBehind
+	default:
+		return verdict.CatchingUp
 	}
-	return all
 }
 
-func (s State) behind() bool { return s == CatchingUp || s == FallingBehind }
-
-// broken is true for the states in which nothing useful is being copied.
-func (s State) broken() bool { return s >= Stalled && s <= NoLeader }
-
-// Severity orders conditions so that the worst is the greatest.
-type Severity int
-
-// The severities.
-const (
-	OK Severity = iota
-	Unknown
-	Warning
-	Critical
-)
-
-func (s Severity) String() string { return [...]string{"ok", "unknown", "warning", "critical"}[s] }
-
-// Cause is the most specific thing that the evidence shows. A link that is well has none.
-type Cause string
-
-// The causes. Each has a section in the runbook.
-const (
-	CauseUnknown     Cause = "unknown"
-	GatewayDown      Cause = "gateway_down"
-	LeafDown         Cause = "leaf_down"
-	OriginMissing    Cause = "origin_missing"
-	OriginRecreated  Cause = "origin_recreated"
-	OriginNotVisible Cause = "origin_not_visible"
-	OriginAmbiguous  Cause = "origin_ambiguous"
-	OriginOverloaded Cause = "origin_overloaded"
-	OriginNoLeader   Cause = "origin_no_leader"
-	OriginDeletes    Cause = "origin_deletes"
-	PositionUnknown  Cause = "position_unknown"
-	ImportMissing    Cause = "import_missing"
-	FlowControl      Cause = "flow_control"
-	SlowLink         Cause = "slow_link"
-	CopyFull         Cause = "copy_full"
-	CopySealed       Cause = "copy_sealed"
-	CopyNoQuorum     Cause = "copy_no_quorum"
-	CopyNotVisible   Cause = "copy_not_visible"
-	UpstreamStale    Cause = "upstream_stale"
-	UpstreamUnproven Cause = "upstream_unproven"
-	InitialSync      Cause = "initial_sync"
-	MessagesSkipped  Cause = "messages_skipped"
-)
-
-// Causes lists every cause.
-func Causes() []Cause {
-	return []Cause{
-		GatewayDown, LeafDown, OriginMissing, OriginRecreated, OriginNotVisible, OriginAmbiguous, OriginOverloaded,
-		OriginNoLeader, OriginDeletes, PositionUnknown, ImportMissing, FlowControl, SlowLink, CopyFull, CopySealed,
-		CopyNoQuorum, CopyNotVisible, UpstreamStale, UpstreamUnproven, InitialSync, MessagesSkipped, CauseUnknown,
+// standsStill tells a stall from a pause, for a link that lacks something.
+func standsStill(s *situation, a *alarm) bool {
+	if s.Movement == evidence.Moved {
+		return false
 	}
+	if s.FirstReading {
+		// With one reading, a stall shows as an old lacking message that the copy is not working towards.
+		idle := s.Lag() == 0 || !s.IsMirror() && s.Now.Since(s.WroteBy) >= coldStall
+		return idle && s.lackingFor() >= coldStall
+	}
+	allowance := shortestStall
+	if a.MovedInTrouble {
+		allowance = max(allowance, s.Thresholds.CriticalAfter)
+	}
+	// A verdict of one reading stands until the copy is seen to move.
+	return s.Now.Since(max(s.StillSince, s.LackingSince)) >= allowance || a.State == verdict.Stalled
 }

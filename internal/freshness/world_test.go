@@ -1,57 +1,91 @@
 package freshness_test
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
-	"github.com/natslag/natslag/internal/freshness"
 	"github.com/natslag/natslag/internal/snapshot"
 )
 
-// world simulates one origin and one copy, and knows the truth that a judge must work out.
+// world simulates one origin, one copy and the wire between them, as docs/server-facts.md describes
+// real servers. It knows the truth that a judge must work out.
 type world struct {
 	now, born time.Time
-	judge     *freshness.Judge
 	kind      snapshot.Kind
 	filtered  bool
 	// deletes is true for an origin whose users delete single messages.
 	deletes bool
-	// tellsSeq is false for a source before 2.15, and hasConsumers for any link before 2.14.
-	tellsSeq, hasConsumers bool
-	// probes is true when the collector has users that may read messages.
-	probes bool
 
-	messages []message
-	// first is the origin's first sequence, and position the last one that the copy stored.
-	first, position uint64
-	stored          uint64
-	storedAt        time.Time
-	originCreated   time.Time
-
-	// The origin has a replica for each skew. A copy's clock is skewed too.
-	skews       []time.Duration
-	leader      int
-	leaderSince time.Time
-	tellsTenure bool
-	copySkew    time.Duration
-
-	// pace is the most messages that the link carries in a tick.
+	originSide
+	copySide
+	// wire has what was sent and has not arrived. pace is the most messages that it carries in a tick,
+	// and at 0 flow control holds the consumer back while its heartbeats go on.
+	wire        []frame
 	pace        int
-	cut         bool
+	cut, frozen bool
+	// window is the most messages that flow control lets be on the wire.
+	window int
+	// consumer lingers after a cut. connected is false from then until the copy has made another.
+	consumer  consumer
+	connected bool
+
+	collector
+}
+
+type originSide struct {
+	messages []*message
+	// first is the first sequence that may be held, and held counts the messages.
+	first, held uint64
+	// keeps is the origin's max_msgs, or 0.
+	keeps         uint64
+	originCreated time.Time
+	// The origin has a replica for each skew of its clock. restarts changes its server's id.
+	skews            []time.Duration
+	leader, restarts int
+	leaderSince      time.Time
+}
+
+type copySide struct {
+	// position is the last origin sequence that the copy passed.
+	// Up to writtenOff, it has been in contact with nothing left to copy.
+	position, writtenOff uint64
+	stored               []storedMessage
+	// own counts the messages of its other writer, if it has one.
+	own         uint64
+	wroteAt     time.Time
+	lag         uint64
+	copySkew    time.Duration
 	lastContact time.Time
 	// electedUntil is when a new leader of the copy makes its first contact.
 	electedUntil time.Time
-
-	hideOrigin, hideCopy, copyFirst bool
-	copyConfig                      snapshot.Config
-	// originServer is nil for a reader that sees no servers.
-	originServer *snapshot.Server
+	copyConfig   snapshot.Config
 }
 
 type message struct {
 	published, stamp time.Time
-	matches, deleted bool
+	matches          bool
+	// deleted is by a user, and dropped is by retention.
+	deleted, dropped, copied bool
+}
+
+func (m *message) isHeld() bool { return !m.deleted && !m.dropped }
+
+type storedMessage struct {
+	*message
+	originSeq, seq uint64
+	at             time.Time
+}
+
+// frame is a heartbeat if it has no message.
+type frame struct {
+	*message
+	seq, pending uint64
+}
+
+// consumer stays on the origin's first replica, whichever leads, and goes by its clock.
+type consumer struct {
+	created, lastSent, lastFrame time.Time
+	start, sent, reached         uint64
 }
 
 const (
@@ -59,239 +93,202 @@ const (
 	unlimited = 1 << 30
 )
 
-var defaults = freshness.Policy{
-	Thresholds: freshness.Thresholds{
-		WarningAfter: time.Minute, CriticalAfter: 30 * time.Second, RPOBudget: 5 * time.Minute, OnUnverified: freshness.Unknown,
-	},
-	GatewayMissingAfter: time.Minute, ProbeMessages: true,
-}
-
 func newWorld(kind snapshot.Kind) *world {
 	now := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
-	return &world{
-		now: now, born: now, originCreated: now.Add(-24 * time.Hour), lastContact: now, leaderSince: now, judge: freshness.NewJudge(defaults),
-		kind: kind, tellsSeq: true, hasConsumers: true, first: 1, skews: []time.Duration{0}, pace: unlimited,
-	}
+	w := &world{now: now, born: now, kind: kind, pace: unlimited, window: 1500, collector: collector{tellsSeq: true, hasConsumers: true}}
+	w.originSide = originSide{first: 1, originCreated: now.Add(-24 * time.Hour), skews: []time.Duration{0}, leaderSince: now}
+	w.connect()
+	w.restartCollector()
+	return w
 }
 
 func (w *world) head() uint64 { return uint64(len(w.messages)) }
 
+func (w *world) at(seq uint64) *message { return w.messages[seq-1] }
+
+func (w *world) accept(matches bool) *message {
+	w.now = w.now.Add(time.Microsecond)
+	m := &message{published: w.now, stamp: w.now.Add(w.skews[w.leader]), matches: matches || !w.filtered}
+	w.messages, w.held = append(w.messages, m), w.held+1
+	return m
+}
+
 func (w *world) publish(count int, matches bool) {
 	for range count {
-		w.now = w.now.Add(time.Microsecond)
-		w.messages = append(w.messages, message{published: w.now, stamp: w.now.Add(w.skews[w.leader]), matches: matches || !w.filtered})
+		w.accept(matches)
+		w.send()
+		for w.keeps > 0 && w.held > w.keeps {
+			w.dropUpTo(w.first)
+		}
 	}
 }
 
 // publishAndDelete leaves a hole at the origin's head, before the consumer can send the message.
 // The origin's first message stays, since losing that one would be a skip.
 func (w *world) publishAndDelete() {
-	if w.first <= w.head() {
-		w.publish(1, false)
-		last := &w.messages[w.head()-1]
-		last.matches, last.deleted = false, true
+	if w.held > 0 {
+		w.accept(false).deleted = true
+		w.held--
 	}
 }
 
 // deleteCopied removes from the origin the last message that the copy stored.
 func (w *world) deleteCopied() {
-	if w.position > w.first {
-		w.messages[w.position-1].deleted = true
+	if w.position > w.first && w.position <= w.head() && w.at(w.position).isHeld() {
+		w.at(w.position).deleted = true
+		w.held--
 	}
 }
 
-// lacking gives the sequence of the oldest message that the copy lacks, or 0.
-func (w *world) lacking() uint64 {
-	for seq := max(w.position+1, w.first); seq <= w.head(); seq++ {
-		if w.messages[seq-1].matches {
-			return seq
+func (w *world) dropUpTo(seq uint64) {
+	for ; w.first <= w.head() && (w.first <= seq || !w.at(w.first).isHeld()); w.first++ {
+		if m := w.at(w.first); m.isHeld() {
+			m.dropped = true
+			w.held--
 		}
 	}
-	return 0
+}
+
+// writeOwn stores a message of the copy's other writer.
+func (w *world) writeOwn() { w.own, w.wroteAt = w.own+1, w.now }
+
+// restore takes the origin back to its first messages, as a restart with an older disk does.
+func (w *world) restore(kept uint64) {
+	w.messages, w.first, w.held = slices.Clone(w.messages[:kept]), min(w.first, kept+1), 0
+	for _, m := range w.messages {
+		if m.isHeld() {
+			w.held++
+		}
+	}
+	w.restarts, w.wire, w.connected, w.consumer = w.restarts+1, nil, false, consumer{}
+}
+
+func (w *world) recreateOrigin() {
+	w.restore(0)
+	w.originCreated, w.leaderSince = w.now, w.now
+}
+
+func (w *world) electCopy() {
+	w.lastContact, w.electedUntil, w.lag, w.wire, w.connected = time.Time{}, w.now.Add(2*time.Second), 0, nil, false
+}
+
+func (w *world) electOrigin() { w.leader, w.leaderSince = (w.leader+1)%len(w.skews), w.now }
+
+// stepClock sets the clock of the origin's leader.
+func (w *world) stepClock(by time.Duration) { w.skews[w.leader] += by }
+
+// connect makes a consumer that goes on from the copy's position. A mirror skips to where that starts.
+func (w *world) connect() {
+	w.consumer = consumer{created: w.now.Add(w.skews[0]), lastFrame: w.now, start: w.position + 1, reached: max(w.position, w.first-1)}
+	w.connected, w.lastContact = true, w.now
+	if w.kind == snapshot.Mirror {
+		w.position = w.consumer.reached
+	}
+}
+
+func (w *world) pending() (count uint64) {
+	if !w.filtered && !w.deletes {
+		return w.head() - min(w.head(), max(w.consumer.reached, w.first-1))
+	}
+	for seq := max(w.consumer.reached+1, w.first); seq <= w.head(); seq++ {
+		if m := w.at(seq); m.matches && m.isHeld() {
+			count++
+		}
+	}
+	return count
+}
+
+// send goes on into a cut that the origin has yet to notice, and passes over what does not match.
+func (w *world) send() {
+	c := &w.consumer
+	if !w.connected {
+		return
+	}
+	for w.pace > 0 && len(w.wire) < w.window && c.reached < w.head() {
+		c.reached++
+		if m := w.at(c.reached); m.matches && m.isHeld() {
+			c.sent, c.lastSent, c.lastFrame = c.sent+1, w.now.Add(w.skews[0]), w.now
+			w.wire = append(w.wire, frame{m, c.reached, w.pending()})
+		}
+	}
+	if w.now.Sub(c.lastFrame) >= time.Second {
+		c.lastFrame, w.wire = w.now, append(w.wire, frame{})
+	}
 }
 
 func (w *world) pass(span time.Duration) {
 	for end := w.now.Add(span); w.now.Before(end); {
 		step := min(tick, end.Sub(w.now))
 		w.now = w.now.Add(step)
-		if w.cut || w.now.Before(w.electedUntil) {
+		if w.cut {
+			w.wire, w.connected = nil, false
+		}
+		if w.cut || w.frozen || w.now.Before(w.electedUntil) {
+			w.send()
 			continue
 		}
-		// A heartbeat queues behind the messages that were sent.
-		if (w.pace == 0 || w.lacking() == 0) && w.now.Sub(w.lastContact) >= time.Second {
-			w.lastContact = w.now
+		if !w.connected {
+			w.connect()
 		}
-		for sent := 0; step == tick && sent < w.pace && w.lacking() > 0; sent++ {
-			w.position, w.stored, w.storedAt, w.lastContact = w.lacking(), w.stored+1, w.now, w.now
-		}
+		w.send()
+		w.deliver(step == tick)
+		w.writeOff()
 	}
 }
 
-func (w *world) electCopy() { w.lastContact, w.electedUntil = time.Time{}, w.now.Add(2*time.Second) }
-
-func (w *world) electOrigin() { w.leader, w.leaderSince = (w.leader+1)%len(w.skews), w.now }
-
-var site = snapshot.Site{Cluster: "east"}
-
-func key(name string) snapshot.StreamKey {
-	return snapshot.StreamKey{Scope: snapshot.Scope{Site: site, Account: "APP"}, Name: name}
-}
-
-// read takes time, and shows a server's clock from somewhere in the middle of it.
-func (w *world) read(skew time.Duration) snapshot.Clock {
-	clock := snapshot.Clock{Window: snapshot.Window{Asked: w.now}, Now: w.now.Add(3*time.Millisecond + skew)}
-	w.now = w.now.Add(5 * time.Millisecond)
-	clock.Answered = w.now
-	return clock
-}
-
-func (w *world) readOrigin() *snapshot.Stream {
-	stream := &snapshot.Stream{
-		Key: key("ORIGIN"), Created: w.originCreated, Role: snapshot.Leader, Config: &snapshot.Config{},
-		State: snapshot.State{LastSeq: w.head()}, Clock: w.read(w.skews[w.leader]), Replicated: len(w.skews) > 1,
-	}
-	if w.originServer != nil {
-		stream.Holders = []*snapshot.Server{w.originServer}
-	}
-	if w.first <= w.head() {
-		var held uint64
-		for i := w.first - 1; i < w.head(); i++ {
-			if !w.messages[i].deleted {
-				held++
-			}
-		}
-		stream.State = snapshot.State{
-			Messages: held, Bytes: 100 * held,
-			FirstSeq: w.first, FirstTime: w.messages[w.first-1].stamp, LastSeq: w.head(), LastTime: w.messages[w.head()-1].stamp,
-		}
-	}
-	if w.tellsTenure {
-		for _, skew := range w.skews {
-			stream.PeerClocks = append(stream.PeerClocks, snapshot.Clock{Window: stream.Clock.Window, Now: stream.Clock.Asked.Add(skew)})
-		}
-		stream.LeaderSince = w.leaderSince.Add(w.skews[w.leader])
-	}
-	return stream
-}
-
-func (w *world) link() snapshot.LinkConfig {
-	link := snapshot.LinkConfig{ID: snapshot.LinkID{Kind: w.kind, Origin: "ORIGIN"}}
-	if w.filtered {
-		link.ID.Filter, link.Transforms = "some.>", []snapshot.Transform{{Source: "some.>"}}
-	}
-	return link
-}
-
-func (w *world) readCopy() *snapshot.Stream {
-	config := w.copyConfig
-	config.Links = []snapshot.LinkConfig{w.link()}
-	status := snapshot.LinkStatus{ID: w.link().ID, Lag: snapshot.Known[uint64](0)}
-	if !w.lastContact.IsZero() {
-		status.Active = snapshot.Known(w.now.Sub(w.lastContact))
-	}
-	state := snapshot.State{Messages: w.stored, LastSeq: w.stored}
-	switch {
-	case w.stored == 0:
-	case w.kind == snapshot.Mirror:
-		// The copy keeps only its last message.
-		stamp := w.messages[w.position-1].stamp
-		state = snapshot.State{Messages: 1, FirstSeq: w.position, FirstTime: stamp, LastSeq: w.position, LastTime: stamp}
-	default:
-		state.FirstSeq, state.LastTime = 1, w.storedAt.Add(w.copySkew)
-		status.Seq = snapshot.Maybe[uint64]{Value: w.position, Known: w.tellsSeq}
-	}
-	return &snapshot.Stream{
-		Key: key("COPY"), Created: w.born.Add(w.copySkew), Role: snapshot.Leader, Config: &config,
-		State: state, Links: []snapshot.LinkStatus{status}, Clock: w.read(w.copySkew),
+func (w *world) writeOff() {
+	inContact := w.connected && w.now.Sub(w.lastContact) < 2*time.Second
+	if inContact && max(w.position, w.writtenOff)+1 < w.first && w.lacking() == nil {
+		w.writtenOff = w.head()
 	}
 }
 
-// readConsumer has sent all that matches, whether or not it has arrived, unless flow control holds it.
-func (w *world) readConsumer() []snapshot.SyncConsumer {
-	consumer := snapshot.SyncConsumer{Name: "sync", Created: w.born, CopyAccount: "APP", CopyName: "COPY", StartSeq: 1, Reached: w.head()}
-	if w.filtered {
-		consumer.Filters = []string{"some.>"}
-	}
+func (w *world) deliver(wholeTick bool) {
+	budget := w.pace
 	if w.pace == 0 {
-		consumer.Reached = w.position
+		budget = unlimited
 	}
-	for i, m := range w.messages {
-		if m.matches && uint64(i) < consumer.Reached {
-			consumer.Sent, consumer.LastSent = consumer.Sent+1, m.published
-		} else if m.matches {
-			consumer.Pending++
+	for len(w.wire) > 0 && (w.wire[0].message == nil || wholeTick && budget > 0) {
+		f := w.wire[0]
+		w.wire, w.lastContact = w.wire[1:], w.now
+		if f.message != nil {
+			budget--
+			f.copied, w.position, w.lag, w.wroteAt = true, f.seq, f.pending, w.now
+			w.stored = append(w.stored, storedMessage{f.message, f.seq, uint64(len(w.stored)) + w.own + 1, w.now})
 		}
 	}
-	consumer.Clock, consumer.Head = w.read(0), w.head()
-	return []snapshot.SyncConsumer{consumer}
 }
 
-func (w *world) probe(request snapshot.ProbeRequest) (probe snapshot.Probe) {
-	if request.FindPosition {
-		probe = snapshot.Probe{Position: snapshot.Maybe[uint64]{Value: w.position, Known: w.position > 0}, Exact: true}
-		if probe.Position.Known {
-			probe.Stored = w.storedAt.Add(w.copySkew)
+// lacking gives the oldest message that the copy has yet to pass, or nil. One that the origin
+// dropped counts until the link is working with nothing left to copy.
+func (w *world) lacking() *message {
+	var oldest *message
+	for seq := max(w.position, w.writtenOff) + 1; seq <= w.head(); seq++ {
+		m := w.at(seq)
+		if !m.matches || m.deleted {
+			continue
 		}
-	}
-	probe.Answered = w.read(0).Answered
-	after := max(request.After, probe.Position.Value)
-	probe.Searched = after < request.Origin.State.LastSeq
-	for seq := max(after+1, w.first); probe.Searched && probe.NextSeq == 0 && seq <= w.head(); seq++ {
-		if m := w.messages[seq-1]; m.matches && !m.deleted {
-			probe.NextSeq, probe.NextTime = seq, m.stamp
+		if oldest == nil {
+			oldest = m
 		}
-	}
-	return probe
-}
-
-// gather runs between for what happens between the readings of the two streams, and before a probe.
-func (w *world) gather(between func()) *freshness.Verdict {
-	snap := &snapshot.Snapshot{Began: w.now, Streams: map[snapshot.StreamKey]*snapshot.Stream{}}
-	hidden := map[string]bool{"ORIGIN": w.hideOrigin, "COPY": w.hideCopy}
-	readers := []func() *snapshot.Stream{w.readOrigin, w.readCopy}
-	if w.copyFirst {
-		slices.Reverse(readers)
-	}
-	for i, read := range readers {
-		if stream := read(); !hidden[stream.Key.Name] {
-			snap.Streams[stream.Key] = stream
+		if !m.dropped || slices.ContainsFunc(w.wire, func(f frame) bool { return f.message == m }) {
+			return oldest
 		}
-		if i == 0 && between != nil {
-			between()
-		}
-	}
-	round := w.judge.Begin(snap)
-	wants := round.Wants()
-	if w.probes && len(wants.Probes) > 0 {
-		if between != nil {
-			between()
-		}
-		request := wants.Probes[0]
-		request.Copy.Probes = map[snapshot.LinkID]snapshot.Probe{request.Link.ID: w.probe(request)}
-	}
-	for _, origin := range wants.Consumers {
-		if w.hasConsumers {
-			origin.Consumers = w.readConsumer()
-		}
-	}
-	if links := round.Finish().Links; len(links) > 0 {
-		return &links[0]
 	}
 	return nil
 }
 
-// watch gathers every ten seconds, with so many messages published each second, and gives the last verdict.
-func (w *world) watch(span time.Duration, perSecond int) (verdict *freshness.Verdict) {
-	for end := w.now.Add(span); w.now.Before(end); {
-		for range 10 {
-			w.publish(perSecond, true)
-			w.pass(time.Second)
+// lost counts the messages, published after a time, that the copy can never have.
+func (w *world) lost(after time.Time) (count uint64) {
+	for _, m := range w.messages {
+		if m.matches && m.dropped && !m.copied && m.published.After(after) && !slices.ContainsFunc(w.wire, func(f frame) bool { return f.message == m }) {
+			count++
 		}
-		verdict = w.gather(nil)
 	}
-	return verdict
+	return count
 }
 
-func (w *world) restartCollector() { w.judge = freshness.NewJudge(defaults) }
-
-func describe(v *freshness.Verdict) string { return fmt.Sprintf("%s %s", v.State, v.Severity) }
+// diverged reports whether the copy holds a message that the origin never had under that sequence.
+func (w *world) diverged() bool {
+	return slices.ContainsFunc(w.stored, func(s storedMessage) bool { return s.originSeq > w.head() || w.at(s.originSeq) != s.message })
+}

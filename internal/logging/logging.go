@@ -10,9 +10,12 @@ import (
 	"github.com/influxdata/telegraf"
 )
 
-// Logger writes each message as one line, after a bare "E! ", "W! " or "I! ". A timestamp in
+// Logger writes each message as one line, after a bare "E! ", "W! ", "I! " or "D! ". A timestamp in
 // front would make execd log every line as an error.
 type Logger struct {
+	// Debugging turns on debug lines, and Quiet turns off all others. Set them before the first use.
+	Debugging, Quiet bool
+
 	mu  sync.Mutex
 	out io.Writer
 }
@@ -25,15 +28,23 @@ func New(out io.Writer) *Logger { return &Logger{out: out} }
 var oneLine = strings.NewReplacer("\r", " ", "\n", " ")
 
 func (l *Logger) write(level, text string) {
+	if isDebug := level == "D!"; isDebug && !l.Debugging || !isDebug && l.Quiet {
+		return
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	fmt.Fprintln(l.out, level, oneLine.Replace(text))
 }
 
-// The methods of telegraf.Logger. There is no debug level.
+// The methods of telegraf.Logger.
 //
 //revive:disable:exported
-func (*Logger) Level() telegraf.LogLevel { return telegraf.Info }
+func (l *Logger) Level() telegraf.LogLevel {
+	if l.Debugging {
+		return telegraf.Debug
+	}
+	return telegraf.Info
+}
 
 func (*Logger) AddAttribute(string, any) {}
 
@@ -49,9 +60,9 @@ func (l *Logger) Info(args ...any) { l.write("I!", fmt.Sprint(args...)) }
 
 func (l *Logger) Infof(format string, args ...any) { l.write("I!", fmt.Sprintf(format, args...)) }
 
-func (*Logger) Debug(...any) {}
+func (l *Logger) Debug(args ...any) { l.write("D!", fmt.Sprint(args...)) }
 
-func (*Logger) Debugf(string, ...any) {}
+func (l *Logger) Debugf(format string, args ...any) { l.write("D!", fmt.Sprintf(format, args...)) }
 
 func (*Logger) Trace(...any) {}
 

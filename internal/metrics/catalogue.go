@@ -5,18 +5,18 @@ import (
 	"strings"
 	"time"
 
-	"github.com/natslag/natslag/internal/freshness"
 	"github.com/natslag/natslag/internal/snapshot"
+	"github.com/natslag/natslag/internal/verdict"
 )
 
 // Short names keep each field to a line.
 type (
-	verdict    = freshness.Verdict
+	link       = verdict.Verdict
 	server     = snapshot.Server
-	gateway    = freshness.Gateway
-	leaf       = freshness.Leaf
+	gateway    = verdict.Gateway
+	leaf       = verdict.Leaf
 	target     = snapshot.Target
-	assessment = freshness.Assessment
+	assessment = verdict.Assessment
 
 	count    = snapshot.Maybe[uint64]
 	figure   = snapshot.Maybe[int64]
@@ -25,49 +25,50 @@ type (
 	duration = snapshot.Maybe[time.Duration]
 )
 
-var linkTags = []tagColumn[verdict]{
-	{"account", func(v *verdict) string { return v.Key.Copy.Account }},
-	{"account_name", func(v *verdict) string {
+var linkTags = []tagColumn[link]{
+	{"account", func(v *link) string { return v.Key.Copy.Account }},
+	{"account_name", func(v *link) string {
 		if v.AccountName == v.Key.Copy.Account {
 			return ""
 		}
 		return v.AccountName
 	}},
-	{"cluster", func(v *verdict) string { return v.Key.Copy.Cluster }},
-	{"domain", func(v *verdict) string { return v.Key.Copy.Domain }},
-	{"filter", func(v *verdict) string { return v.Key.Filter }},
-	{"kind", func(v *verdict) string { return string(v.Key.Kind) }},
-	{"origin", func(v *verdict) string { return v.Key.Origin }},
-	{"origin_api", func(v *verdict) string { return v.Key.API }},
-	{"stream", func(v *verdict) string { return v.Key.Copy.Name }},
+	{"cluster", func(v *link) string { return v.Key.Copy.Cluster }},
+	{"domain", func(v *link) string { return v.Key.Copy.Domain }},
+	{"filter", func(v *link) string { return v.Key.Filter }},
+	{"kind", func(v *link) string { return string(v.Key.Kind) }},
+	{"origin", func(v *link) string { return v.Key.Origin }},
+	{"origin_api", func(v *link) string { return v.Key.API }},
+	{"stream", func(v *link) string { return v.Key.Copy.Name }},
 }
 
 var links = newTable("link", linkTags,
-	maybeInteger("lag", Integer, func(v *verdict) count { return v.Lag }),
-	seconds("active_seconds", func(v *verdict) duration { return v.Active }),
-	maybeInteger("active_unknown", Integer, func(v *verdict) number { return when(v.Reported, oneIf(!v.Active.Known)) }),
-	maybeInteger("error_code", Integer, func(v *verdict) number { return when(v.Reported, v.ErrorCode) }),
-	maybeInteger("raft_lag", Integer, func(v *verdict) count { return v.RaftLag }),
-	maybeInteger("behind", Integer, func(v *verdict) count { return v.Behind }),
-	seconds("rpo_seconds", func(v *verdict) duration { return v.RPO }),
-	integer("state_code", Integer, func(v *verdict) freshness.State { return v.State }),
-	integer("severity", Integer, func(v *verdict) freshness.Severity { return v.Severity }),
-	float("origin_rate", func(v *verdict) rate { return v.OriginRate }),
-	float("sync_rate", func(v *verdict) rate { return v.SyncRate }),
-	float("origin_byte_rate", func(v *verdict) rate { return v.OriginByteRate }),
-	seconds("catchup_seconds", func(v *verdict) duration { return v.CatchUp }),
-	integer("skipped", Counter, func(v *verdict) uint64 { return v.Skipped }),
-	maybeInteger("history_gap", Integer, func(v *verdict) count { return v.HistoryGap }),
-	integer("contact_losses", Counter, func(v *verdict) uint64 { return v.ContactLosses }),
+	maybeInteger("lag", Integer, func(v *link) count { return v.Lag }),
+	seconds("active_seconds", func(v *link) duration { return v.Active }),
+	maybeInteger("active_unknown", Integer, func(v *link) number { return when(v.Reported, oneIf(!v.Active.Known)) }),
+	maybeInteger("error_code", Integer, func(v *link) number { return when(v.Reported, v.ErrorCode) }),
+	maybeInteger("raft_lag", Integer, func(v *link) count { return v.RaftLag }),
+	maybeInteger("behind", Integer, func(v *link) count { return v.Behind }),
+	seconds("rpo_seconds", func(v *link) duration { return v.RPO }),
+	integer("state_code", Integer, func(v *link) verdict.State { return v.State }),
+	integer("severity", Integer, func(v *link) verdict.Severity { return v.Severity }),
+	float("origin_rate", func(v *link) rate { return v.OriginRate }),
+	float("sync_rate", func(v *link) rate { return v.SyncRate }),
+	float("origin_byte_rate", func(v *link) rate { return v.OriginByteRate }),
+	seconds("catchup_seconds", func(v *link) duration { return v.CatchUp }),
+	integer("skipped", Counter, func(v *link) uint64 { return v.Skipped }),
+	maybeInteger("dropped", Integer, func(v *link) count { return v.Dropped }),
+	maybeInteger("history_gap", Integer, func(v *link) count { return v.HistoryGap }),
+	integer("contact_losses", Counter, func(v *link) uint64 { return v.ContactLosses }),
 )
 
 var problems = newTable("problem",
 	slices.SortedFunc(slices.Values(append(slices.Clone(linkTags),
-		tagColumn[verdict]{"cause", func(v *verdict) string { return string(v.Cause) }},
-		tagColumn[verdict]{"state", func(v *verdict) string { return v.State.String() }},
-	)), func(a, b tagColumn[verdict]) int { return strings.Compare(a.name, b.name) }),
-	integer("severity", Integer, func(v *verdict) freshness.Severity { return v.Severity }),
-	seconds("since_seconds", func(v *verdict) duration { return snapshot.Known(v.Since) }),
+		tagColumn[link]{"cause", func(v *link) string { return string(v.Cause) }},
+		tagColumn[link]{"state", func(v *link) string { return v.State.String() }},
+	)), func(a, b tagColumn[link]) int { return strings.Compare(a.name, b.name) }),
+	integer("severity", Integer, func(v *link) verdict.Severity { return v.Severity }),
+	seconds("since_seconds", func(v *link) duration { return snapshot.Known(v.Since) }),
 )
 
 var servers = newTable("server",
@@ -100,7 +101,7 @@ var gateways = newTable("gateway",
 	integer("connected", Integer, func(g *gateway) int { return oneIf(g.Outbound) }),
 	integer("inbound_connections", Integer, func(g *gateway) int { return g.Inbound }),
 	seconds("missing_seconds", func(g *gateway) duration { return snapshot.Known(g.Missing) }),
-	integer("severity", Integer, func(g *gateway) freshness.Severity { return g.Severity }),
+	integer("severity", Integer, func(g *gateway) verdict.Severity { return g.Severity }),
 	seconds("rtt_seconds", func(g *gateway) duration { return g.RTT }),
 	maybeInteger("pending_bytes", Integer, func(g *gateway) figure { return when(g.Outbound, g.PendingBytes) }),
 	maybeInteger("in_bytes", Counter, func(g *gateway) figure { return when(g.Outbound || g.Inbound > 0, g.InBytes) }),
@@ -130,9 +131,9 @@ var targets = newTable("target",
 
 var gathers = newTable("gather", nil,
 	integer("links", Integer, func(a *assessment) int { return len(a.Links) }),
-	integer("links_warning", Integer, func(a *assessment) int { return a.Count(freshness.Warning) }),
-	integer("links_critical", Integer, func(a *assessment) int { return a.Count(freshness.Critical) }),
-	integer("links_unknown", Integer, func(a *assessment) int { return a.Count(freshness.Unknown) }),
+	integer("links_warning", Integer, func(a *assessment) int { return a.Count(verdict.Warning) }),
+	integer("links_critical", Integer, func(a *assessment) int { return a.Count(verdict.Critical) }),
+	integer("links_unknown", Integer, func(a *assessment) int { return a.Count(verdict.Unknown) }),
 	seconds("duration_seconds", func(a *assessment) duration { return snapshot.Known(a.Duration) }),
 )
 
@@ -153,11 +154,11 @@ func Catalogue() []*Measurement {
 }
 
 // LinkPoint gives one link's point.
-func LinkPoint(v *freshness.Verdict) *Point { return links.fill(&Point{}, v) }
+func LinkPoint(v *verdict.Verdict) *Point { return links.fill(&Point{}, v) }
 
 // Each calls emit for every point of an assessment, with the gather's own last. The point is valid
 // only during the call.
-func Each(a *freshness.Assessment, emit func(*Point)) {
+func Each(a *verdict.Assessment, emit func(*Point)) {
 	point := &Point{}
 	send := func(p *Point) {
 		if len(p.Values) > 0 {
@@ -166,7 +167,7 @@ func Each(a *freshness.Assessment, emit func(*Point)) {
 	}
 	for i := range a.Links {
 		send(links.fill(point, &a.Links[i]))
-		if a.Links[i].Severity != freshness.OK {
+		if a.Links[i].Severity != verdict.OK {
 			send(problems.fill(point, &a.Links[i]))
 		}
 	}

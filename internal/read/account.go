@@ -18,6 +18,7 @@ import (
 
 // accountReader reads an ordinary user's own streams through the JetStream API.
 type accountReader struct {
+	clock  *clock
 	prefix string
 	domain string
 	likely []string
@@ -47,13 +48,13 @@ func newAccountReader(access Access, options Options) accountReader {
 		prefix = "$JS." + access.Domain + ".API"
 	}
 	domain, _ := snapshot.DomainOf(prefix)
-	return accountReader{prefix: prefix, domain: domain, likely: options.LikelyStreams, known: map[string]placement{}}
+	return accountReader{clock: options.clock, prefix: prefix, domain: domain, likely: options.LikelyStreams, known: map[string]placement{}}
 }
 
 func (a *accountReader) read(ctx context.Context, conn *connection, user *user, result *reading) error {
 	hasJetStream, _ := conn.ConnectedServerJetStream()
 	js := &jetStreamAPI{
-		conn: conn, prefix: a.prefix,
+		conn: conn, clock: a.clock, prefix: a.prefix,
 		mayCrossLeaf: !hasJetStream || a.prefix != snapshot.LocalAPI && (a.domain == "" || a.domain != conn.ConnectedDomain()),
 	}
 	if user.account == "" {
@@ -116,7 +117,7 @@ func (a *accountReader) askByName(ctx context.Context, js *jetStreamAPI, found *
 	for name, err := range failed {
 		last = err
 		was, existed := a.known[name]
-		if hasCode(err, codeStreamNotFound) || !existed && !slices.Contains(found.names, name) {
+		if hasCode(err, snapshot.CodeStreamNotFound) || !existed && !slices.Contains(found.names, name) {
 			continue
 		}
 		known[name], listing.Silent[name] = was, true
@@ -147,7 +148,7 @@ func (a *accountReader) convert(ctx context.Context, found *streamList, user *us
 		row := &streamRow{Stream: snapshot.Stream{
 			AccountName: user.accountName,
 			Config:      info.Config.config(&result.findings),
-			Clock:       snapshot.Clock{Window: info.window, Now: info.Now},
+			Clock:       snapshot.Clock{Window: info.window, Now: snapshot.StampOf(info.Now)},
 			Role:        snapshot.Leader,
 		}}
 		site := snapshot.Site{Domain: cmp.Or(info.Domain, a.domain), Cluster: info.Cluster.Name}
@@ -156,8 +157,11 @@ func (a *accountReader) convert(ctx context.Context, found *streamList, user *us
 		}
 		if site.Cluster == "" {
 			site.Cluster = a.standaloneName(ctx, reading.api, site.Domain, info)
-		} else if info.Cluster.Leader == "" {
+		} else if info.Cluster.Leader == "" || !info.Cluster.hearsMajority() || lacksItsPeers(row.Config, len(info.Cluster.Replicas)) {
 			row.Role = snapshot.Leaderless
+		}
+		if !reading.api.mayCrossLeaf && cmp.Or(info.Cluster.Leader, site.Cluster) == conn.ConnectedServerName() {
+			row.LeaderID = conn.ConnectedServerId()
 		}
 		row.Key.Scope = snapshot.Scope{Site: site, Account: user.account}
 		info.fill(&row.Stream, &result.findings)

@@ -32,7 +32,7 @@ type user struct {
 func newClientReader(target Target, options Options) *clientReader {
 	return &clientReader{
 		target:  target,
-		system:  systemReader{replyLimit: options.ReplyLimit},
+		system:  systemReader{replyLimit: options.ReplyLimit, clock: options.clock},
 		account: newAccountReader(target.Access, options),
 	}
 }

@@ -25,8 +25,10 @@ type configCache struct {
 type accountStream struct{ account, stream string }
 
 type cachedConfig struct {
-	created time.Time
-	config  *snapshot.Config
+	created snapshot.Stamp
+	// role is the server's when it was read. Only a leader's API count shows a change of config.
+	role   snapshot.Role
+	config *snapshot.Config
 }
 
 // due reports whether a config may have changed. Every change is an API request that the stream's
@@ -49,7 +51,7 @@ func (c *configCache) replace(varz *wireVarz, rows []*streamRow, whole bool, now
 		c.apiTotal = *total
 	}
 	for _, row := range rows {
-		c.byStream[accountStream{row.Key.Account, row.Key.Name}] = cachedConfig{row.Created, row.Config}
+		c.byStream[accountStream{row.Key.Account, row.Key.Name}] = cachedConfig{row.Created, row.Role, row.Config}
 	}
 }
 
@@ -57,11 +59,15 @@ func (c *configCache) replace(varz *wireVarz, rows []*streamRow, whole bool, now
 func (c *configCache) apply(rows []*streamRow) bool {
 	current := true
 	for _, row := range rows {
-		if cached, found := c.byStream[accountStream{row.Key.Account, row.Key.Name}]; found && cached.created.Equal(row.Created) {
-			row.Config = cached.config
-		} else if row.Role != snapshot.Leader {
-			// Only its config shows whether it is a copy.
+		if cached, found := c.byStream[accountStream{row.Key.Account, row.Key.Name}]; found && cached.created == row.Created {
+			row.Config, current = cached.config, current && cached.role == row.Role
+		} else if row.Role != snapshot.Leader || !row.Host().Standalone {
+			// Only its config shows whether it is a copy, and how many replicas it should have.
 			current = false
+		}
+		if row.Role == snapshot.Leader && !row.Host().Standalone && lacksItsPeers(row.Config, len(row.peers)) {
+			// The stream may have been scaled down since its config was read.
+			row.Role, row.Links, row.RaftLag, row.Replicated, current = snapshot.Leaderless, nil, snapshot.Maybe[uint64]{}, true, false
 		}
 		current = alignLinks(&row.Stream) && current
 	}

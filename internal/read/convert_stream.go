@@ -25,14 +25,14 @@ func (w *wireStream) usable() bool {
 // fill sets all of stream that comes from the row alone.
 func (w *wireStream) fill(stream *snapshot.Stream, notes *findings) {
 	stream.Key.Name = w.Name
-	stream.Created = w.Created
+	stream.Created = snapshot.StampOf(w.Created)
 	stream.State = snapshot.State{
 		Messages: w.State.Messages, Bytes: w.State.Bytes,
-		FirstSeq: w.State.FirstSeq, FirstTime: w.State.FirstTime,
-		LastSeq: *w.State.LastSeq, LastTime: w.State.LastTime,
+		FirstSeq: w.State.FirstSeq, FirstTime: snapshot.StampOf(w.State.FirstTime),
+		LastSeq: *w.State.LastSeq, LastTime: snapshot.StampOf(w.State.LastTime),
 	}
 	stream.LeaderName = w.Cluster.Leader
-	stream.LeaderSince = w.Cluster.LeaderSince
+	stream.LeaderSince = snapshot.StampOf(w.Cluster.LeaderSince)
 	stream.Replicated = len(w.Cluster.Replicas) > 0
 	if stream.Role != snapshot.Leader {
 		// An ex-leader keeps a stale status.
@@ -96,22 +96,39 @@ func (w *wireLink) id(kind snapshot.Kind) snapshot.LinkID {
 func (w *wireLinkConfig) config(kind snapshot.Kind) snapshot.LinkConfig {
 	return snapshot.LinkConfig{
 		ID: w.id(kind), Transforms: w.transforms(),
-		StartSeq: w.StartSeq, StartTime: w.StartTime,
+		StartSeq: w.StartSeq, StartTime: snapshot.StampOf(w.StartTime),
 		DeliverPrefix: w.External.Deliver, Consumer: w.Consumer.Name,
+	}
+}
+
+// retention takes a policy that it does not know for the one that proves least.
+func retention(name string) snapshot.Retention {
+	switch name {
+	case "limits":
+		return snapshot.Limits
+	case "workqueue":
+		return snapshot.WorkQueue
+	default:
+		return snapshot.Interest
 	}
 }
 
 func (w *wireStreamConfig) config(notes *findings) *snapshot.Config {
 	result := &snapshot.Config{
-		Subjects:       w.Subjects,
-		Sealed:         w.Sealed,
-		DiscardNew:     w.Discard == "new",
-		MaxMessages:    uint64(max(w.MaxMessages, 0)),
-		MaxBytes:       uint64(max(w.MaxBytes, 0)),
-		MaxMessageSize: uint64(max(w.MaxMessageSize, 0)),
-		Replaces:       w.MaxPerSubject > 0 || w.Rollups,
-		Consumed:       w.Retention != "limits",
-		Rewrites:       w.Transform != nil,
+		Subjects:             w.Subjects,
+		Sealed:               w.Sealed,
+		DiscardNew:           w.Discard == "new",
+		DiscardNewPerSubject: w.DiscardPerSubject,
+		MaxMessages:          uint64(max(w.MaxMessages, 0)),
+		MaxBytes:             uint64(max(w.MaxBytes, 0)),
+		MaxMessageSize:       uint64(max(w.MaxMessageSize, 0)),
+		Replaces:             w.MaxPerSubject > 0 || w.Rollups,
+		Replicas:             w.Replicas,
+		Retention:            retention(w.Retention),
+		MaxAge:               max(w.MaxAge, 0),
+		MessageTTLs:          w.MessageTTLs,
+		Deduplicates:         w.DuplicateWindow > 0,
+		Rewrites:             w.Transform != nil,
 	}
 	if w.Mirror != nil && w.Mirror.Name != "" {
 		result.Links = append(result.Links, w.Mirror.config(snapshot.Mirror))
@@ -198,31 +215,4 @@ func worseStatus(a, b snapshot.LinkStatus) snapshot.LinkStatus {
 	}
 	a.Seq = snapshot.Maybe[uint64]{}
 	return a
-}
-
-func (w *wireStreamConsumers) syncConsumers() []snapshot.SyncConsumer {
-	var found []snapshot.SyncConsumer
-	// A copy of a work queue pulls through a durable consumer.
-	for _, list := range [][]wireConsumer{w.Direct, w.Durable} {
-		for i := range list {
-			c := &list[i]
-			names := &c.Config.Metadata
-			name := cmp.Or(names.MirrorName, names.SourceName)
-			if name == "" && c.Config.AckPolicy != "flow_control" || c.Pending >= plausible {
-				continue
-			}
-			filters := slices.Sorted(slices.Values(append(c.Config.Filters, c.Config.Filter)))
-			found = append(found, snapshot.SyncConsumer{
-				Name: c.Name, Created: c.Created,
-				CopyDomain:  cmp.Or(names.MirrorDomain, names.SourceDomain),
-				CopyAccount: cmp.Or(names.MirrorAccount, names.SourceAccount),
-				CopyName:    name,
-				Filters:     slices.DeleteFunc(filters, func(f string) bool { return f == "" || f == ">" }),
-				StartSeq:    c.Config.StartSeq,
-				Sent:        c.Delivered.Sent, Reached: c.Delivered.Reached, Pending: c.Pending, LastSent: c.Delivered.LastSent,
-				Head: w.State.LastSeq,
-			})
-		}
-	}
-	return found
 }

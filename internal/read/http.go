@@ -25,7 +25,7 @@ type portReader struct {
 
 func newPortReader(target Target, options Options) *portReader {
 	reader := &portReader{address: target.Address, access: target.Access}
-	reader.monitor = monitor{endpoint: reader, replyLimit: options.ReplyLimit}
+	reader.monitor = monitor{endpoint: reader, replyLimit: options.ReplyLimit, clock: options.clock}
 	return reader
 }
 

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/goccy/go-json"
 	"github.com/nats-io/jsm.go/api"
@@ -26,6 +25,7 @@ const (
 // jetStreamAPI makes read-only requests to one account's JetStream.
 type jetStreamAPI struct {
 	conn   *connection
+	clock  *clock
 	prefix string
 	// mayCrossLeaf is true unless the JetStream that answers is known to be the connected server's.
 	mayCrossLeaf bool
@@ -53,12 +53,12 @@ type streamList struct {
 }
 
 func (j *jetStreamAPI) call(ctx context.Context, subject string, body []byte) ([]byte, snapshot.Window, error) {
-	window := snapshot.Window{Asked: time.Now()}
+	window := snapshot.Window{Asked: j.clock.now()}
 	reply, err := j.conn.request(ctx, &nats.Msg{Subject: j.prefix + strings.TrimPrefix(subject, snapshot.LocalAPI), Data: body})
 	if err != nil {
 		return nil, window, err
 	}
-	window.Answered = time.Now()
+	window.Answered = j.clock.now()
 	return reply.Data, window, nil
 }
 

@@ -23,7 +23,7 @@ type merger struct {
 	replicated map[snapshot.StreamKey]*streamRow
 }
 
-func (r *Reader) merge(began time.Time, readings []*reading) *View {
+func (r *Reader) merge(began time.Time, instant snapshot.Instant, readings []*reading) *View {
 	up := slices.DeleteFunc(slices.Clone(readings), func(one *reading) bool { return one.target.Err != nil })
 	var rows int
 	for _, reading := range up {
@@ -33,7 +33,7 @@ func (r *Reader) merge(began time.Time, readings []*reading) *View {
 	}
 	m := merger{
 		view: &View{
-			Snapshot: &snapshot.Snapshot{Began: began, Streams: make(map[snapshot.StreamKey]*snapshot.Stream, rows)},
+			Snapshot: &snapshot.Snapshot{Time: began, Began: instant, Streams: make(map[snapshot.StreamKey]*snapshot.Stream, rows)},
 			monitors: map[*snapshot.Server]*monitor{},
 			users:    map[snapshot.StreamKey][]*accountReading{},
 		},
@@ -122,7 +122,7 @@ func outranks(row, have *snapshot.Stream) bool {
 		return row.Role > have.Role
 	}
 	return row.Host() != nil && row.Replicated && sameStream(row, have) &&
-		cmp.Or(cmp.Compare(row.State.LastSeq, have.State.LastSeq), row.LeaderSince.Compare(have.LeaderSince)) > 0
+		cmp.Or(cmp.Compare(row.State.LastSeq, have.State.LastSeq), cmp.Compare(row.LeaderSince, have.LeaderSince)) > 0
 }
 
 // sameStream allows for replicas, which do not all agree on `created` to the nanosecond.
@@ -170,11 +170,11 @@ func (m *merger) addAccount(reading *reading, probes bool) {
 type streamBirth struct {
 	site    snapshot.Site
 	name    string
-	created int64
+	created snapshot.Stamp
 }
 
 func birthOf(stream *snapshot.Stream) streamBirth {
-	return streamBirth{stream.Key.Site, stream.Key.Name, stream.Created.UnixNano()}
+	return streamBirth{stream.Key.Site, stream.Key.Name, stream.Created}
 }
 
 // siteOf spells an account user's site as monitoring data would.
@@ -194,7 +194,7 @@ func (m *merger) addPeerClocks() {
 	for key, row := range m.replicated {
 		clocks := make([]snapshot.Clock, 0, len(row.peers))
 		for _, peer := range row.peers {
-			if clock := m.clocks[siteServer{key.Site, peer}]; !clock.Now.IsZero() {
+			if clock := m.clocks[siteServer{key.Site, peer}]; clock.Now.Known() {
 				clocks = append(clocks, clock)
 			}
 		}

@@ -54,6 +54,7 @@ func fetchInto[T any](ctx context.Context, from endpoint, page page, q query, in
 type monitor struct {
 	endpoint   endpoint
 	replyLimit int64
+	clock      *clock
 	configs    configCache
 	imports    map[string]cachedImports
 
@@ -130,13 +131,13 @@ const accountsPerPage = 1024
 func (m *monitor) eachJszPage(ctx context.Context, q query, visitor jszVisitor, done func(*wireJsz, snapshot.Clock)) error {
 	var lastAccount string
 	for q.Limit = accountsPerPage; ; q.Offset += accountsPerPage {
-		window := snapshot.Window{Asked: time.Now()}
+		window := snapshot.Window{Asked: m.clock.now()}
 		body, err := m.endpoint.open(ctx, jszPage, q)
 		if err != nil {
 			return fmt.Errorf("jsz: %w", err)
 		}
 		// The server has taken all its readings before it sends the first byte.
-		window.Answered = time.Now()
+		window.Answered = m.clock.now()
 		jsz, err := walkJsz(body, m.replyLimit, visitor)
 		body.Close()
 		switch {
@@ -147,7 +148,7 @@ func (m *monitor) eachJszPage(ctx context.Context, q query, visitor jszVisitor, 
 		case jsz.accounts > 0 && q.Offset > 0 && jsz.lastAccount == lastAccount:
 			return errors.New("jsz: a page came twice; is a proxy dropping the query?")
 		}
-		done(&jsz.wireJsz, snapshot.Clock{Window: window, Now: jsz.Now})
+		done(&jsz.wireJsz, snapshot.Clock{Window: window, Now: snapshot.StampOf(jsz.Now)})
 		if jsz.accounts < accountsPerPage || q.Account != "" {
 			return nil
 		}

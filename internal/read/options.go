@@ -48,4 +48,6 @@ type Options struct {
 	ProbeMessages bool
 	// LikelyStreams are asked for by name when JetStream cannot list an account's streams.
 	LikelyStreams []string
+
+	clock *clock
 }

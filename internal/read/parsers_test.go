@@ -134,7 +134,7 @@ func FuzzReplies(f *testing.F) {
 		if decode([]byte(varzText), &varz) != nil {
 			return
 		}
-		m := monitor{replyLimit: DefaultReplyLimit, endpoint: cannedPages{jszPage: jsz, leafzPage: other, gatewayzPage: other, accountzPage: other}}
+		m := monitor{replyLimit: DefaultReplyLimit, clock: &clock{}, endpoint: cannedPages{jszPage: jsz, leafzPage: other, gatewayzPage: other, accountzPage: other}}
 		result, err := m.read(t.Context(), &varz, "host", &findings{})
 		m.readImports(t.Context(), map[string]bool{"X": true}, &findings{})
 		if err != nil {

@@ -2,7 +2,6 @@ package read
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,7 +14,6 @@ import (
 )
 
 const (
-	concurrentProbes = 8
 	// mostSubjects and longestWalk bound the search for a source's last message.
 	mostSubjects = 8
 	longestWalk  = 16
@@ -26,6 +24,10 @@ type storedMessage struct {
 	Seq     uint64    `json:"seq"`
 	Time    time.Time `json:"time"`
 	Headers []byte    `json:"hdrs"`
+}
+
+func (m storedMessage) place() snapshot.Message {
+	return snapshot.Message{Seq: m.Seq, Time: snapshot.StampOf(m.Time)}
 }
 
 // message asks the stream's leader; a direct get could be answered by a mirror. Seq is 0 for none.
@@ -54,44 +56,81 @@ func (j *jetStreamAPI) message(ctx context.Context, stream *snapshot.Stream, req
 }
 
 // probe answers one request. atCopy and atOrigin are nil where no user can safely ask.
-func probe(ctx context.Context, atCopy, atOrigin *jetStreamAPI, request snapshot.ProbeRequest) (snapshot.Probe, error) {
-	var result snapshot.Probe
-	var err error
-	if request.FindPosition && atCopy != nil {
-		if result, err = atCopy.findPosition(ctx, request); err != nil {
-			return result, err
-		}
-	}
-	after := max(request.After, result.Position.Value)
-	if atOrigin == nil || request.FindPosition && !result.Position.Known && !result.Exact || after >= request.Origin.State.LastSeq {
-		return result, nil
-	}
+type probe struct {
+	snapshot.ProbeRequest
+	atCopy, atOrigin *jetStreamAPI
+	result           snapshot.Probe
+}
 
+func (p *probe) run(ctx context.Context) (err error) {
+	if p.FindPosition && p.atCopy != nil {
+		p.result, err = p.atCopy.findPosition(ctx, p.ProbeRequest)
+		p.result.Answered = p.atCopy.clock.now()
+	}
+	if p.atOrigin == nil {
+		return err
+	}
+	if after := max(p.After, p.result.Position); err == nil && p.FindNext && after < p.Origin.State.LastSeq {
+		err = p.findNext(ctx, after)
+	}
+	if err == nil && p.Compare > 0 {
+		err = p.compare(ctx)
+	}
+	return err
+}
+
+func (p *probe) findNext(ctx context.Context, after uint64) error {
 	filters := []string{">"}
-	if request.Link.Filtered() {
-		filters = filters[:0]
-		for _, transform := range request.Link.Transforms {
-			filters = append(filters, transform.Source)
-		}
+	if p.Link.Filtered() {
+		filters = p.Link.Filters()
 	}
+	var first storedMessage
 	for _, filter := range filters {
-		// Asking for the next message when there is none counts as an API error, so look first.
-		last, err := atOrigin.message(ctx, request.Origin, api.JSApiMsgGetRequest{LastFor: filter})
+		// Asking for the next message when there is none counts as an API error, so look at the last first.
+		next, err := p.atOrigin.message(ctx, p.Origin, api.JSApiMsgGetRequest{LastFor: filter})
+		// The server also says that there is no last message when the newest was deleted.
+		mayBeDeleted := next.Seq == 0 && (filter == ">" || p.Origin.State.Deleted() > 0)
+		if err == nil && (next.Seq > after+1 || mayBeDeleted) {
+			next, err = p.atOrigin.message(ctx, p.Origin, api.JSApiMsgGetRequest{Seq: after + 1, NextFor: filter})
+		}
 		if err != nil {
-			return result, err
+			return err
 		}
-		next := last
-		if last.Seq > after+1 {
-			if next, err = atOrigin.message(ctx, request.Origin, api.JSApiMsgGetRequest{Seq: after + 1, NextFor: filter}); err != nil {
-				return result, err
-			}
-		}
-		if next.Seq > after && (result.NextSeq == 0 || next.Seq < result.NextSeq) {
-			result.NextSeq, result.NextTime = next.Seq, next.Time
+		if next.Seq > after && (first.Seq == 0 || next.Seq < first.Seq) {
+			first = next
 		}
 	}
-	result.Searched = true
-	return result, nil
+	overtaken, err := p.overtaken(ctx, after, first.Seq)
+	p.result.Searched, p.result.Next, p.result.Overtaken = err == nil, first.place(), overtaken
+	return err
+}
+
+// overtaken finds out whether the origin's limits removed a message between its state and the search.
+func (p *probe) overtaken(ctx context.Context, after, found uint64) (bool, error) {
+	config, state := p.Origin.Config, &p.Origin.State
+	heldAll := state.DroppedUpTo() <= after && state.Deleted() == 0
+	switch {
+	case found == after+1 || !heldAll:
+		return false, nil
+	case config == nil || config.Consumed() || !p.Link.Filtered():
+		return true, nil
+	case !config.HasLimit():
+		return false, nil
+	}
+	oldest, err := p.atOrigin.message(ctx, p.Origin, api.JSApiMsgGetRequest{Seq: after + 1})
+	return oldest.Seq == 0, err
+}
+
+func (p *probe) compare(ctx context.Context) error {
+	var inCopy storedMessage
+	inOrigin, err := p.atOrigin.message(ctx, p.Origin, api.JSApiMsgGetRequest{Seq: p.Compare})
+	if err == nil && inOrigin.Seq > 0 && p.Link.ID.Kind == snapshot.Mirror && p.atCopy != nil {
+		inCopy, err = p.atCopy.message(ctx, p.Copy, api.JSApiMsgGetRequest{Seq: p.Compare})
+	}
+	if err == nil {
+		p.result.Compared, p.result.InOrigin, p.result.InCopy = p.Compare, inOrigin.place().Time, inCopy.place().Time
+	}
+	return err
 }
 
 // findPosition looks in the copy for the last message that came through a source.
@@ -108,13 +147,13 @@ func (j *jetStreamAPI) findPosition(ctx context.Context, request snapshot.ProbeR
 		header, parsed := parseSourceHeader(message.Headers)
 		ours := parsed && header.isFrom(request.Link)
 		unclear = unclear || parsed && header.filters == ""
-		if ours && header.seq >= result.Position.Value {
-			result.Position, result.Stored = snapshot.Known(header.seq), message.Time
+		if ours && header.seq >= result.Position {
+			result.Position, result.Stored = header.seq, message.place()
 		}
 		return ours
 	}
 	// A later message of the link may have been removed from a stream with holes.
-	noHoles := state.Deleted() == 0 && !config.Consumed
+	noHoles := state.Deleted() == 0 && !config.Consumed()
 
 	subjects := storedSubjects(request)
 	allOurs := true
@@ -159,8 +198,8 @@ func storedSubjects(request snapshot.ProbeRequest) []string {
 		}
 		subjects = append(subjects, subject)
 	}
-	if origin := request.Origin.Config; len(subjects) == 0 && origin != nil && len(origin.Links) == 0 && !origin.Rewrites {
-		subjects = origin.Subjects
+	if len(subjects) == 0 {
+		subjects = request.OriginSubjects
 	}
 	if len(subjects) == 0 || len(subjects) > mostSubjects || request.Copy.Config.Rewrites || slices.Contains(subjects, ">") {
 		return []string{">"}
@@ -177,69 +216,4 @@ func destinationPattern(destination string) string {
 		}
 	}
 	return destination
-}
-
-// prober picks the account user that can read a stream's messages without crossing a leaf.
-type prober struct {
-	snap  *snapshot.Snapshot
-	users map[snapshot.StreamKey][]*accountReading
-}
-
-func (p *prober) userFor(stream *snapshot.Stream) *jetStreamAPI {
-	for _, user := range p.users[stream.Key] {
-		from := user.listing.From.Site
-		if !user.api.mayCrossLeaf && (from == stream.Key.Site || p.throughGateway(from, stream, user.api.conn.MaxPayload())) {
-			return user.api
-		}
-	}
-	return nil
-}
-
-// throughGateway reports whether another cluster of the same JetStream is safe to probe. A leaf
-// can extend a JetStream too, and only monitoring data tells the two apart. Without that data, a
-// stream is probed only if none of its messages can be large enough to close a leaf.
-func (p *prober) throughGateway(from snapshot.Site, stream *snapshot.Stream, maxPayload int64) bool {
-	monitored := false
-	for _, server := range p.snap.Servers {
-		other := from
-		if server.Site == from {
-			other = stream.Key.Site
-		} else if server.Site != stream.Key.Site {
-			continue
-		}
-		monitored = true
-		if slices.ContainsFunc(server.Gateways.Value, func(g snapshot.Gateway) bool { return g.Name == other.Cluster }) {
-			return true
-		}
-	}
-	largest := stream.State.Bytes
-	if stream.Config != nil && stream.Config.MaxMessageSize > 0 {
-		largest = min(largest, stream.Config.MaxMessageSize)
-	}
-	return !monitored && largest < uint64(max(maxPayload, 0))/2
-}
-
-func (p *prober) run(ctx context.Context, requests []snapshot.ProbeRequest, notes *findings) {
-	results := make([]snapshot.Probe, len(requests))
-	indexes := make([]int, len(requests))
-	for i := range indexes {
-		indexes[i] = i
-	}
-	eachConcurrently(indexes, concurrentProbes, func(i int) {
-		request := requests[i]
-		var err error
-		results[i], err = probe(ctx, p.userFor(request.Copy), p.userFor(request.Origin), request)
-		results[i].Answered = time.Now()
-		if errors.Is(err, errDenied) {
-			notes.warn("cannot probe messages: " + err.Error())
-		} else if err != nil && ctx.Err() != nil {
-			notes.warn("not every probe was answered before the timeout")
-		}
-	})
-	for i, request := range requests {
-		if request.Copy.Probes == nil {
-			request.Copy.Probes = map[snapshot.LinkID]snapshot.Probe{}
-		}
-		request.Copy.Probes[request.Link.ID] = results[i]
-	}
 }

@@ -39,6 +39,7 @@ type Reader struct {
 
 // New prepares to read the targets, without touching the network.
 func New(targets []Target, options Options) *Reader {
+	options.clock = &clock{}
 	reader := &Reader{options: options, seen: map[siteServer]time.Time{}}
 	uses := map[string]int{}
 	for _, target := range targets {
@@ -74,7 +75,7 @@ type View struct {
 
 // Read reads all targets at once, and merges what they gave.
 func (r *Reader) Read(ctx context.Context) *View {
-	began := time.Now()
+	began, instant := time.Now(), r.options.clock.now()
 	readings := make([]*reading, len(r.sources))
 	var group sync.WaitGroup
 	for i, source := range r.sources {
@@ -85,7 +86,7 @@ func (r *Reader) Read(ctx context.Context) *View {
 		})
 	}
 	group.Wait()
-	return r.merge(began, readings)
+	return r.merge(began, instant, readings)
 }
 
 // AddImports reads the imports of the accounts asked for. One that is true has a link in trouble.
@@ -142,7 +143,12 @@ func (v *View) AddEvidence(ctx context.Context, wants snapshot.Wants) {
 		m.readConsumers(ctx, origins[m], &notes, func(origin *snapshot.Stream, found []snapshot.SyncConsumer) {
 			mu.Lock()
 			defer mu.Unlock()
-			origin.Consumers = append(origin.Consumers, found...)
+			if origin.Consumers == nil {
+				origin.Consumers = map[string][]snapshot.SyncConsumer{}
+			}
+			for _, consumer := range found {
+				origin.Consumers[consumer.CopyName] = append(origin.Consumers[consumer.CopyName], consumer)
+			}
 		})
 	})
 	group.Wait()

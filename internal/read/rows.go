@@ -43,9 +43,9 @@ func (r *rowReader) stream(data []byte) {
 	*row = streamRow{Stream: snapshot.Stream{Links: row.Links[:0]}, peers: row.peers[:0]}
 	row.Holders = r.holders
 	switch {
-	case r.server.Standalone || wire.Cluster.Leader == r.server.Name:
-		row.Role = snapshot.Leader
-	case wire.Cluster.Leader != "":
+	case r.server.Standalone || wire.Cluster.ledBy(r.server.Name):
+		row.Role, row.LeaderID = snapshot.Leader, r.server.ID
+	case wire.Cluster.Leader != "" && wire.Cluster.Leader != r.server.Name:
 		row.Role = snapshot.Follower
 	}
 	wire.fill(&row.Stream, r.notes)

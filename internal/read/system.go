@@ -26,6 +26,7 @@ const (
 // systemReader reads every server that the system account reaches.
 type systemReader struct {
 	replyLimit int64
+	clock      *clock
 	monitors   map[string]*monitor
 	// standalone has when each such server last answered. No meta group remembers them.
 	standalone map[string]time.Time
@@ -94,7 +95,7 @@ func (s *systemReader) read(ctx context.Context, conn *connection, result *readi
 func (s *systemReader) monitorFor(conn *connection, varz, home *wireVarz) *monitor {
 	m := s.monitors[varz.ID]
 	if m == nil {
-		m = &monitor{endpoint: &systemEndpoint{id: varz.ID, replyLimit: s.replyLimit}, replyLimit: s.replyLimit}
+		m = &monitor{endpoint: &systemEndpoint{id: varz.ID, replyLimit: s.replyLimit}, replyLimit: s.replyLimit, clock: s.clock}
 	}
 	if endpoint, is := m.endpoint.(*systemEndpoint); is {
 		endpoint.conn, endpoint.leafLimit = conn, 0

@@ -170,9 +170,8 @@ func serverSays(reply *api.ApiError) error { return &apiError{*reply} }
 
 // JetStream error codes.
 const (
-	codeUnavailable    = 10008
-	codeNoMessage      = 10037
-	codeStreamNotFound = 10059
+	codeUnavailable = 10008
+	codeNoMessage   = 10037
 )
 
 func hasCode(err error, code uint16) bool {

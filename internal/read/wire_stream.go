@@ -29,8 +29,11 @@ type wireCluster struct {
 	Leader      string    `json:"leader"`
 	LeaderSince time.Time `json:"leader_since"`
 	Replicas    []struct {
-		Name string `json:"name"`
-		Lag  uint64 `json:"lag"`
+		Name    string        `json:"name"`
+		Current bool          `json:"current"`
+		Offline bool          `json:"offline"`
+		Active  time.Duration `json:"active"`
+		Lag     uint64        `json:"lag"`
 	} `json:"replicas"`
 }
 
@@ -76,21 +79,25 @@ type wireLinkConfig struct {
 }
 
 type wireStreamConfig struct {
-	Name           string           `json:"name"`
-	Subjects       []string         `json:"subjects"`
-	Retention      string           `json:"retention"`
-	Discard        string           `json:"discard"`
-	MaxMessages    int64            `json:"max_msgs"`
-	MaxBytes       int64            `json:"max_bytes"`
-	MaxMessageSize int64            `json:"max_msg_size"`
-	MaxPerSubject  int64            `json:"max_msgs_per_subject"`
-	Replicas       int              `json:"num_replicas"`
-	Sealed         bool             `json:"sealed"`
-	Rollups        bool             `json:"allow_rollup_hdrs"`
-	Transform      *struct{}        `json:"subject_transform"`
-	Mirror         *wireLinkConfig  `json:"mirror"`
-	Sources        []wireLinkConfig `json:"sources"`
-	Metadata       struct {
+	Name              string           `json:"name"`
+	Subjects          []string         `json:"subjects"`
+	Retention         string           `json:"retention"`
+	Discard           string           `json:"discard"`
+	MaxMessages       int64            `json:"max_msgs"`
+	MaxBytes          int64            `json:"max_bytes"`
+	MaxMessageSize    int64            `json:"max_msg_size"`
+	MaxPerSubject     int64            `json:"max_msgs_per_subject"`
+	MaxAge            time.Duration    `json:"max_age"`
+	DuplicateWindow   time.Duration    `json:"duplicate_window"`
+	DiscardPerSubject bool             `json:"discard_new_per_subject"`
+	MessageTTLs       bool             `json:"allow_msg_ttl"`
+	Replicas          int              `json:"num_replicas"`
+	Sealed            bool             `json:"sealed"`
+	Rollups           bool             `json:"allow_rollup_hdrs"`
+	Transform         *struct{}        `json:"subject_transform"`
+	Mirror            *wireLinkConfig  `json:"mirror"`
+	Sources           []wireLinkConfig `json:"sources"`
+	Metadata          struct {
 		LagCritical  string `json:"io.nats.monitor.lag-critical"`
 		SeenCritical string `json:"io.nats.monitor.seen-critical"`
 	} `json:"metadata"`
@@ -100,20 +107,23 @@ type wireStreamConfig struct {
 type wireStreamConsumers struct {
 	Name  string `json:"name"`
 	State struct {
-		LastSeq uint64 `json:"last_seq"`
+		FirstSeq uint64 `json:"first_seq"`
+		LastSeq  uint64 `json:"last_seq"`
 	} `json:"state"`
 	Durable []wireConsumer `json:"consumer_detail"`
 	Direct  []wireConsumer `json:"direct_consumer_detail"`
 }
 
 type wireConsumer struct {
-	Name    string    `json:"name"`
-	Created time.Time `json:"created"`
+	Name    string       `json:"name"`
+	Created time.Time    `json:"created"`
+	Cluster *wireCluster `json:"cluster"`
 	Config  struct {
-		AckPolicy string   `json:"ack_policy"`
-		Filter    string   `json:"filter_subject"`
-		Filters   []string `json:"filter_subjects"`
-		StartSeq  uint64   `json:"opt_start_seq"`
+		AckPolicy string    `json:"ack_policy"`
+		Filter    string    `json:"filter_subject"`
+		Filters   []string  `json:"filter_subjects"`
+		StartSeq  uint64    `json:"opt_start_seq"`
+		StartTime time.Time `json:"opt_start_time"`
 		Metadata  struct {
 			MirrorDomain  string `json:"_nats.mirror.domain"`
 			MirrorAccount string `json:"_nats.mirror.acc"`

@@ -5,8 +5,8 @@ import (
 	"io"
 	"time"
 
-	"github.com/natslag/natslag/internal/freshness"
 	"github.com/natslag/natslag/internal/metrics"
+	"github.com/natslag/natslag/internal/verdict"
 )
 
 // object has a point's tags and fields, under their names in the catalogue.
@@ -43,7 +43,7 @@ func flatten(point *metrics.Point) object {
 }
 
 // WriteJSON prints one object, with the links worst first.
-func WriteJSON(out io.Writer, a *freshness.Assessment, indent bool) error {
+func WriteJSON(out io.Writer, a *verdict.Assessment, indent bool) error {
 	s := Summarise(a)
 	doc := document{
 		Time:    a.Time.UTC(),
@@ -62,7 +62,7 @@ func WriteJSON(out io.Writer, a *freshness.Assessment, indent bool) error {
 		}
 		doc.Links = append(doc.Links, link)
 	}
-	metrics.Each(&freshness.Assessment{Targets: a.Targets, Gateways: a.Gateways}, func(point *metrics.Point) {
+	metrics.Each(&verdict.Assessment{Targets: a.Targets, Gateways: a.Gateways}, func(point *metrics.Point) {
 		switch point.Measurement {
 		case metrics.Target:
 			doc.Targets = append(doc.Targets, flatten(point))

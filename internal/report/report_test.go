@@ -11,22 +11,22 @@ import (
 	"github.com/mattn/go-runewidth"
 	"github.com/stretchr/testify/require"
 
-	"github.com/natslag/natslag/internal/freshness"
 	"github.com/natslag/natslag/internal/report"
 	"github.com/natslag/natslag/internal/snapshot"
+	"github.com/natslag/natslag/internal/verdict"
 	"github.com/natslag/natslag/plugins/nagios"
 )
 
-func link(name string, state freshness.State, severity freshness.Severity) freshness.Verdict {
-	v := freshness.Verdict{State: state, Severity: severity, RPO: snapshot.Known(time.Duration(0))}
+func link(name string, state verdict.State, severity verdict.Severity) verdict.Verdict {
+	v := verdict.Verdict{State: state, Severity: severity, RPO: snapshot.Known(time.Duration(0))}
 	v.Key.Copy.Name, v.Key.Origin, v.Key.Kind = name, name, snapshot.Mirror
-	if severity != freshness.OK {
-		v.Cause, v.Evidence, v.Next = freshness.OriginNotVisible, []string{name}, name
+	if severity != verdict.OK {
+		v.Cause, v.Evidence, v.Next = verdict.OriginNotVisible, []string{name}, name
 	}
 	return v
 }
 
-func text(t *testing.T, a *freshness.Assessment, style report.Style) string {
+func text(t *testing.T, a *verdict.Assessment, style report.Style) string {
 	t.Helper()
 	var out strings.Builder
 	require.NoError(t, report.Write(&out, a, style))
@@ -38,10 +38,10 @@ func FuzzAnyNameFitsAndIsHarmless(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, name string) {
-		v := link(name, freshness.FallingBehind, freshness.Critical)
+		v := link(name, verdict.FallingBehind, verdict.Critical)
 		v.Behind, v.Lag = snapshot.Known[uint64](1<<62), snapshot.Known[uint64](99_999_999)
 		v.RPO, v.Active = snapshot.Known(47*time.Hour), snapshot.Known(59*time.Minute)
-		a := &freshness.Assessment{Links: []freshness.Verdict{v}, Targets: []snapshot.Target{{Name: name, Err: errors.New(name)}}, Notes: []string{name}}
+		a := &verdict.Assessment{Links: []verdict.Verdict{v}, Targets: []snapshot.Target{{Name: name, Err: errors.New(name)}}, Notes: []string{name}}
 		for line := range strings.SplitSeq(text(t, a, report.Style{}), "\n") {
 			require.LessOrEqual(t, runewidth.StringWidth(line), 100, line)
 			require.False(t, strings.ContainsFunc(line, func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Bidi_Control) }), line)
@@ -56,10 +56,10 @@ func FuzzAnyNameFitsAndIsHarmless(f *testing.F) {
 
 func TestAControlCharacterIsEncodedOnce(t *testing.T) {
 	const name = "a\nb"
-	a := &freshness.Assessment{
-		Links:    []freshness.Verdict{link(name, freshness.Stalled, freshness.Critical)},
+	a := &verdict.Assessment{
+		Links:    []verdict.Verdict{link(name, verdict.Stalled, verdict.Critical)},
 		Targets:  []snapshot.Target{{Name: name, Err: errors.New("refused")}, {Name: "up", Missed: []string{name}}},
-		Gateways: []freshness.Gateway{{Server: &snapshot.Server{Label: "east-1"}}},
+		Gateways: []verdict.Gateway{{Server: &snapshot.Server{Label: "east-1"}}},
 		Notes:    []string{"odd " + name},
 	}
 	a.Gateways[0].Name = name
@@ -71,12 +71,12 @@ func TestAControlCharacterIsEncodedOnce(t *testing.T) {
 }
 
 func TestTenThousandLinksAreFolded(t *testing.T) {
-	a := &freshness.Assessment{}
+	a := &verdict.Assessment{}
 	for i := range 10_000 {
-		a.Links = append(a.Links, link(fmt.Sprint("COPY-", i), freshness.Fresh, freshness.OK))
+		a.Links = append(a.Links, link(fmt.Sprint("COPY-", i), verdict.Fresh, verdict.OK))
 	}
-	a.Links[9000] = link("WARNED", freshness.CatchingUp, freshness.Warning)
-	a.Links[9999] = link("BROKEN", freshness.Stalled, freshness.Critical)
+	a.Links[9000] = link("WARNED", verdict.CatchingUp, verdict.Warning)
+	a.Links[9999] = link("BROKEN", verdict.Stalled, verdict.Critical)
 	a.Links[9999].RPO = snapshot.Maybe[time.Duration]{}
 
 	lines := strings.Split(text(t, a, report.Style{}), "\n")
@@ -92,11 +92,11 @@ func TestTenThousandLinksAreFolded(t *testing.T) {
 }
 
 func TestRowsAddOnlyWhatTellsThemApart(t *testing.T) {
-	a := &freshness.Assessment{}
+	a := &verdict.Assessment{}
 	for _, key := range [][4]string{
 		{"A", "ALL", "$JS.eu.API", ""}, {"A", "ALL", "us.API", "o.x"}, {"A", "ALL", "us.API", "o.y"}, {"B", "ALL", "$JS.eu.API", "o.x"},
 	} {
-		v := link("O", freshness.Fresh, freshness.OK)
+		v := link("O", verdict.Fresh, verdict.OK)
 		v.Key.Copy.Account, v.Key.Copy.Name, v.Key.API, v.Key.Filter = key[0], key[1], key[2], key[3]
 		a.Links = append(a.Links, v)
 	}

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/natslag/natslag/internal/freshness"
 	"github.com/natslag/natslag/internal/metrics"
 	"github.com/natslag/natslag/internal/snapshot"
+	"github.com/natslag/natslag/internal/verdict"
 )
 
 // Summary is the answer to "can I fail over?".
@@ -26,13 +26,13 @@ type Summary struct {
 }
 
 // Summarise counts an assessment's verdicts.
-func Summarise(a *freshness.Assessment) Summary {
+func Summarise(a *verdict.Assessment) Summary {
 	s := Summary{Links: len(a.Links), Partial: slices.ContainsFunc(a.Targets, func(t snapshot.Target) bool { return !t.Complete })}
 	stale := map[snapshot.StreamKey]bool{}
 	for i := range a.Links {
 		v := &a.Links[i]
-		stale[v.Key.Copy] = stale[v.Key.Copy] || v.State != freshness.Fresh
-		if v.State == freshness.Fresh {
+		stale[v.Key.Copy] = stale[v.Key.Copy] || v.State != verdict.Fresh
+		if v.State == verdict.Fresh {
 			s.Fresh++
 		}
 		if v.RPO.Known {
@@ -75,14 +75,14 @@ func plural(count int, one, many string) string {
 }
 
 // WorstFirst orders links by severity, then those that are not fresh, then by recovery point.
-func WorstFirst(a *freshness.Assessment) []*freshness.Verdict {
-	links := make([]*freshness.Verdict, len(a.Links))
+func WorstFirst(a *verdict.Assessment) []*verdict.Verdict {
+	links := make([]*verdict.Verdict, len(a.Links))
 	for i := range a.Links {
 		links[i] = &a.Links[i]
 	}
-	loss := func(v *freshness.Verdict) time.Duration {
+	loss := func(v *verdict.Verdict) time.Duration {
 		switch {
-		case v.State == freshness.Fresh:
+		case v.State == verdict.Fresh:
 			// Fresh links keep their places from one refresh to the next.
 			return -1
 		case !v.RPO.Known:
@@ -91,7 +91,7 @@ func WorstFirst(a *freshness.Assessment) []*freshness.Verdict {
 			return v.RPO.Value
 		}
 	}
-	slices.SortStableFunc(links, func(a, b *freshness.Verdict) int {
+	slices.SortStableFunc(links, func(a, b *verdict.Verdict) int {
 		return cmp.Or(cmp.Compare(b.Severity, a.Severity), cmp.Compare(loss(b), loss(a)))
 	})
 	return links
@@ -119,7 +119,7 @@ func Duration(d snapshot.Maybe[time.Duration]) string {
 }
 
 // LinkName spells out all that tells a link from the others.
-func LinkName(v *freshness.Verdict) string {
+func LinkName(v *verdict.Verdict) string {
 	where := slices.DeleteFunc([]string{cmp.Or(v.AccountName, v.Key.Copy.Account), v.Key.Copy.Cluster}, func(s string) bool { return s == "" })
 	name := fmt.Sprintf("%s (%s), %s of %s", v.Key.Copy.Name, strings.Join(where, " at "), v.Key.Kind, v.Key.Origin)
 	if v.Key.API != "" {
@@ -132,7 +132,7 @@ func LinkName(v *freshness.Verdict) string {
 }
 
 // ViewProblems says which targets were not read whole.
-func ViewProblems(a *freshness.Assessment) []string {
+func ViewProblems(a *verdict.Assessment) []string {
 	var lines []string
 	for _, target := range a.Targets {
 		lines = append(lines, printable(target.Problems())...)
@@ -149,7 +149,7 @@ func printable(lines []string) []string {
 }
 
 // MissingGateways says which server lacks which gateway.
-func MissingGateways(a *freshness.Assessment) []string {
+func MissingGateways(a *verdict.Assessment) []string {
 	var lines []string
 	for _, gateway := range a.Gateways {
 		if !gateway.Outbound {

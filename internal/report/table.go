@@ -9,9 +9,9 @@ import (
 
 	"github.com/mattn/go-runewidth"
 
-	"github.com/natslag/natslag/internal/freshness"
 	"github.com/natslag/natslag/internal/metrics"
 	"github.com/natslag/natslag/internal/snapshot"
+	"github.com/natslag/natslag/internal/verdict"
 )
 
 const (
@@ -28,7 +28,7 @@ type row [causeColumn + 1]string
 
 var header = row{"COPY", "ORIGIN", "STATE", "BEHIND", "RPO", "LAG", "ACTIVE", "CAUSE"}
 
-func (p *page) table(links []*freshness.Verdict, problems int) {
+func (p *page) table(links []*verdict.Verdict, problems int) {
 	if len(links) == 0 {
 		return
 	}
@@ -53,7 +53,7 @@ func (p *page) table(links []*freshness.Verdict, problems int) {
 }
 
 // copyNamer adds the account or the cluster to a copy's name, where another copy has the same.
-func copyNamer(links []*freshness.Verdict) func(*freshness.Verdict) string {
+func copyNamer(links []*verdict.Verdict) func(*verdict.Verdict) string {
 	first := map[string]snapshot.Scope{}
 	needsAccount, needsCluster := map[string]bool{}, map[string]bool{}
 	for _, v := range links {
@@ -65,7 +65,7 @@ func copyNamer(links []*freshness.Verdict) func(*freshness.Verdict) string {
 			first[key.Name] = key.Scope
 		}
 	}
-	return func(v *freshness.Verdict) string {
+	return func(v *verdict.Verdict) string {
 		name := v.Key.Copy.Name
 		if needsCluster[v.Key.Copy.Name] {
 			name += "@" + v.Key.Copy.Cluster
@@ -78,7 +78,7 @@ func copyNamer(links []*freshness.Verdict) func(*freshness.Verdict) string {
 }
 
 // originNamer adds the prefix or the filter to an origin's name, where the copy has it twice.
-func originNamer(links []*freshness.Verdict) func(*freshness.Verdict) string {
+func originNamer(links []*verdict.Verdict) func(*verdict.Verdict) string {
 	type origin struct {
 		copied    snapshot.StreamKey
 		name, api string
@@ -88,7 +88,7 @@ func originNamer(links []*freshness.Verdict) func(*freshness.Verdict) string {
 		byName[origin{v.Key.Copy, v.Key.Origin, ""}]++
 		byAPI[origin{v.Key.Copy, v.Key.Origin, v.Key.API}]++
 	}
-	return func(v *freshness.Verdict) string {
+	return func(v *verdict.Verdict) string {
 		name, alike := v.Key.Origin, byAPI[origin{v.Key.Copy, v.Key.Origin, v.Key.API}]
 		if v.Key.API != "" && byName[origin{v.Key.Copy, v.Key.Origin, ""}] > alike {
 			domain, _ := snapshot.DomainOf(v.Key.API)
@@ -113,7 +113,7 @@ func Count(count snapshot.Maybe[uint64]) string {
 	}
 }
 
-func (p *page) rows(links []*freshness.Verdict, copyName, originName func(*freshness.Verdict) string) {
+func (p *page) rows(links []*verdict.Verdict, copyName, originName func(*verdict.Verdict) string) {
 	rows := []row{header}
 	for _, v := range links {
 		rows = append(rows, row{

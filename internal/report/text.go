@@ -8,8 +8,8 @@ import (
 
 	"github.com/mattn/go-runewidth"
 
-	"github.com/natslag/natslag/internal/freshness"
 	"github.com/natslag/natslag/internal/metrics"
+	"github.com/natslag/natslag/internal/verdict"
 )
 
 const (
@@ -37,11 +37,11 @@ type page struct {
 }
 
 // Write prints the summary, the table, each problem's evidence, and what was out of view.
-func Write(out io.Writer, a *freshness.Assessment, style Style) error {
+func Write(out io.Writer, a *verdict.Assessment, style Style) error {
 	p := &page{Style: style}
 	links := WorstFirst(a)
 	problems := 0
-	for problems < len(links) && (links[problems].Severity != freshness.OK || links[problems].State != freshness.Fresh) {
+	for problems < len(links) && (links[problems].Severity != verdict.OK || links[problems].State != verdict.Fresh) {
 		problems++
 	}
 
@@ -62,7 +62,7 @@ func (p *page) width() int {
 	return widest
 }
 
-func (p *page) paint(severity freshness.Severity, text string) string {
+func (p *page) paint(severity verdict.Severity, text string) string {
 	if !p.Colour {
 		return text
 	}
@@ -90,7 +90,7 @@ func (p *page) wrap(first, rest, text string) []string {
 	return append(lines, indent+line)
 }
 
-func (p *page) heading(severity freshness.Severity, text string) {
+func (p *page) heading(severity verdict.Severity, text string) {
 	for _, line := range p.wrap("", "  ", text) {
 		p.lines = append(p.lines, p.paint(severity, line))
 	}
@@ -98,14 +98,14 @@ func (p *page) heading(severity freshness.Severity, text string) {
 
 func (p *page) say(first, rest, text string) { p.lines = append(p.lines, p.wrap(first, rest, text)...) }
 
-func (p *page) summary(a *freshness.Assessment, links []*freshness.Verdict) {
+func (p *page) summary(a *verdict.Assessment, links []*verdict.Verdict) {
 	summary := Summarise(a)
-	text, severity := summary.String(), freshness.Unknown
+	text, severity := summary.String(), verdict.Unknown
 	if len(links) > 0 {
 		severity = links[0].Severity
 	}
 	if summary.Partial {
-		text, severity = text+"; view incomplete", max(severity, freshness.Unknown)
+		text, severity = text+"; view incomplete", max(severity, verdict.Unknown)
 	}
 	p.heading(severity, strings.ToUpper(text[:1])+text[1:])
 }
@@ -117,7 +117,7 @@ func (p *page) shown(count, most int) int {
 	return min(count, most)
 }
 
-func (p *page) explain(problems []*freshness.Verdict) {
+func (p *page) explain(problems []*verdict.Verdict) {
 	shown := p.shown(len(problems), mostExplained)
 	for _, v := range problems[:shown] {
 		p.lines = append(p.lines, "")

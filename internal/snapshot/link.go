@@ -1,6 +1,10 @@
 package snapshot
 
-import "time"
+import (
+	"cmp"
+	"slices"
+	"time"
+)
 
 // Kind is how a copy pulls from its origin.
 type Kind string
@@ -27,6 +31,14 @@ type LinkKey struct {
 	LinkID
 }
 
+// Compare orders links by account and copy, and then by what tells them apart.
+func (k *LinkKey) Compare(other *LinkKey) int {
+	return cmp.Or(
+		cmp.Compare(k.Copy.Account, other.Copy.Account), cmp.Compare(k.Copy.Name, other.Copy.Name),
+		cmp.Compare(k.Copy.Domain, other.Copy.Domain), cmp.Compare(k.Copy.Cluster, other.Copy.Cluster),
+		cmp.Compare(k.Kind, other.Kind), cmp.Compare(k.Origin, other.Origin), cmp.Compare(k.API, other.API), cmp.Compare(k.Filter, other.Filter))
+}
+
 // Transform selects the origin's subjects that match Source. An empty Destination keeps them.
 type Transform struct {
 	Source      string
@@ -39,7 +51,7 @@ type LinkConfig struct {
 	// Transforms holds the filter too. It is empty for a link with neither.
 	Transforms    []Transform
 	StartSeq      uint64
-	StartTime     time.Time
+	StartTime     Stamp
 	DeliverPrefix string
 	// Consumer names a consumer that the user made for the link. It may have a filter of its own.
 	Consumer string
@@ -58,6 +70,19 @@ func (c *LinkConfig) Filtered() bool {
 	return len(c.Transforms) > 0
 }
 
+// Filters gives the subjects that the link takes, sorted. It is empty for a link that takes all.
+func (c *LinkConfig) Filters() []string {
+	if !c.Filtered() {
+		return nil
+	}
+	filters := make([]string, len(c.Transforms))
+	for i, transform := range c.Transforms {
+		filters[i] = transform.Source
+	}
+	slices.Sort(filters)
+	return filters
+}
+
 // LinkStatus is what the copy's leader says about one link.
 type LinkStatus struct {
 	ID  LinkID
@@ -70,54 +95,30 @@ type LinkStatus struct {
 	Seq Maybe[uint64]
 }
 
+// JetStream error codes that a link can show.
+const (
+	CodeStreamNotFound = 10059
+	CodeFlowControl    = 10228
+)
+
 // SyncConsumer is the origin's end of a link.
 type SyncConsumer struct {
 	Name    string
-	Created time.Time
+	Created Stamp
 	// The copy, as the consumer's metadata names it. Empty for one that the user made.
 	CopyDomain, CopyAccount, CopyName string
 	// Filters is sorted, and empty for a consumer of everything.
-	Filters  []string
-	StartSeq uint64
+	Filters   []string
+	StartSeq  uint64
+	StartTime Stamp
+	// Durable is true for one that outlives a cut, and keeps its origin from dropping what it has not copied.
+	Durable bool
 	// Sent counts the messages sent, Reached is the origin sequence passed, and Pending counts
 	// the matching messages after it.
 	Sent, Reached, Pending uint64
-	LastSent               time.Time
+	LastSent               Stamp
 
-	// A consumer stays on its replica after an election. These are that replica's clock and last sequence.
-	Clock Clock
-	Head  uint64
-}
-
-// Probe is what reading single messages showed about one link.
-type Probe struct {
-	// Position is an origin sequence that the copy has stored. It is the last one when Exact.
-	Position Maybe[uint64]
-	Exact    bool
-	// Stored is when the copy stored it, on the copy's clock.
-	Stored time.Time
-	// Answered is when the probe ended, which is after the copy was read.
-	Answered time.Time
-	// Searched is true when the origin was searched for the first message past the position.
-	// NextSeq is 0 if there is none.
-	Searched bool
-	NextSeq  uint64
-	NextTime time.Time
-}
-
-// Wants lists the costly evidence that the links need in this gather.
-type Wants struct {
-	// Consumers are origins whose sync consumers are needed.
-	Consumers []*Stream
-	Probes    []ProbeRequest
-}
-
-// ProbeRequest asks for the first message that a link's copy lacks.
-type ProbeRequest struct {
-	Copy, Origin *Stream
-	Link         *LinkConfig
-	// FindPosition asks to look for the link's last message in the copy first.
-	FindPosition bool
-	// After is the origin sequence up to which nothing is known to be lacking.
-	After uint64
+	// A consumer stays on its replica after an election. These are that replica's clock, and its first and last sequence.
+	Clock       Clock
+	First, Head uint64
 }

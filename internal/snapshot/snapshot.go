@@ -1,7 +1,6 @@
 // Package snapshot holds what one gather saw, and what it could not see.
 //
-// Times named Asked, Answered or Began are the collector's own, on its monotonic clock. Every
-// other time comes from a server, and only a Clock may relate the two.
+// An Instant is the collector's own time, and a Stamp is a server's. Only a Clock relates the two.
 package snapshot
 
 import "time"
@@ -15,9 +14,19 @@ type Maybe[T any] struct {
 // Known wraps a value that is known.
 func Known[T any](value T) Maybe[T] { return Maybe[T]{Value: value, Known: true} }
 
+// Or gives other if the value is unknown.
+func (m Maybe[T]) Or(other Maybe[T]) Maybe[T] {
+	if m.Known {
+		return m
+	}
+	return other
+}
+
 // Snapshot is the merged result of reading every target once.
 type Snapshot struct {
-	Began    time.Time
+	// Time is the wall clock's reading at Began, for the points. No verdict rests on it.
+	Time     time.Time
+	Began    Instant
 	Targets  []Target
 	Servers  []*Server
 	Streams  map[StreamKey]*Stream
@@ -87,22 +96,4 @@ type Import struct {
 	Local   string
 	Remote  string
 	Account string
-}
-
-// Window is the span in which a reading was taken.
-type Window struct {
-	Asked    time.Time
-	Answered time.Time
-}
-
-// Clock relates a server's clock to the collector's: the server showed Now inside the Window.
-type Clock struct {
-	Window
-	Now time.Time
-}
-
-// Local gives the span in which the server's clock showed stamp.
-func (c Clock) Local(stamp time.Time) (earliest, latest time.Time) {
-	age := c.Now.Sub(stamp)
-	return c.Asked.Add(-age), c.Answered.Add(-age)
 }

@@ -13,7 +13,7 @@ type Role int
 
 // Roles, from the least authority to the most.
 const (
-	// Leaderless is a replica that knows of no leader.
+	// Leaderless is a replica that knows of no leader, or that calls itself one without its peers.
 	Leaderless Role = iota
 	// Follower is a replica whose leader gave no reading.
 	Follower
@@ -25,7 +25,7 @@ const (
 type Stream struct {
 	Key         StreamKey
 	AccountName string
-	Created     time.Time
+	Created     Stamp
 	State       State
 	// Config is nil when it has not been read.
 	Config *Config
@@ -34,9 +34,11 @@ type Stream struct {
 
 	Role       Role
 	LeaderName string
+	// LeaderID changes when the leader's server restarts. It is empty where that cannot be seen.
+	LeaderID string
 	// LeaderElsewhere is true for a Follower whose leader is outside the targets.
 	LeaderElsewhere bool
-	LeaderSince     time.Time
+	LeaderSince     Stamp
 	Replicated      bool
 	RaftLag         Maybe[uint64]
 
@@ -50,7 +52,8 @@ type Stream struct {
 	ListedBy string
 
 	// Consumers are those through which copies pull from this stream, if they were asked for.
-	Consumers []SyncConsumer
+	// They are filed under the copy's name, or under "" if the user made them.
+	Consumers map[string][]SyncConsumer
 	// Probes has the results of reading single messages, for the links of this stream.
 	Probes map[LinkID]Probe
 }
@@ -59,7 +62,7 @@ type Stream struct {
 type State struct {
 	Messages, Bytes     uint64
 	FirstSeq, LastSeq   uint64
-	FirstTime, LastTime time.Time
+	FirstTime, LastTime Stamp
 }
 
 // Deleted counts the sequences between the first and the last that hold no message.
@@ -70,18 +73,42 @@ func (s State) Deleted() uint64 {
 	return s.LastSeq - s.FirstSeq + 1 - s.Messages
 }
 
+// DroppedUpTo is the last sequence before those that the stream holds.
+func (s State) DroppedUpTo() uint64 {
+	if s.Messages == 0 {
+		return s.LastSeq
+	}
+	return max(s.FirstSeq, 1) - 1
+}
+
+// Retention is what removes a stream's messages, besides its limits.
+type Retention int
+
+// The retention policies.
+const (
+	Limits Retention = iota
+	Interest
+	WorkQueue
+)
+
 // Config is the part of a stream's configuration that bears on replication.
 type Config struct {
-	Links    []LinkConfig
-	Subjects []string
-	Sealed   bool
-	// DiscardNew is true when the stream refuses messages at a limit. A limit of 0 is none.
-	DiscardNew                            bool
+	Links     []LinkConfig
+	Subjects  []string
+	Replicas  int
+	Retention Retention
+	Sealed    bool
+	// DiscardNew is true when the stream refuses messages at a limit, and DiscardNewPerSubject when
+	// it does so at the limit for one subject too. A limit of 0 is none.
+	DiscardNew, DiscardNewPerSubject      bool
 	MaxMessages, MaxBytes, MaxMessageSize uint64
+	MaxAge                                time.Duration
 	// Replaces is true when a new message can remove an older one, as in a KV bucket.
 	Replaces bool
-	// Consumed is true when acknowledging a message removes it.
-	Consumed bool
+	// MessageTTLs is true when a message can expire before older ones do.
+	MessageTTLs bool
+	// Deduplicates is true when the stream drops a message whose id it has seen.
+	Deduplicates bool
 	// Rewrites is true when the stream transforms the subject of all that it stores.
 	Rewrites bool
 
@@ -90,32 +117,41 @@ type Config struct {
 	SeenCritical Maybe[time.Duration]
 }
 
+// HasLimit reports whether the stream is bounded by age, count or size.
+func (c *Config) HasLimit() bool { return c.MaxAge > 0 || c.MaxMessages > 0 || c.MaxBytes > 0 }
+
+// Consumed reports whether acknowledging a message removes it.
+func (c *Config) Consumed() bool { return c.Retention != Limits }
+
 // Local gives the span, on the collector's clock, in which the stream stamped a message with stamp.
 // Any replica may have been the leader then, so the span covers all their clocks.
-func (s *Stream) Local(stamp time.Time) (earliest, latest time.Time, known bool) {
-	if stamp.IsZero() || stamp.Unix() <= 0 || s.Clock.Now.IsZero() {
-		return earliest, latest, false
+func (s *Stream) Local(stamp Stamp) Span {
+	if s.Replicated && len(s.PeerClocks) == 0 && !s.stampedByLeader(stamp) {
+		return Span{}
 	}
-	earliest, latest = s.Clock.Local(stamp)
-	if len(s.PeerClocks) == 0 {
-		return earliest, latest, !s.Replicated || s.stampedByLeader(stamp)
-	}
+	span := s.Clock.Local(stamp)
 	for _, clock := range s.PeerClocks {
-		from, to := clock.Local(stamp)
-		if from.Before(earliest) {
-			earliest = from
-		}
-		if to.After(latest) {
-			latest = to
-		}
+		peer := clock.Local(stamp)
+		span = Span{Earlier(span.Earliest, peer.Earliest), max(span.Latest, peer.Latest)}
 	}
-	return earliest, latest, true
+	return span
 }
 
 // stampedByLeader needs a margin, since an earlier leader whose clock is ahead stamps into this one's term.
-func (s *Stream) stampedByLeader(stamp time.Time) bool {
+func (s *Stream) stampedByLeader(stamp Stamp) bool {
 	const firstElection, margin = 10 * time.Second, 5 * time.Minute
-	return !s.LeaderSince.IsZero() && (s.LeaderSince.Sub(s.Created).Abs() < firstElection || stamp.Sub(s.LeaderSince) > margin)
+	return s.LeaderSince.Known() && (s.LeaderSince.Sub(s.Created).Abs() < firstElection || stamp.Sub(s.LeaderSince) > margin)
+}
+
+// By gives the latest that the answering server's clock can have shown stamp.
+func (s *Stream) By(stamp Stamp) Instant {
+	return Earlier(s.Clock.Local(stamp).Latest, s.Clock.Answered)
+}
+
+// CreatedAt reports whether this is the stream that was created then. Replicas do not all agree on
+// that to the nanosecond.
+func (s *Stream) CreatedAt(created Stamp) bool {
+	return s.Created == created || s.Replicated && s.Created.Sub(created).Abs() <= time.Second
 }
 
 // Host is the server that answered, if monitoring data shows it.

@@ -40,6 +40,8 @@ type Spec struct {
 	// Config is added as it is.
 	Config      string
 	NoJetStream bool
+	// Program is a nats-server to run, in place of the one that all other servers use.
+	Program string
 }
 
 // Server is one nats-server, embedded or a process of its own.
@@ -95,7 +97,7 @@ func (s *Server) writeConfig() string {
 func (s *Server) Start() {
 	s.t.Helper()
 	config := s.writeConfig()
-	if program := os.Getenv(ServerVariable); program != "" {
+	if program := cmp.Or(s.Program, os.Getenv(ServerVariable)); program != "" {
 		s.process = Run(s.t, exec.Command(program, "-c", config))
 	} else {
 		options, err := server.ProcessConfigFile(config)
@@ -132,6 +134,17 @@ func (s *Server) Stop() {
 	}
 	s.embedded, s.process = nil, nil
 }
+
+// Kill ends the server with no warning to its peers. An embedded one can only be stopped.
+func (s *Server) Kill() {
+	if s.process != nil {
+		_ = s.process.Process.Kill() // It fails only for a process that has ended.
+	}
+	s.Stop()
+}
+
+// Store is the folder that has the server's streams.
+func (s *Server) Store() string { return filepath.Join(s.dir, "jetstream") }
 
 // Reload applies a changed Spec, as SIGHUP does.
 func (s *Server) Reload() {

@@ -3,7 +3,6 @@ package testbed
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -145,7 +144,7 @@ func formMetaGroup(t T, servers []*Server) {
 		if !formed && time.Since(began) > twoElections {
 			for _, server := range servers {
 				server.Stop()
-				Must(t, os.RemoveAll(filepath.Join(server.dir, "jetstream")))
+				Must(t, os.RemoveAll(server.Store()))
 			}
 			for _, server := range servers {
 				server.Start()
@@ -201,73 +200,5 @@ func NewSupercluster(t T, primarySize, drSize int, spec Spec) *Estate {
 			return server.Get("/gatewayz", &gatewayz) == nil && len(gatewayz.Outbound) > 0
 		})
 	}
-	return estate
-}
-
-// LeafSpec is what differs between leaf estates.
-type LeafSpec struct {
-	// DRSize above 1 makes the DR site a cluster.
-	DRSize int
-	// ShareSystem joins the system accounts too.
-	ShareSystem bool
-	// PrimaryAuth replaces the primary's accounts. It must have the users "app" and "leaf".
-	PrimaryAuth string
-	// Config is added to every server's.
-	Config string
-}
-
-// PrimaryAuth is the default for a leaf estate's primary, with more config for the user "leaf".
-func PrimaryAuth(leafUser string) string {
-	return Accounts(fmt.Sprintf("APP { jetstream: enabled, users: [%s, {user: leaf, password: %q\n%s\n}] }", User("app"), Password, leafUser))
-}
-
-// NewLeafEstate starts the server "primary" in domain "primary", and "dr" as its leaf in domain "dr".
-// The leaf joins the primary's account APP with its own account BACKUP. Both have the user "app".
-func NewLeafEstate(t T, spec LeafSpec) *Estate {
-	t.Helper()
-	port := FreePort(t)
-	proxy := NewProxy(t, port)
-	// Compression would defeat a throttle. 2.9 has none.
-	compression := ""
-	if AtLeast(t, 10) {
-		compression = ", compression: off"
-	}
-	if spec.PrimaryAuth == "" {
-		spec.PrimaryAuth = PrimaryAuth("")
-	}
-	hub := Start(t, Spec{
-		Name: "primary", Domain: "primary", Auth: spec.PrimaryAuth,
-		Config: spec.Config + fmt.Sprintf("\nleafnodes { listen: %q, advertise: %q%s }", Loopback(port), Loopback(proxy.Port), compression),
-	})
-
-	remote := func(user, account string) string {
-		return fmt.Sprintf(`{url: "nats://%s:%s@%s", account: %s}`, user, Password, Loopback(proxy.Port), account)
-	}
-	remotes := []string{remote("leaf", "BACKUP")}
-	if spec.ShareSystem {
-		remotes = append(remotes, remote("sys", "SYS"))
-	}
-	leaf := Spec{
-		Name: "dr", Domain: "dr", Auth: Accounts(Account("BACKUP", "app", "")),
-		Config: spec.Config + fmt.Sprintf("\nleafnodes { remotes: [%s] }", strings.Join(remotes, ", ")),
-	}
-	estate := &Estate{
-		Primary:  &Site{Name: "primary", User: "app", Servers: []*Server{hub}},
-		External: &jetstream.ExternalStream{APIPrefix: "$JS.primary.API"},
-		Proxies:  []*Proxy{proxy},
-	}
-	if spec.DRSize > 1 {
-		estate.DR = NewCluster(t, "dr", spec.DRSize, leaf)
-	} else {
-		estate.DR = &Site{Name: "dr", User: "app", Servers: []*Server{Start(t, leaf)}}
-	}
-	WaitFor(t, "the leaf connections", func() bool {
-		var leafz struct {
-			Leafs []struct {
-				Subscriptions int `json:"subscriptions"`
-			} `json:"leafs"`
-		}
-		return estate.DR.Servers[0].Get("/leafz", &leafz) == nil && len(leafz.Leafs) == len(remotes) && leafz.Leafs[0].Subscriptions > 0
-	})
 	return estate
 }

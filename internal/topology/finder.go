@@ -39,6 +39,13 @@ type Finder struct {
 	named  map[string][]*snapshot.Stream
 	joined map[snapshot.Scope][]snapshot.Scope
 	found  map[question]Finding
+	// labelled finds a server by the label that outlives its restarts.
+	labelled map[siteLabel]*snapshot.Server
+}
+
+type siteLabel struct {
+	site  snapshot.Site
+	label string
 }
 
 type question struct {
@@ -48,6 +55,10 @@ type question struct {
 
 func newFinder(known *Map, snap *snapshot.Snapshot, servers map[string][]*snapshot.Server) *Finder {
 	f := &Finder{known: known, snap: snap, servers: servers, parent: map[snapshot.Site]snapshot.Site{}, found: map[question]Finding{}}
+	f.labelled = make(map[siteLabel]*snapshot.Server, len(snap.Servers))
+	for _, server := range snap.Servers {
+		f.labelled[siteLabel{server.Site, server.Label}] = server
+	}
 	for pair := range known.sameJetStream {
 		if a, b := f.root(pair[0]), f.root(pair[1]); a != b {
 			f.parent[a] = b

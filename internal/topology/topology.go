@@ -10,17 +10,17 @@ import (
 	"github.com/natslag/natslag/internal/snapshot"
 )
 
-// memory is how long a join is remembered after it was last seen.
-const memory = 24 * time.Hour
+// ForgetAfter is how long something that is out of view is still expected.
+const ForgetAfter = 24 * time.Hour
 
 // Map is what is known of how sites and accounts are joined. The zero Map knows nothing.
 type Map struct {
 	// sameJetStream pairs sites under one meta group.
-	sameJetStream map[[2]snapshot.Site]time.Time
+	sameJetStream map[[2]snapshot.Site]snapshot.Instant
 	// leafs pairs accounts that a leaf connection may join.
-	leafs map[[2]snapshot.Scope]time.Time
+	leafs map[[2]snapshot.Scope]snapshot.Instant
 	// routes has where an account user's requests through a prefix ended up.
-	routes map[route]time.Time
+	routes map[route]snapshot.Instant
 }
 
 type route struct {
@@ -32,7 +32,7 @@ type route struct {
 // Learn takes in one snapshot, and returns a Finder for it.
 func (m *Map) Learn(snap *snapshot.Snapshot) *Finder {
 	if m.routes == nil {
-		*m = Map{map[[2]snapshot.Site]time.Time{}, map[[2]snapshot.Scope]time.Time{}, map[route]time.Time{}}
+		*m = Map{map[[2]snapshot.Site]snapshot.Instant{}, map[[2]snapshot.Scope]snapshot.Instant{}, map[route]snapshot.Instant{}}
 	}
 	byName := map[string][]*snapshot.Server{}
 	for _, server := range snap.Servers {
@@ -56,11 +56,11 @@ func (m *Map) Learn(snap *snapshot.Snapshot) *Finder {
 	return newFinder(m, snap, byName)
 }
 
-func forget[K comparable](seen map[K]time.Time, now time.Time) {
-	maps.DeleteFunc(seen, func(_ K, at time.Time) bool { return now.Sub(at) > memory })
+func forget[K comparable](seen map[K]snapshot.Instant, now snapshot.Instant) {
+	maps.DeleteFunc(seen, func(_ K, at snapshot.Instant) bool { return now.Since(at) > ForgetAfter })
 }
 
-func (m *Map) learnGateways(server *snapshot.Server, now time.Time) {
+func (m *Map) learnGateways(server *snapshot.Server, now snapshot.Instant) {
 	names := slices.Clone(server.GatewayNames)
 	for _, gateway := range server.Gateways.Value {
 		names = append(names, gateway.Name)
@@ -71,7 +71,7 @@ func (m *Map) learnGateways(server *snapshot.Server, now time.Time) {
 }
 
 // learnLeafs needs both ends of a connection, since each end names only its own account.
-func (m *Map) learnLeafs(server *snapshot.Server, byName map[string][]*snapshot.Server, now time.Time) {
+func (m *Map) learnLeafs(server *snapshot.Server, byName map[string][]*snapshot.Server, now snapshot.Instant) {
 	for _, leaf := range server.Leafs.Value {
 		for _, peer := range byName[leaf.Peer] {
 			for _, back := range peer.Leafs.Value {

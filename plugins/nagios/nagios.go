@@ -7,53 +7,53 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/natslag/natslag/internal/freshness"
 	"github.com/natslag/natslag/internal/metrics"
 	"github.com/natslag/natslag/internal/report"
+	"github.com/natslag/natslag/internal/verdict"
 )
 
 // mostDetails keeps the output under the 4 KiB or so that schedulers store.
 const mostDetails = 10
 
 // exitCodes is by severity. Nagios puts UNKNOWN last, though a warning outranks it here.
-var exitCodes = [...]int{freshness.OK: 0, freshness.Unknown: 3, freshness.Warning: 1, freshness.Critical: 2}
+var exitCodes = [...]int{verdict.OK: 0, verdict.Unknown: 3, verdict.Warning: 1, verdict.Critical: 2}
 
 // clean keeps a name from starting performance data or a line of its own.
 func clean(text string) string {
 	return strings.NewReplacer("|", "%7C", "\n", " ", "\r", " ").Replace(text)
 }
 
-func statusLine(severity freshness.Severity, text string) string {
+func statusLine(severity verdict.Severity, text string) string {
 	return "NATSLAG " + strings.ToUpper(severity.String()) + " - " + clean(text)
 }
 
 // Fail prints an error that kept the check from running, and returns the exit code.
 func Fail(out io.Writer, err error) int {
-	fmt.Fprintln(out, statusLine(freshness.Unknown, err.Error()))
-	return exitCodes[freshness.Unknown]
+	fmt.Fprintln(out, statusLine(verdict.Unknown, err.Error()))
+	return exitCodes[verdict.Unknown]
 }
 
 // Write prints the status line and the details, and returns the exit code.
-func Write(out io.Writer, a *freshness.Assessment) int {
+func Write(out io.Writer, a *verdict.Assessment) int {
 	summary, links, unseen := report.Summarise(a), report.WorstFirst(a), report.ViewProblems(a)
-	severity, text := freshness.OK, summary.String()
+	severity, text := verdict.OK, summary.String()
 	if len(links) > 0 {
 		severity = links[0].Severity
 	}
 	switch {
-	case severity > freshness.Unknown || severity == freshness.Unknown && len(unseen) == 0:
+	case severity > verdict.Unknown || severity == verdict.Unknown && len(unseen) == 0:
 		worst := links[0]
 		text = fmt.Sprintf("%s is %s (%s); %s", metrics.TagValue(worst.Key.Copy.Name), worst.State, worst.Cause, text)
 	case len(unseen) > 0:
-		severity, text = freshness.Unknown, unseen[0]+"; "+text
+		severity, text = verdict.Unknown, unseen[0]+"; "+text
 	case len(links) == 0:
-		severity, text = freshness.Unknown, "no mirror or source matches the selection"
+		severity, text = verdict.Unknown, "no mirror or source matches the selection"
 	}
 	fmt.Fprintln(out, statusLine(severity, text), "|", performanceData(a, summary))
 
 	var details []string
 	for _, v := range links {
-		if v.Severity != freshness.OK {
+		if v.Severity != verdict.OK {
 			details = append(details, fmt.Sprintf("%s %s: %s (%s), behind %s, RPO %s. %s",
 				strings.ToUpper(v.Severity.String()), report.LinkName(v), v.State, v.Cause,
 				report.Count(v.Behind), report.Duration(v.RPO), metrics.TagValue(strings.Join(v.Evidence, " "))))
@@ -71,7 +71,7 @@ func Write(out io.Writer, a *freshness.Assessment) int {
 }
 
 // performanceData gives U, the guidelines' unknown, for a worst value that some link lacks.
-func performanceData(a *freshness.Assessment, summary report.Summary) string {
+func performanceData(a *verdict.Assessment, summary report.Summary) string {
 	rpo, behind := "U", "U"
 	if summary.WorstRPO.Known && summary.WithoutRPO == 0 {
 		rpo = strconv.FormatFloat(summary.WorstRPO.Value.Seconds(), 'f', 3, 64) + "s"
@@ -85,5 +85,5 @@ func performanceData(a *freshness.Assessment, summary report.Summary) string {
 		behind = strconv.FormatUint(most, 10)
 	}
 	return fmt.Sprintf("links=%d;;;0 fresh=%d;;;0 warning=%d;;;0 critical=%d;;;0 unknown=%d;;;0 rpo=%s;;;0 behind=%s;;;0",
-		summary.Links, summary.Fresh, a.Count(freshness.Warning), a.Count(freshness.Critical), a.Count(freshness.Unknown), rpo, behind)
+		summary.Links, summary.Fresh, a.Count(verdict.Warning), a.Count(verdict.Critical), a.Count(verdict.Unknown), rpo, behind)
 }

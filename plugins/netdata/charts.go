@@ -4,8 +4,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/natslag/natslag/internal/freshness"
 	"github.com/natslag/natslag/internal/metrics"
+	"github.com/natslag/natslag/internal/verdict"
 )
 
 // The fields that the host reads for itself, besides charting them.
@@ -57,9 +57,9 @@ func oneFor[Code interface {
 }
 
 var (
-	byState = oneFor(stateField, freshness.States()...)
+	byState = oneFor(stateField, verdict.States()...)
 	// The dashboard colours dimensions in order: green, red, blue, orange.
-	bySeverity = oneFor(severityField, freshness.OK, freshness.Critical, freshness.Unknown, freshness.Warning)
+	bySeverity = oneFor(severityField, verdict.OK, verdict.Critical, verdict.Unknown, verdict.Warning)
 	// Alarms read the one number, as the four flags do not change at the same instant.
 	status = append(slices.Clone(bySeverity), dimension{name: severityField, field: severityField, hidden: true})
 )

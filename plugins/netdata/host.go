@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/natslag/natslag/internal/freshness"
 	"github.com/natslag/natslag/internal/metrics"
+	"github.com/natslag/natslag/internal/verdict"
 )
 
 // host turns each assessment into what Netdata has yet to be told.
@@ -30,7 +30,7 @@ func newHost(options Options) *host {
 }
 
 // render gives lines that are valid until the next call.
-func (h *host) render(result *freshness.Assessment) []byte {
+func (h *host) render(result *verdict.Assessment) []byte {
 	h.script.Reset()
 	if !h.started {
 		// Netdata may still have an earlier run's charts, which only this run can retire.

@@ -12,16 +12,16 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/natslag/natslag/internal/freshness"
 	"github.com/natslag/natslag/internal/logging"
 	"github.com/natslag/natslag/internal/snapshot"
+	"github.com/natslag/natslag/internal/verdict"
 	"github.com/natslag/natslag/plugins/netdata/netdatatest"
 )
 
-const ok, unknown, warning, critical = freshness.OK, freshness.Unknown, freshness.Warning, freshness.Critical
+const ok, unknown, warning, critical = verdict.OK, verdict.Unknown, verdict.Warning, verdict.Critical
 
 // severities maps each link that has a status chart to what it shows.
-type severities = map[string]freshness.Severity
+type severities = map[string]verdict.Severity
 
 var (
 	whole   = snapshot.Target{Name: "http://dr:8222", Complete: true}
@@ -50,7 +50,7 @@ func (r *rig) restart() { r.host = newHost(r.options) }
 
 func (r *rig) wait(d time.Duration) { r.now = r.now.Add(d) }
 
-func (r *rig) show(result freshness.Assessment) {
+func (r *rig) show(result verdict.Assessment) {
 	r.t.Helper()
 	r.wait(5 * time.Second)
 	result.Time = r.now
@@ -60,15 +60,15 @@ func (r *rig) show(result freshness.Assessment) {
 // gather shows the links, and gives what the status charts then say.
 func (r *rig) gather(target snapshot.Target, links severities) severities {
 	r.t.Helper()
-	result := freshness.Assessment{Targets: []snapshot.Target{target}}
+	result := verdict.Assessment{Targets: []snapshot.Target{target}}
 	for name, severity := range links {
-		result.Links = append(result.Links, verdict(name, severity))
+		result.Links = append(result.Links, judged(name, severity))
 	}
 	r.show(result)
 	shown := severities{}
 	for _, chart := range r.Live("link_status") {
 		require.Len(r.t, chart.Values, len(chart.Dimensions), "the status chart is always set")
-		severity := freshness.Severity(chart.Values["severity"])
+		severity := verdict.Severity(chart.Values["severity"])
 		require.EqualValues(r.t, 1, chart.Values[severity.String()])
 		shown[chart.Labels["stream"]] = severity
 	}
@@ -81,10 +81,10 @@ func (r *rig) only(context string) *netdatatest.Chart {
 	return r.Live(context)[0]
 }
 
-func verdict(stream string, severity freshness.Severity) freshness.Verdict {
-	v := freshness.Verdict{Severity: severity, Behind: snapshot.Known[uint64](7)}
+func judged(stream string, severity verdict.Severity) verdict.Verdict {
+	v := verdict.Verdict{Severity: severity, Behind: snapshot.Known[uint64](7)}
 	if severity != ok {
-		v.State = freshness.Disconnected
+		v.State = verdict.Disconnected
 	}
 	v.Key.Copy.Account, v.Key.Copy.Name, v.Key.Kind, v.Key.Origin = "APP", stream, snapshot.Mirror, "ORDERS"
 	return v
@@ -123,9 +123,9 @@ func TestDocsListEveryChartAndAlarm(t *testing.T) {
 }
 
 func TestValuesAreScaledAndUnknownIsNeverZero(t *testing.T) {
-	r, link := newRig(t, 10), verdict("A", warning)
-	link.State, link.RPO, link.OriginRate = freshness.FallingBehind, snapshot.Known(1500*time.Millisecond), snapshot.Known(1e300)
-	r.show(freshness.Assessment{Links: []freshness.Verdict{link}})
+	r, link := newRig(t, 10), judged("A", warning)
+	link.State, link.RPO, link.OriginRate = verdict.FallingBehind, snapshot.Known(1500*time.Millisecond), snapshot.Known(1e300)
+	r.show(verdict.Assessment{Links: []verdict.Verdict{link}})
 
 	assert.Equal(t, map[string]string{"account": "APP", "kind": "mirror", "origin": "ORDERS", "stream": "A"}, r.only("link_rpo").Labels)
 	assert.Equal(t, map[string]int64{"rpo": 1_500_000}, r.only("link_rpo").Values)
@@ -164,10 +164,10 @@ func TestALinkOutOfViewKeepsItsAlarm(t *testing.T) {
 
 func TestAGatewayOutOfViewKeepsItsAlarm(t *testing.T) {
 	r := newRig(t, 10)
-	gateway := freshness.Gateway{Server: &snapshot.Server{Label: "dr-1"}, Gateway: snapshot.Gateway{Name: "east"}, Severity: critical}
+	gateway := verdict.Gateway{Server: &snapshot.Server{Label: "dr-1"}, Gateway: snapshot.Gateway{Name: "east"}, Severity: critical}
 	twin := gateway
 	twin.Severity = ok
-	r.show(freshness.Assessment{Targets: []snapshot.Target{whole}, Gateways: []freshness.Gateway{twin, gateway, twin}})
+	r.show(verdict.Assessment{Targets: []snapshot.Target{whole}, Gateways: []verdict.Gateway{twin, gateway, twin}})
 	r.wait(time.Hour)
 	r.gather(down, nil)
 	assert.EqualValues(t, critical, r.only("gateway_status").Values["severity"])
@@ -229,10 +229,10 @@ func TestAlarmsOutlastARestart(t *testing.T) {
 		assert.Equal(t, severities{"A": unknown, "B": ok}, r.gather(whole, severities{"A": unknown, "B": ok}))
 	})
 	t.Run("while the collector's clocks catch up", func(t *testing.T) {
-		r, link := restarted(t), verdict("A", ok)
-		link.State = freshness.CatchingUp
-		for _, want := range []freshness.Severity{critical, ok} {
-			r.show(freshness.Assessment{Targets: []snapshot.Target{whole}, Links: []freshness.Verdict{link}})
+		r, link := restarted(t), judged("A", ok)
+		link.State = verdict.CatchingUp
+		for _, want := range []verdict.Severity{critical, ok} {
+			r.show(verdict.Assessment{Targets: []snapshot.Target{whole}, Links: []verdict.Verdict{link}})
 			assert.EqualValues(t, want, r.Live("link_status")[0].Values["severity"])
 			r.wait(warmUp)
 		}
@@ -266,7 +266,7 @@ func TestABadStateFileCostsOneLogLine(t *testing.T) {
 			r := newRig(t, 10)
 			require.NoError(t, os.MkdirAll(filepath.Dir(r.options.StateFile), 0o700))
 			require.NoError(t, spoil(r.options.StateFile))
-			for _, severity := range []freshness.Severity{ok, warning, critical} {
+			for _, severity := range []verdict.Severity{ok, warning, critical} {
 				assert.Equal(t, severities{"A": severity}, r.gather(whole, severities{"A": severity}))
 			}
 			assert.Regexp(t, `^W! .*state\.json.*\n$`, r.log.String())

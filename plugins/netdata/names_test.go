@@ -7,23 +7,23 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/natslag/natslag/internal/freshness"
 	"github.com/natslag/natslag/internal/metrics"
 	"github.com/natslag/natslag/internal/snapshot"
+	"github.com/natslag/natslag/internal/verdict"
 	"github.com/natslag/natslag/plugins/netdata/netdatatest"
 )
 
 // Users' history and silences hang on the ids, so a release must not change them.
 func TestIDsAreStable(t *testing.T) {
-	link := verdict("ORDERS-ARCHIVE", ok)
+	link := judged("ORDERS-ARCHIVE", ok)
 	assert.Equal(t, "link_ORDERS-ARCHIVE_ORDERS_me2cyj3is3eo75j6", links.id(metrics.LinkPoint(&link).Tags))
 	link.AccountName = "learnt late"
 	assert.Equal(t, "link_ORDERS-ARCHIVE_ORDERS_me2cyj3is3eo75j6", links.id(metrics.LinkPoint(&link).Tags))
 }
 
 // named uses two names in every place that takes one, in both orders.
-func named(a, b string) *freshness.Assessment {
-	result := &freshness.Assessment{}
+func named(a, b string) *verdict.Assessment {
+	result := &verdict.Assessment{}
 	for _, pair := range [][2]string{{a, b}, {b, a}} {
 		name, other := pair[0], pair[1]
 		for _, change := range []func(*snapshot.LinkKey){
@@ -32,14 +32,14 @@ func named(a, b string) *freshness.Assessment {
 			func(key *snapshot.LinkKey) { key.Kind, key.Copy.Cluster, key.Copy.Domain = "third", name, other },
 			func(key *snapshot.LinkKey) { key.Kind, key.Copy.Account = "fourth", name },
 		} {
-			link := verdict("S", critical)
+			link := judged("S", critical)
 			link.AccountName = other
 			change(&link.Key)
 			result.Links = append(result.Links, link)
 		}
 		server := &snapshot.Server{Label: name, Stats: snapshot.ServerStats{APIInflight: snapshot.Known[int64](1)}}
 		result.Servers = append(result.Servers, server)
-		result.Gateways = append(result.Gateways, freshness.Gateway{Server: server, Gateway: snapshot.Gateway{Name: other}})
+		result.Gateways = append(result.Gateways, verdict.Gateway{Server: server, Gateway: snapshot.Gateway{Name: other}})
 		result.Targets = append(result.Targets, snapshot.Target{Name: name})
 	}
 	return result

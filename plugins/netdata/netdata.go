@@ -11,12 +11,12 @@ import (
 
 	"github.com/influxdata/telegraf"
 
-	"github.com/natslag/natslag/internal/freshness"
+	"github.com/natslag/natslag/internal/verdict"
 )
 
 // Source is what the host runs: a natslag.Group.
 type Source interface {
-	Assess(ctx context.Context) (*freshness.Assessment, error)
+	Assess(ctx context.Context) (*verdict.Assessment, error)
 }
 
 // Options are the settings of one run.

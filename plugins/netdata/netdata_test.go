@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/natslag/natslag/internal/freshness"
+	"github.com/natslag/natslag/internal/verdict"
 )
 
 // slowSource notes when each gather starts. Its first gathers take as long as it is told.
@@ -21,7 +21,7 @@ type slowSource struct {
 	began  time.Time
 }
 
-func (s *slowSource) Assess(ctx context.Context) (*freshness.Assessment, error) {
+func (s *slowSource) Assess(ctx context.Context) (*verdict.Assessment, error) {
 	s.starts <- time.Since(s.began)
 	var takes time.Duration
 	if len(s.takes) > 0 {
@@ -29,7 +29,7 @@ func (s *slowSource) Assess(ctx context.Context) (*freshness.Assessment, error) 
 	}
 	select {
 	case <-time.After(takes):
-		return &freshness.Assessment{Time: time.Now()}, nil
+		return &verdict.Assessment{Time: time.Now()}, nil
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/natslag/natslag/internal/freshness"
 	"github.com/natslag/natslag/internal/metrics"
 	"github.com/natslag/natslag/internal/snapshot"
+	"github.com/natslag/natslag/internal/verdict"
 )
 
 const (
@@ -38,7 +38,7 @@ type item struct {
 	point metrics.Point
 
 	// severity is the last that the collector gave. It is OK for a kind that has none.
-	severity freshness.Severity
+	severity verdict.Severity
 	// inheritedAt is zero unless the severity is that of an earlier run.
 	inheritedAt time.Time
 	// present is true if the latest gather has the item.
@@ -57,7 +57,7 @@ func (r roster) sorted() []*item {
 }
 
 // update takes in a gather, and removes and returns the items that are gone.
-func (r roster) update(result *freshness.Assessment) (gone []*item) {
+func (r roster) update(result *verdict.Assessment) (gone []*item) {
 	whole := !slices.ContainsFunc(result.Targets, func(t snapshot.Target) bool { return t.Err != nil || !t.Complete })
 	for _, it := range r {
 		it.present = false
@@ -68,19 +68,19 @@ func (r roster) update(result *freshness.Assessment) (gone []*item) {
 		}
 	})
 	for _, it := range r.sorted() {
-		if it.severity != freshness.OK {
+		if it.severity != verdict.OK {
 			it.unwellAt = result.Time
 		}
 		switch {
 		case it.present:
 		// Each gather lists every target, so one that is missing has left the config.
-		case it.inFullView(whole, result.Time), it.kind == targets, it.severity == freshness.OK && result.Time.Sub(it.seenAt) >= lingerFor:
+		case it.inFullView(whole, result.Time), it.kind == targets, it.severity == verdict.OK && result.Time.Sub(it.seenAt) >= lingerFor:
 			delete(r, it.id)
 			it.wanted, gone = noCharts, append(gone, it)
 		default:
 			it.point.Values = it.point.Values[:0]
-			it.set(severityField, int64(max(it.severity, freshness.Unknown)))
-			it.set(stateField, int64(freshness.Unobserved))
+			it.set(severityField, int64(max(it.severity, verdict.Unknown)))
+			it.set(stateField, int64(verdict.Unobserved))
 		}
 	}
 	return gone
@@ -99,7 +99,7 @@ func (r roster) find(k *kind, tags []metrics.Tag) *item {
 
 func (it *item) see(point *metrics.Point, now time.Time, wholeView bool) {
 	code, _ := dimension{field: severityField}.read(point)
-	severity := freshness.Severity(code)
+	severity := verdict.Severity(code)
 	// Two servers can have one name.
 	if it.present && severity <= it.severity {
 		return
@@ -107,8 +107,8 @@ func (it *item) see(point *metrics.Point, now time.Time, wholeView bool) {
 	it.present, it.seenAt = true, now
 	it.point.Values = append(it.point.Values[:0], point.Values...)
 	state, _ := dimension{field: stateField}.read(point)
-	blind := severity == freshness.Unknown && !it.inFullView(wholeView, now)
-	early := freshness.State(state) != freshness.Fresh && it.warmingUp(now)
+	blind := severity == verdict.Unknown && !it.inFullView(wholeView, now)
+	early := verdict.State(state) != verdict.Fresh && it.warmingUp(now)
 	// Within one run the collector itself keeps the severity of what it cannot see.
 	if !it.inheritedAt.IsZero() && it.severity > severity && (blind || early) {
 		it.set(severityField, int64(it.severity))

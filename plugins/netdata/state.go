@@ -13,8 +13,8 @@ import (
 
 	"github.com/influxdata/telegraf"
 
-	"github.com/natslag/natslag/internal/freshness"
 	"github.com/natslag/natslag/internal/metrics"
+	"github.com/natslag/natslag/internal/verdict"
 )
 
 // stateFile carries the roster over a restart. Without it, a restart while NATS is down would end
@@ -36,10 +36,10 @@ type savedState struct {
 }
 
 type savedItem struct {
-	Kind     string             `json:"kind"`
-	Tags     map[string]string  `json:"tags"`
-	Severity freshness.Severity `json:"severity"`
-	Detail   detail             `json:"detail"`
+	Kind     string            `json:"kind"`
+	Tags     map[string]string `json:"tags"`
+	Severity verdict.Severity  `json:"severity"`
+	Detail   detail            `json:"detail"`
 }
 
 func (f *stateFile) load(into roster, now time.Time) {
@@ -55,7 +55,7 @@ func (f *stateFile) load(into roster, now time.Time) {
 	}
 	for _, old := range saved {
 		at := slices.IndexFunc(pointKinds, func(k *kind) bool { return k.name == old.Kind })
-		if at < 0 || old.Severity < freshness.OK || old.Severity > freshness.Critical {
+		if at < 0 || old.Severity < verdict.OK || old.Severity > verdict.Critical {
 			continue
 		}
 		var tags []metrics.Tag
@@ -92,7 +92,7 @@ func (f *stateFile) save(items []*item) {
 	}
 	var saved []savedItem
 	for _, it := range items {
-		if it.wanted == noCharts && it.severity == freshness.OK {
+		if it.wanted == noCharts && it.severity == verdict.OK {
 			continue
 		}
 		tags := make(map[string]string, len(it.point.Tags))

@@ -12,10 +12,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/natslag/natslag"
-	"github.com/natslag/natslag/internal/freshness"
 	"github.com/natslag/natslag/internal/snapshot"
 	"github.com/natslag/natslag/internal/testbed"
 	"github.com/natslag/natslag/internal/testbed/watch"
+	"github.com/natslag/natslag/internal/verdict"
 )
 
 // quick keeps a gather short while an account user's list goes unanswered.
@@ -25,10 +25,10 @@ func TestCutWithAnElection(t *testing.T) {
 	t.Parallel()
 	for name, test := range map[string]struct {
 		estate func(t *testing.T) *testbed.Estate
-		cause  freshness.Cause
+		cause  verdict.Cause
 	}{
-		"gateway": {func(t *testing.T) *testbed.Estate { return testbed.NewSupercluster(t, 1, 3, testbed.Spec{}) }, freshness.GatewayDown},
-		"leaf":    {func(t *testing.T) *testbed.Estate { return testbed.NewLeafEstate(t, testbed.LeafSpec{DRSize: 3}) }, freshness.LeafDown},
+		"gateway": {func(t *testing.T) *testbed.Estate { return testbed.NewSupercluster(t, 1, 3, testbed.Spec{}) }, verdict.GatewayDown},
+		"leaf":    {func(t *testing.T) *testbed.Estate { return testbed.NewLeafEstate(t, testbed.LeafSpec{DRSize: 3}) }, verdict.LeafDown},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -38,12 +38,12 @@ func TestCutWithAnElection(t *testing.T) {
 			s.dr.WaitMessages("SOURCE", 10)
 			w := watch.New(t, s.MonitorURLs())
 			w.Until("MIRROR", watch.Fresh)
-			w.Until("SOURCE", func(v *freshness.Verdict) bool { return v.State == freshness.Fresh || v.State == freshness.Unverified })
+			w.Until("SOURCE", func(v *verdict.Verdict) bool { return v.State == verdict.Fresh || v.State == verdict.Unverified })
 
 			s.Each((*testbed.Proxy).Cut)
 			cut := time.Now()
 			s.primary.Publish(orders, 650)
-			w.Until("", critical(freshness.Disconnected))
+			w.Until("", critical(verdict.Disconnected))
 			mirror := w.Links("MIRROR")[0]
 			require.Equal(t, snapshot.Known[uint64](650), mirror.Behind)
 			require.Equal(t, snapshot.Known[uint64](0), mirror.Lag, "the server's own lag hides the gap")
@@ -55,8 +55,8 @@ func TestCutWithAnElection(t *testing.T) {
 			w.Check(watch.CheckCritical)
 			s.dr.Elect("MIRROR")
 			s.dr.Elect("SOURCE")
-			w.Until("MIRROR", func(v *freshness.Verdict) bool { return v.Reported && !v.Active.Known })
-			w.Until("", critical(freshness.Disconnected))
+			w.Until("MIRROR", func(v *verdict.Verdict) bool { return v.Reported && !v.Active.Known })
+			w.Until("", critical(verdict.Disconnected))
 			for _, link := range w.Links("") {
 				require.Greater(t, link.Since, w.Last.Time.Sub(cut)-3*time.Second, "the outage's age is kept")
 			}
@@ -70,14 +70,14 @@ func TestCutAndRecovery(t *testing.T) {
 
 	s.Each((*testbed.Proxy).Cut)
 	s.primary.Publish(orders, 5)
-	w.Until("", critical(freshness.Disconnected))
+	w.Until("", critical(verdict.Disconnected))
 
 	// A restart loses `active` too.
 	before := w.Links("MIRROR")[0].Since
 	s.DR.Stop()
-	w.Until("", watch.Is(freshness.Unobserved, freshness.Critical))
+	w.Until("", watch.Is(verdict.Unobserved, verdict.Critical))
 	s.DR.Servers[0].Start()
-	require.Greater(t, w.Until("MIRROR", critical(freshness.Disconnected)).Since, before)
+	require.Greater(t, w.Until("MIRROR", critical(verdict.Disconnected)).Since, before)
 
 	s.Each((*testbed.Proxy).Restore)
 	recovered := w.Until("", watch.Fresh)
@@ -106,15 +106,15 @@ func TestRetentionOvertakesACut(t *testing.T) {
 			}
 			s.primary.Publish(orders, 500)
 			if seesOrigin {
-				w.Until("", func(v *freshness.Verdict) bool { return v.Skipped == 450 })
+				w.Until("", func(v *verdict.Verdict) bool { return v.Skipped == 450 })
 			}
 			s.Each((*testbed.Proxy).Restore)
 			s.dr.WaitMessages("MIRROR", 60)
 			view.Restore()
 
-			after := w.Until("", watch.Is(freshness.Fresh, freshness.Warning))
+			after := w.Until("", watch.Is(verdict.Fresh, verdict.Warning))
 			require.EqualValues(t, 450, after.Skipped)
-			require.Equal(t, freshness.MessagesSkipped, after.Cause)
+			require.Equal(t, verdict.MessagesSkipped, after.Cause)
 		})
 	}
 }
@@ -146,11 +146,11 @@ func TestPrimarySiteDiesWithTheMetaLeader(t *testing.T) {
 	s.Each((*testbed.Proxy).Cut)
 	s.Primary.Stop()
 	for name, w := range watches {
-		first := *w.Until("MIRROR", critical(freshness.Disconnected))
+		first := *w.Until("MIRROR", critical(verdict.Disconnected))
 		require.True(t, first.RPO.Known, name)
 		require.False(t, first.Behind.Known, name)
 		require.False(t, w.Last.Targets[0].Complete, name)
-		w.Until("MIRROR", func(v *freshness.Verdict) bool { return v.RPO.Value > first.RPO.Value })
+		w.Until("MIRROR", func(v *verdict.Verdict) bool { return v.RPO.Value > first.RPO.Value })
 	}
 	watches["monitoring ports"].Check(watch.CheckCritical)
 	watches["system account"].Check(watch.CheckCritical)
@@ -166,17 +166,17 @@ func TestCopyLosesQuorum(t *testing.T) {
 	w := watch.New(t, s.MonitorURLs())
 	w.Until("MIRROR", watch.Fresh)
 	account := watch.New(t, []string{s.DR.Servers[0].URL("app")})
-	account.Until("MIRROR", func(v *freshness.Verdict) bool { return v.Reported })
+	account.Until("MIRROR", func(v *verdict.Verdict) bool { return v.Reported })
 
 	s.DR.Servers[1].Stop()
 	s.DR.Servers[2].Stop()
 	s.primary.Publish(orders, 5)
-	w.Until("", critical(freshness.NoLeader))
+	w.Until("", critical(verdict.NoLeader))
 	require.Len(t, w.Last.Links, 2)
 	mirror := w.Links("MIRROR")[0]
 	require.Equal(t, snapshot.Known[uint64](5), mirror.Behind)
 	require.False(t, mirror.Lag.Known, "no leader gives a lag")
-	account.Until("", critical(freshness.NoLeader))
+	account.Until("", critical(verdict.NoLeader))
 	w.Check(watch.CheckCritical)
 }
 
@@ -189,7 +189,7 @@ func TestOnlyLinkOnADeadServerIsUnobserved(t *testing.T) {
 	w.Until("", watch.Fresh)
 
 	s.DR.Stop()
-	w.Always(watch.Is(freshness.Unobserved, freshness.Unknown))
+	w.Always(watch.Is(verdict.Unobserved, verdict.Unknown))
 	w.For(watch.Threshold)
 	require.Len(t, w.Last.Links, 1)
 	require.GreaterOrEqual(t, w.Last.Links[0].RPO.Value, watch.Threshold)
@@ -212,8 +212,8 @@ func TestCopyOnADeadServerOfALiveCluster(t *testing.T) {
 		reply, err := s.dr.Conn.Request("$JS.API.STREAM.INFO.MIRROR", nil, 2*time.Second)
 		return err == nil && strings.Contains(string(reply.Data), "stream is offline")
 	})
-	w.Always(watch.Is(freshness.Unobserved, freshness.Unknown))
-	w.UntilAll("a list that names the copy as missing", func(a *freshness.Assessment) bool {
+	w.Always(watch.Is(verdict.Unobserved, verdict.Unknown))
+	w.UntilAll("a list that names the copy as missing", func(a *verdict.Assessment) bool {
 		return slices.Equal(a.Targets[0].Missed, []string{`1 of the streams did not answer, such as "MIRROR"`})
 	})
 	require.False(t, w.Last.Targets[0].Complete)
@@ -233,9 +233,9 @@ func TestMirrorOfAStaleMirror(t *testing.T) {
 	s.Each((*testbed.Proxy).Cut)
 	s.primary.Publish(orders, 5)
 	published := time.Now()
-	second := w.Until("SECOND", critical(freshness.Disconnected))
+	second := w.Until("SECOND", critical(verdict.Disconnected))
 	require.Len(t, w.Last.Links, 1)
-	require.Equal(t, freshness.UpstreamStale, second.Cause)
+	require.Equal(t, verdict.UpstreamStale, second.Cause)
 	require.GreaterOrEqual(t, second.RPO.Value, w.Last.Time.Sub(published))
 	w.Check(watch.CheckCritical, "--stream", "SECOND")
 }

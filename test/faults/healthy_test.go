@@ -12,10 +12,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/natslag/natslag"
-	"github.com/natslag/natslag/internal/freshness"
 	"github.com/natslag/natslag/internal/report"
 	"github.com/natslag/natslag/internal/testbed"
 	"github.com/natslag/natslag/internal/testbed/watch"
+	"github.com/natslag/natslag/internal/verdict"
 )
 
 func TestHealthyLinksNeverAlarm(t *testing.T) {
@@ -179,8 +179,8 @@ func TestHealthyLinksNeverAlarm(t *testing.T) {
 				test.during(s)
 			}
 			w.For(watch.Threshold + 2*time.Second)
-			w.Until("", func(v *freshness.Verdict) bool {
-				return watch.Fresh(v) || test.unproven && v.State == freshness.Unverified
+			w.Until("", func(v *verdict.Verdict) bool {
+				return watch.Fresh(v) || test.unproven && v.State == verdict.Unverified
 			})
 
 			if name != "source whose last message is a duplicate" {
@@ -211,7 +211,7 @@ func TestAThousandMessagesASecond(t *testing.T) {
 		level()
 	}
 	monitoring.For(watch.Threshold + 2*time.Second)
-	monitoring.UntilAll("both collectors to prove every link", func(a *freshness.Assessment) bool {
+	monitoring.UntilAll("both collectors to prove every link", func(a *verdict.Assessment) bool {
 		return report.Summarise(a).Fresh == 4 && report.Summarise(users.Last).Fresh == 4
 	})
 }
@@ -249,8 +249,8 @@ func TestNewLinkToAnOldBacklog(t *testing.T) {
 
 	s.Each(func(p *testbed.Proxy) { p.Throttle(400 << 10) })
 	s.both()
-	syncing := w.Until("MIRROR", watch.Is(freshness.CatchingUp, freshness.OK))
-	require.Equal(t, freshness.InitialSync, syncing.Cause, strconv.Quote(w.String()))
+	syncing := w.Until("MIRROR", watch.Is(verdict.CatchingUp, verdict.OK))
+	require.Equal(t, verdict.InitialSync, syncing.Cause, strconv.Quote(w.String()))
 	require.Greater(t, syncing.RPO.Value, 2*time.Second)
 	w.Until("", watch.Fresh)
 }

@@ -8,9 +8,9 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/require"
 
-	"github.com/natslag/natslag/internal/freshness"
 	"github.com/natslag/natslag/internal/testbed"
 	"github.com/natslag/natslag/internal/testbed/watch"
+	"github.com/natslag/natslag/internal/verdict"
 )
 
 // sharing makes BACKUP able to copy from SHOP, but for one subject. DECOY has an ORDERS too.
@@ -53,18 +53,18 @@ func importScene(t *testing.T, without string) (*scene, *watch.Watch) {
 func TestImportMissing(t *testing.T) {
 	t.Parallel()
 	for without, test := range map[string]struct {
-		states  []freshness.State
+		states  []verdict.State
 		subject string
 	}{
-		"api":      {[]freshness.State{freshness.Disconnected}, "service import of shop.API.CONSUMER.>"},
-		"delivery": {[]freshness.State{freshness.Stalled, freshness.Disconnected}, "stream import of deliver.backup.>"},
+		"api":      {[]verdict.State{verdict.Disconnected}, "service import of shop.API.CONSUMER.>"},
+		"delivery": {[]verdict.State{verdict.Stalled, verdict.Disconnected}, "stream import of deliver.backup.>"},
 	} {
 		t.Run(without, func(t *testing.T) {
 			t.Parallel()
 			_, w := importScene(t, without)
 			w.Always(notFresh)
 			broken := w.Until("", critical(test.states...))
-			require.Equal(t, freshness.ImportMissing, broken.Cause)
+			require.Equal(t, verdict.ImportMissing, broken.Cause)
 			require.Contains(t, strings.Join(broken.Evidence, " "), test.subject)
 
 			// A retry resets `active`, and must not clear the alarm.
@@ -81,8 +81,8 @@ func TestFlowControlImportMissing(t *testing.T) {
 	w.Until("", watch.Fresh)
 
 	s.primary.PublishSized(orders, 100, 64<<10)
-	stalled := w.Until("", critical(freshness.Stalled, freshness.Disconnected))
-	require.Equal(t, freshness.ImportMissing, stalled.Cause)
+	stalled := w.Until("", critical(verdict.Stalled, verdict.Disconnected))
+	require.Equal(t, verdict.ImportMissing, stalled.Cause)
 	require.Contains(t, strings.Join(stalled.Evidence, " "), "service import of $JS.FC.>")
 	require.Equal(t, 110-s.dr.Info("MIRROR").State.Msgs, stalled.Behind.Value)
 	w.Check(watch.CheckCritical)
@@ -96,9 +96,9 @@ func TestLeafDeniesFlowControl(t *testing.T) {
 	w.Until("", watch.Fresh)
 
 	s.primary.PublishSized(orders, 100, 64<<10)
-	w.Until("", critical(freshness.Stalled, freshness.Disconnected))
+	w.Until("", critical(verdict.Stalled, verdict.Disconnected))
 	if testbed.AtLeast(t, 14) {
-		w.Until("", func(v *freshness.Verdict) bool { return v.Cause == freshness.FlowControl })
+		w.Until("", func(v *verdict.Verdict) bool { return v.Cause == verdict.FlowControl })
 	}
 }
 
@@ -111,7 +111,7 @@ func TestExportRevokedByAReload(t *testing.T) {
 	s.Primary.Servers[0].Auth = sharing("delivery")
 	s.Primary.Servers[0].Reload()
 	s.primary.Publish(orders, 5)
-	require.Equal(t, freshness.ImportMissing, w.Until("", critical(freshness.Stalled, freshness.Disconnected)).Cause)
+	require.Equal(t, verdict.ImportMissing, w.Until("", critical(verdict.Stalled, verdict.Disconnected)).Cause)
 	w.Check(watch.CheckCritical)
 }
 
@@ -125,6 +125,6 @@ func TestLeafPermissionRevokedByAReload(t *testing.T) {
 	s.Each((*testbed.Proxy).Cut)
 	s.Each((*testbed.Proxy).Restore)
 	s.primary.Publish(orders, 5)
-	w.Until("", critical(freshness.Stalled, freshness.Disconnected))
+	w.Until("", critical(verdict.Stalled, verdict.Disconnected))
 	w.Check(watch.CheckCritical)
 }

@@ -7,9 +7,9 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/natslag/natslag"
-	"github.com/natslag/natslag/internal/freshness"
 	"github.com/natslag/natslag/internal/testbed"
 	"github.com/natslag/natslag/internal/testbed/watch"
+	"github.com/natslag/natslag/internal/verdict"
 )
 
 func TestMain(m *testing.M) { watch.Main(m) }
@@ -127,10 +127,10 @@ func (s *scene) probing() watch.Option {
 	return watch.Probing(s.Primary.URL(s.Primary.User), s.DR.URL(s.DR.User))
 }
 
-func critical(states ...freshness.State) func(*freshness.Verdict) bool {
-	return func(v *freshness.Verdict) bool {
+func critical(states ...verdict.State) func(*verdict.Verdict) bool {
+	return func(v *verdict.Verdict) bool {
 		for _, state := range states {
-			if v.State == state && v.Severity == freshness.Critical {
+			if v.State == state && v.Severity == verdict.Critical {
 				return true
 			}
 		}
@@ -138,4 +138,4 @@ func critical(states ...freshness.State) func(*freshness.Verdict) bool {
 	}
 }
 
-func notFresh(v *freshness.Verdict) bool { return v.State != freshness.Fresh }
+func notFresh(v *verdict.Verdict) bool { return v.State != verdict.Fresh }

@@ -8,13 +8,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/natslag/natslag"
-	"github.com/natslag/natslag/internal/freshness"
 	"github.com/natslag/natslag/internal/testbed"
 	"github.com/natslag/natslag/internal/testbed/watch"
+	"github.com/natslag/natslag/internal/verdict"
 )
 
-func originMissing(v *freshness.Verdict) bool {
-	return critical(freshness.Disconnected)(v) && v.Cause == freshness.OriginMissing
+func originMissing(v *verdict.Verdict) bool {
+	return critical(verdict.Disconnected)(v) && v.Cause == verdict.OriginMissing
 }
 
 func TestOriginNeverExisted(t *testing.T) {
@@ -23,7 +23,7 @@ func TestOriginNeverExisted(t *testing.T) {
 	s.both(link(func(l *jetstream.StreamSource) { l.Name = "MISSPELT" }))
 	w := s.watch()
 	w.Always(notFresh)
-	require.Equal(t, 10059, w.Until("", func(v *freshness.Verdict) bool { return originMissing(v) && v.ErrorCode != 0 }).ErrorCode)
+	require.Equal(t, 10059, w.Until("", func(v *verdict.Verdict) bool { return originMissing(v) && v.ErrorCode != 0 }).ErrorCode)
 	w.Check(watch.CheckCritical)
 }
 
@@ -52,8 +52,8 @@ func TestOriginLosesQuorum(t *testing.T) {
 			server.Stop()
 		}
 	}
-	blind := w.Until("", func(v *freshness.Verdict) bool { return v.Cause == freshness.OriginNoLeader })
-	require.NotEqual(t, freshness.OK, blind.Severity)
+	blind := w.Until("", func(v *verdict.Verdict) bool { return v.Cause == verdict.OriginNoLeader })
+	require.NotEqual(t, verdict.OK, blind.Severity)
 	require.False(t, blind.Behind.Known)
 }
 
@@ -71,23 +71,23 @@ func TestOriginRecreated(t *testing.T) {
 			s.primary.Delete("ORDERS")
 			s.primary.Origin("ORDERS")
 			s.primary.Publish(orders, messages)
-			require.Equal(t, freshness.OriginRecreated, w.Until("", critical(freshness.Diverged)).Cause)
+			require.Equal(t, verdict.OriginRecreated, w.Until("", critical(verdict.Diverged)).Cause)
 			cold := s.watch()
-			cold.Until("MIRROR", critical(freshness.Diverged))
+			cold.Until("MIRROR", critical(verdict.Diverged))
 			// With no probe and no position, nothing asks after a source whose origin is empty.
 			if messages > 0 || cold.ProbeMessages || testbed.AtLeast(t, 15) {
-				cold.Until("SOURCE", critical(freshness.Diverged))
+				cold.Until("SOURCE", critical(verdict.Diverged))
 			}
 
 			// Once the server has reconnected, all that it reports looks well.
-			stillDiverged := w.Always(func(v *freshness.Verdict) bool { return v.Key.Copy.Name != "MIRROR" || critical(freshness.Diverged)(v) })
+			stillDiverged := w.Always(func(v *verdict.Verdict) bool { return v.Key.Copy.Name != "MIRROR" || critical(verdict.Diverged)(v) })
 			s.primary.Publish(orders, 30)
 			testbed.WaitFor(t, "the mirror to resume", func() bool {
 				w.Assess()
 				return s.dr.Info("MIRROR").State.LastSeq == uint64(messages+30)
 			})
 			w.Assess()
-			s.watch().Until("MIRROR", critical(freshness.Diverged))
+			s.watch().Until("MIRROR", critical(verdict.Diverged))
 			w.Check(watch.CheckCritical, "--stream", "MIRROR")
 			if testbed.AtLeast(t, 15) {
 				w.Until("SOURCE", watch.Fresh)
@@ -115,14 +115,14 @@ func TestAMatchingNameIsNoProof(t *testing.T) {
 
 	w := watch.New(t, append(s.DR.MonitorURLs(), other.MonitorURL()))
 	w.Always(notFresh)
-	w.Until("", func(v *freshness.Verdict) bool {
-		return v.State == freshness.Unverified && v.Cause == freshness.OriginAmbiguous
+	w.Until("", func(v *verdict.Verdict) bool {
+		return v.State == verdict.Unverified && v.Cause == verdict.OriginAmbiguous
 	})
 
 	alone := watch.New(t, s.DR.MonitorURLs())
 	alone.Always(notFresh)
-	alone.Until("", func(v *freshness.Verdict) bool {
-		return v.Cause == freshness.OriginNotVisible && v.Severity == freshness.Unknown
+	alone.Until("", func(v *verdict.Verdict) bool {
+		return v.Cause == verdict.OriginNotVisible && v.Severity == verdict.Unknown
 	})
 	require.Contains(t, alone.Last.Links[0].Next, "domain primary")
 	alone.Check(watch.CheckUnknown)
@@ -144,7 +144,7 @@ func TestOriginsSeenOnlyByAccountUsers(t *testing.T) {
 	// A shared message proves a mirror's origin, but a source has none.
 	w := watch.New(t, users, probing)
 	w.Until("MIRROR", watch.Fresh)
-	w.Until("SOURCE", func(v *freshness.Verdict) bool { return v.Cause == freshness.OriginAmbiguous })
+	w.Until("SOURCE", func(v *verdict.Verdict) bool { return v.Cause == verdict.OriginAmbiguous })
 
 	watch.New(t, users, probing, func(c *natslag.Collector) {
 		c.Origins = []*natslag.Origin{{API: "$JS.primary.API", Domain: "primary", Account: "APP"}}
@@ -153,7 +153,7 @@ func TestOriginsSeenOnlyByAccountUsers(t *testing.T) {
 	// The copy's own user, asking through the link's prefix, goes where the link goes.
 	watch.New(t, users[1:], func(c *natslag.Collector) {
 		c.Sites = []*natslag.Site{{Servers: users[1:], JetStreamDomain: "primary"}}
-	}).UntilAll("both origins", func(a *freshness.Assessment) bool {
+	}).UntilAll("both origins", func(a *verdict.Assessment) bool {
 		return len(a.Links) == 2 && a.Links[0].OriginRate.Known && a.Links[1].OriginRate.Known && watch.Fresh(&a.Links[0])
 	})
 }

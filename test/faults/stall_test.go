@@ -10,10 +10,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/natslag/natslag"
-	"github.com/natslag/natslag/internal/freshness"
 	"github.com/natslag/natslag/internal/snapshot"
 	"github.com/natslag/natslag/internal/testbed"
 	"github.com/natslag/natslag/internal/testbed/watch"
+	"github.com/natslag/natslag/internal/verdict"
 )
 
 func full(c *jetstream.StreamConfig) { c.MaxMsgs, c.Discard = 10, jetstream.DiscardNew }
@@ -27,7 +27,7 @@ func TestCopyFull(t *testing.T) {
 
 			s.primary.Publish(orders, 7)
 			w.Always(notFresh)
-			require.Equal(t, freshness.CopyFull, w.Until("", critical(freshness.Stalled)).Cause)
+			require.Equal(t, verdict.CopyFull, w.Until("", critical(verdict.Stalled)).Cause)
 			if name == "unfiltered" {
 				require.Equal(t, snapshot.Known[uint64](7), w.Links("MIRROR")[0].Behind)
 				w.Check(watch.CheckCritical)
@@ -45,7 +45,7 @@ func TestCopySealed(t *testing.T) {
 	}
 	s.primary.Publish(orders, 3)
 	w.Always(notFresh)
-	require.Equal(t, freshness.CopySealed, w.Until("", critical(freshness.Stalled)).Cause)
+	require.Equal(t, verdict.CopySealed, w.Until("", critical(verdict.Stalled)).Cause)
 	w.Check(watch.CheckCritical)
 }
 
@@ -60,7 +60,7 @@ func TestSourceStalledWithoutProbes(t *testing.T) {
 	w.Assess()
 
 	s.primary.Trickle(orders, 5, 16)
-	w.Until("", critical(freshness.Stalled))
+	w.Until("", critical(verdict.Stalled))
 }
 
 func TestLinkSlowerThanThePublisher(t *testing.T) {
@@ -80,9 +80,9 @@ func TestLinkSlowerThanThePublisher(t *testing.T) {
 		return max(at.Sub(oldest.Time), 0)
 	}
 	compared := 0
-	untilCompared := func(wanted func(*freshness.Verdict) bool) {
+	untilCompared := func(wanted func(*verdict.Verdict) bool) {
 		before := s.dr.Info("MIRROR").State.LastSeq
-		w.Until("", func(v *freshness.Verdict) bool {
+		w.Until("", func(v *verdict.Verdict) bool {
 			after := s.dr.Info("MIRROR").State.LastSeq
 			require.True(t, v.RPO.Known)
 			require.GreaterOrEqual(t, v.RPO.Value, truth(after, w.Last.Time), "the recovery point understates")
@@ -96,17 +96,17 @@ func TestLinkSlowerThanThePublisher(t *testing.T) {
 
 	s.Each(func(p *testbed.Proxy) { p.Throttle(100 << 10) })
 	stop := s.primary.Trickle(orders, 100, 4<<10)
-	untilCompared(watch.Is(freshness.FallingBehind, freshness.Warning))
+	untilCompared(watch.Is(verdict.FallingBehind, verdict.Warning))
 	behind := w.Links("")[0]
-	require.Contains(t, []freshness.Cause{freshness.SlowLink, freshness.OriginOverloaded}, behind.Cause)
+	require.Contains(t, []verdict.Cause{verdict.SlowLink, verdict.OriginOverloaded}, behind.Cause)
 	require.True(t, behind.OriginRate.Known && behind.SyncRate.Known && behind.OriginByteRate.Known)
 	require.False(t, behind.CatchUp.Known)
 	w.Check(watch.CheckWarning, "--warning-after", "2s", "--critical-after", "1m")
 
 	stop()
 	s.Each(func(p *testbed.Proxy) { p.Throttle(200 << 10) })
-	untilCompared(func(v *freshness.Verdict) bool {
-		return watch.Is(freshness.CatchingUp, freshness.Warning)(v) && v.CatchUp.Known
+	untilCompared(func(v *verdict.Verdict) bool {
+		return watch.Is(verdict.CatchingUp, verdict.Warning)(v) && v.CatchUp.Known
 	})
 	s.Each((*testbed.Proxy).Restore)
 	untilCompared(watch.Fresh)
@@ -128,9 +128,9 @@ func TestSlowLinksOfAnOriginFullOfHoles(t *testing.T) {
 	for key := range 150 {
 		s.primary.PublishSized(fmt.Sprint("orders.", key), 1, 6<<10)
 	}
-	w.Until("", func(v *freshness.Verdict) bool {
+	w.Until("", func(v *verdict.Verdict) bool {
 		// In a pause the sync consumer is read, which would prove it in another way.
-		return watch.Is(freshness.CatchingUp, freshness.Warning)(v) && v.SyncRate.Value > 0
+		return watch.Is(verdict.CatchingUp, verdict.Warning)(v) && v.SyncRate.Value > 0
 	})
 	s.Each((*testbed.Proxy).Restore)
 	require.Zero(t, w.Until("", watch.Fresh).Skipped)
@@ -150,7 +150,7 @@ func TestFilteredLinksWithMessagesInTransit(t *testing.T) {
 	s.primary.Publish(orders, 4)
 	s.primary.Publish("orders.other", 100)
 	broken := w.Always(notFresh)
-	w.Until("", critical(freshness.Stalled, freshness.Disconnected))
+	w.Until("", critical(verdict.Stalled, verdict.Disconnected))
 
 	broken()
 	s.Each((*testbed.Proxy).Restore)
@@ -171,7 +171,7 @@ func TestFilteredLinksDrainingABurst(t *testing.T) {
 		s.primary.PublishSized(orders, 1, 6<<10)
 		s.primary.Publish("orders.other", 2)
 	}
-	w.Until("", watch.Is(freshness.CatchingUp, freshness.Warning))
+	w.Until("", watch.Is(verdict.CatchingUp, verdict.Warning))
 	for _, link := range w.Last.Links {
 		require.GreaterOrEqual(t, link.Behind.Value, 160-s.dr.Info(link.Key.Copy.Name).State.Msgs, link.Key.Copy.Name)
 	}
@@ -204,10 +204,10 @@ func TestThresholdsOfOneStream(t *testing.T) {
 
 	s.Each((*testbed.Proxy).Cut)
 	s.primary.Publish(orders, 5)
-	w.Always(func(v *freshness.Verdict) bool {
+	w.Always(func(v *verdict.Verdict) bool {
 		return watch.Quiet(v) || v.Key.Copy.Name != "DEFAULT" && v.Key.Copy.Name != "OVERRIDDEN"
 	})
 	for _, name := range []string{"SEEN", "LAG", "BUDGET"} {
-		w.Until(name, critical(freshness.Disconnected))
+		w.Until(name, critical(verdict.Disconnected))
 	}
 }

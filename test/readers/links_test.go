@@ -9,9 +9,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/natslag/natslag"
-	"github.com/natslag/natslag/internal/freshness"
 	"github.com/natslag/natslag/internal/testbed"
 	"github.com/natslag/natslag/internal/testbed/watch"
+	"github.com/natslag/natslag/internal/verdict"
 )
 
 func mirrorOf(name, origin string) jetstream.StreamConfig {
@@ -171,7 +171,7 @@ func TestActiveOfMinusOne(t *testing.T) {
 	}})
 	for name, w := range readers(t, site) {
 		link := whole(t, w, 1).One(t, "link", "origin_api=$JS.nowhere.API")
-		require.Subset(t, link.Fields, map[string]any{"active_unknown": int64(1), "state_code": int64(freshness.Disconnected)}, name)
+		require.Subset(t, link.Fields, map[string]any{"active_unknown": int64(1), "state_code": int64(verdict.Disconnected)}, name)
 		require.NotContains(t, link.Fields, "active_seconds", name)
 		require.NotContains(t, link.Fields, "behind", name)
 		require.NotContains(t, link.Fields, "rpo_seconds", name)
@@ -268,12 +268,12 @@ func TestProbesFindWhatIsLackingAndNothingElse(t *testing.T) {
 	}
 
 	w := watch.New(t, nil, watch.Probing(site.URL("app")))
-	provenSource := map[bool]freshness.State{true: freshness.Fresh, false: freshness.Unverified}[testbed.AtLeast(t, 10)]
-	w.Always(func(v *freshness.Verdict) bool {
-		return v.Key.Kind == "source" && v.State == provenSource || v.Key.Kind == "mirror" && v.State != freshness.Fresh
+	provenSource := map[bool]verdict.State{true: verdict.Fresh, false: verdict.Unverified}[testbed.AtLeast(t, 10)]
+	w.Always(func(v *verdict.Verdict) bool {
+		return v.Key.Kind == "source" && v.State == provenSource || v.Key.Kind == "mirror" && v.State != verdict.Fresh
 	})
 	for _, copied := range []string{"ALL-FILE", "ALL-MEMORY", "SOME-FILE", "SOME-MEMORY"} {
-		w.Until(copied, watch.Is(freshness.Stalled, freshness.Critical))
+		w.Until(copied, watch.Is(verdict.Stalled, verdict.Critical))
 	}
 }
 

@@ -15,9 +15,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/natslag/natslag"
-	"github.com/natslag/natslag/internal/freshness"
 	"github.com/natslag/natslag/internal/testbed"
 	"github.com/natslag/natslag/internal/testbed/watch"
+	"github.com/natslag/natslag/internal/verdict"
 )
 
 // leafIDs change when a leaf connection is closed, even if it comes back.
@@ -65,7 +65,7 @@ func TestSmallMaxPayloadClosesNoConnection(t *testing.T) {
 	before := leafIDs(t, estate)
 
 	system := watch.New(t, []string{estate.Primary.URL("sys")}, unhurried)
-	system.UntilAll("the leaf to be left unasked", func(a *freshness.Assessment) bool {
+	system.UntilAll("the leaf to be left unasked", func(a *verdict.Assessment) bool {
 		return strings.Contains(strings.Join(a.Targets[0].Missed, " "), "would close the leaf connection")
 	})
 	account := watch.New(t, []string{estate.Primary.URL("app")}, unhurried, func(c *natslag.Collector) { c.JetStreamDomain = "dr" })
@@ -92,7 +92,7 @@ func TestProbesNeverCrossALeaf(t *testing.T) {
 		c.Sites = []*natslag.Site{{Servers: natslag.Strings{tapped}, JetStreamDomain: "primary"}}
 	}
 	w := watch.New(t, nil, watch.Probing(tapped), across)
-	w.Until("BIG", func(v *freshness.Verdict) bool { return v.Cause == freshness.PositionUnknown && v.OriginRate.Known })
+	w.Until("BIG", func(v *verdict.Verdict) bool { return v.Cause == verdict.PositionUnknown && v.OriginRate.Known })
 	require.NotContains(t, sent.String(), "MSG.GET")
 
 	// A user at the origin's end can probe.

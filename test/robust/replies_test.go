@@ -17,9 +17,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/natslag/natslag"
-	"github.com/natslag/natslag/internal/freshness"
 	"github.com/natslag/natslag/internal/testbed"
 	"github.com/natslag/natslag/internal/testbed/watch"
+	"github.com/natslag/natslag/internal/verdict"
 )
 
 func says(body string) http.HandlerFunc {
@@ -113,12 +113,12 @@ func TestFrozenClientConnection(t *testing.T) {
 	proxy := testbed.NewProxy(t, server.ClientPort)
 	through := strings.Replace(server.URL("sys"), testbed.Loopback(server.ClientPort), testbed.Loopback(proxy.Port), 1)
 	w := watch.New(t, []string{through, server.MonitorURL()}, small)
-	w.UntilAll("both targets", func(a *freshness.Assessment) bool { return a.Targets[0].Complete })
+	w.UntilAll("both targets", func(a *verdict.Assessment) bool { return a.Targets[0].Complete })
 	proxy.Freeze()
 	require.ErrorContains(t, w.Assess().Targets[0].Err, "timed out")
 	require.True(t, watch.Fresh(w.Links("COPY")[0]))
 	proxy.Restore()
-	w.UntilAll("both targets again", func(a *freshness.Assessment) bool { return a.Targets[0].Complete })
+	w.UntilAll("both targets again", func(a *verdict.Assessment) bool { return a.Targets[0].Complete })
 }
 
 // edited passes on a real server's pages, with its /jsz changed.
@@ -166,7 +166,7 @@ func TestALinkThatCannotBeDecodedIsNotGone(t *testing.T) {
 	})})
 	w.Until("COPY", watch.Fresh)
 	odd.Store(true)
-	w.Until("COPY", watch.Is(freshness.Unobserved, freshness.Unknown))
+	w.Until("COPY", watch.Is(verdict.Unobserved, verdict.Unknown))
 }
 
 func TestImpossibleValuesAreLeftOutWithOneWarning(t *testing.T) {

@@ -11,10 +11,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/natslag/natslag"
-	"github.com/natslag/natslag/internal/freshness"
 	"github.com/natslag/natslag/internal/logging"
 	"github.com/natslag/natslag/internal/report"
 	"github.com/natslag/natslag/internal/testbed"
+	"github.com/natslag/natslag/internal/verdict"
 	"github.com/natslag/natslag/plugins/execd"
 )
 
@@ -29,12 +29,12 @@ type Watch struct {
 	*natslag.Collector
 	Logged testbed.Output
 	// Last is the latest gather's result.
-	Last *freshness.Assessment
+	Last *verdict.Assessment
 	// Between runs ahead of each call to Assess, if it is set.
 	Between func()
 
 	t      *testing.T
-	always []func(*freshness.Verdict) bool
+	always []func(*verdict.Verdict) bool
 }
 
 // Option changes a collector before it starts.
@@ -60,14 +60,14 @@ func New(t *testing.T, servers []string, options ...Option) *Watch {
 }
 
 // Always fails the test at any later gather that has a link for which rule is false.
-func (w *Watch) Always(rule func(*freshness.Verdict) bool) (until func()) {
+func (w *Watch) Always(rule func(*verdict.Verdict) bool) (until func()) {
 	w.always = append(w.always, rule)
 	at := len(w.always) - 1
-	return func() { w.always[at] = func(*freshness.Verdict) bool { return true } }
+	return func() { w.always[at] = func(*verdict.Verdict) bool { return true } }
 }
 
 // Assess gathers once.
-func (w *Watch) Assess() *freshness.Assessment {
+func (w *Watch) Assess() *verdict.Assessment {
 	w.t.Helper()
 	if w.Between != nil {
 		w.Between()
@@ -102,7 +102,7 @@ func (w *Watch) String() string {
 }
 
 // UntilAll gathers until the whole result is as wanted.
-func (w *Watch) UntilAll(what string, wanted func(*freshness.Assessment) bool) *freshness.Assessment {
+func (w *Watch) UntilAll(what string, wanted func(*verdict.Assessment) bool) *verdict.Assessment {
 	w.t.Helper()
 	for deadline := time.Now().Add(testbed.Patience); !wanted(w.Assess()); time.Sleep(interval) {
 		if time.Now().After(deadline) {
@@ -114,9 +114,9 @@ func (w *Watch) UntilAll(what string, wanted func(*freshness.Assessment) bool) *
 
 // Until gathers until there are links of the copy, and all are as wanted. An empty name is any
 // copy. It returns the first.
-func (w *Watch) Until(stream string, wanted func(*freshness.Verdict) bool) *freshness.Verdict {
+func (w *Watch) Until(stream string, wanted func(*verdict.Verdict) bool) *verdict.Verdict {
 	w.t.Helper()
-	w.UntilAll(fmt.Sprintf("the links of %q", stream), func(*freshness.Assessment) bool {
+	w.UntilAll(fmt.Sprintf("the links of %q", stream), func(*verdict.Assessment) bool {
 		links := w.Links(stream)
 		for _, link := range links {
 			if !wanted(link) {
@@ -129,8 +129,8 @@ func (w *Watch) Until(stream string, wanted func(*freshness.Verdict) bool) *fres
 }
 
 // Links gives a copy's links in the last gather.
-func (w *Watch) Links(stream string) []*freshness.Verdict {
-	var links []*freshness.Verdict
+func (w *Watch) Links(stream string) []*verdict.Verdict {
+	var links []*verdict.Verdict
 	for i := range w.Last.Links {
 		if link := &w.Last.Links[i]; stream == "" || link.Key.Copy.Name == stream {
 			links = append(links, link)
@@ -143,16 +143,16 @@ func (w *Watch) Links(stream string) []*freshness.Verdict {
 func (w *Watch) For(span time.Duration) {
 	w.t.Helper()
 	began := time.Now()
-	w.UntilAll("the time to pass", func(a *freshness.Assessment) bool { return a.Time.Sub(began) > span })
+	w.UntilAll("the time to pass", func(a *verdict.Assessment) bool { return a.Time.Sub(began) > span })
 }
 
 // Is wants a state and a severity.
-func Is(state freshness.State, severity freshness.Severity) func(*freshness.Verdict) bool {
-	return func(v *freshness.Verdict) bool { return v.State == state && v.Severity == severity }
+func Is(state verdict.State, severity verdict.Severity) func(*verdict.Verdict) bool {
+	return func(v *verdict.Verdict) bool { return v.State == state && v.Severity == severity }
 }
 
 // Fresh wants a link that is proven well.
-func Fresh(v *freshness.Verdict) bool { return Is(freshness.Fresh, freshness.OK)(v) }
+func Fresh(v *verdict.Verdict) bool { return Is(verdict.Fresh, verdict.OK)(v) }
 
 // Quiet wants no alarm.
-func Quiet(v *freshness.Verdict) bool { return v.Severity < freshness.Warning }
+func Quiet(v *verdict.Verdict) bool { return v.Severity < verdict.Warning }

@@ -20,10 +20,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/natslag/natslag/internal/freshness"
 	"github.com/natslag/natslag/internal/logging"
 	"github.com/natslag/natslag/internal/snapshot"
 	"github.com/natslag/natslag/internal/testbed"
+	"github.com/natslag/natslag/internal/verdict"
 	"github.com/natslag/natslag/plugins/netdata"
 )
 
@@ -45,7 +45,7 @@ type scripted struct {
 	was               bool
 }
 
-func (s *scripted) Assess(context.Context) (*freshness.Assessment, error) {
+func (s *scripted) Assess(context.Context) (*verdict.Assessment, error) {
 	var on int64
 	troubled := s.troubled.Load()
 	if troubled {
@@ -56,11 +56,11 @@ func (s *scripted) Assess(context.Context) (*freshness.Assessment, error) {
 	}
 	s.was = troubled
 
-	link := func(name string, severity freshness.Severity, skipped, losses int64) freshness.Verdict {
+	link := func(name string, severity verdict.Severity, skipped, losses int64) verdict.Verdict {
 		key := snapshot.LinkKey{Copy: snapshot.StreamKey{Name: name}, LinkID: snapshot.LinkID{Kind: snapshot.Mirror, Origin: "ORIGIN"}}
 		key.Copy.Account, key.Copy.Cluster = "APP", "dr"
-		return freshness.Verdict{
-			Key: key, Severity: severity * freshness.Severity(on), Skipped: uint64(skipped * s.episodes), ContactLosses: uint64(losses * s.episodes),
+		return verdict.Verdict{
+			Key: key, Severity: severity * verdict.Severity(on), Skipped: uint64(skipped * s.episodes), ContactLosses: uint64(losses * s.episodes),
 		}
 	}
 	server := func(name string, inflight, errorsEachGather, slowGateways int64) *snapshot.Server {
@@ -75,16 +75,16 @@ func (s *scripted) Assess(context.Context) (*freshness.Assessment, error) {
 	if troubled {
 		down.Err = errors.New("refused")
 	}
-	return &freshness.Assessment{
+	return &verdict.Assessment{
 		Time: time.Now(),
-		Links: []freshness.Verdict{
-			link("bad-critical", freshness.Critical, 0, 0), link("bad-warning", freshness.Warning, 0, 0), link("bad-unknown", freshness.Unknown, 0, 0),
-			link("bad-skipping", freshness.OK, 1, 0), link("bad-flapping", freshness.OK, 0, 3), link("near", freshness.OK, 0, 2),
+		Links: []verdict.Verdict{
+			link("bad-critical", verdict.Critical, 0, 0), link("bad-warning", verdict.Warning, 0, 0), link("bad-unknown", verdict.Unknown, 0, 0),
+			link("bad-skipping", verdict.OK, 1, 0), link("bad-flapping", verdict.OK, 0, 3), link("near", verdict.OK, 0, 2),
 		},
 		Servers: []*snapshot.Server{bad, near},
-		Gateways: []freshness.Gateway{
-			{Server: bad, Gateway: snapshot.Gateway{Name: "east"}, Severity: freshness.Critical * freshness.Severity(on)},
-			{Server: near, Gateway: snapshot.Gateway{Name: "east"}, Severity: freshness.Unknown * freshness.Severity(on)},
+		Gateways: []verdict.Gateway{
+			{Server: bad, Gateway: snapshot.Gateway{Name: "east"}, Severity: verdict.Critical * verdict.Severity(on)},
+			{Server: near, Gateway: snapshot.Gateway{Name: "east"}, Severity: verdict.Unknown * verdict.Severity(on)},
 		},
 		Targets: []snapshot.Target{down, {Name: "bad-partial", Complete: !troubled}, {Name: "near", Complete: true}},
 	}, nil

@@ -1,0 +1,64 @@
+package diagnose
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/natslag/natslag/internal/evidence"
+	"github.com/natslag/natslag/internal/verdict"
+)
+
+// The causes here are about what the copy holds, however well the link runs now.
+
+const keepLonger = "Make the origin keep messages for longer than an outage lasts."
+
+func (d *diagnoser) skipped() diagnosis {
+	if d.Loss != evidence.Skipped {
+		return diagnosis{}
+	}
+	text := fmt.Sprintf("The link went past %s that the copy never stored.", messages(d.Totals.LastSkipped))
+	if d.HistoryGap.Value >= d.Totals.LastSkipped && !d.IsMirror() {
+		return diagnosis{verdict.MessagesSkipped, text, "The origin still holds them. To copy them, remove the source and add it with opt_start_seq."}
+	}
+	return diagnosis{verdict.MessagesSkipped, text, "The link will not go back for them. " + keepLonger}
+}
+
+func (d *diagnoser) possiblySkipped() diagnosis {
+	if d.Loss != evidence.PossiblySkipped {
+		return diagnosis{}
+	}
+	return diagnosis{
+		verdict.PossiblySkipped,
+		fmt.Sprintf("While the link was behind, %s ago, the origin dropped messages that may have been this link's.", spell(d.Now.Since(d.Totals.PossiblySkippedAt))),
+		"Check what the copy holds from that time. " + keepLonger,
+	}
+}
+
+func (d *diagnoser) historySuspect() diagnosis {
+	if d.Sameness != evidence.Suspect {
+		return diagnosis{}
+	}
+	return diagnosis{
+		verdict.HistorySuspect,
+		"The sequences and timestamps of the copy and the origin do not fit in one order. Clocks that differ can do that too.",
+		"If it lasts, compare the copy's last message with the origin's of the same sequence.",
+	}
+}
+
+func (d *diagnoser) originRecreated() diagnosis {
+	var text string
+	switch c := d.Conflict; c.Kind {
+	case evidence.NewHistory:
+		text = fmt.Sprintf("The origin started a new history, and the copy holds the old one up to sequence %d.", c.UpTo)
+	case evidence.TwoTimestamps:
+		text = fmt.Sprintf("Sequence %d is stamped %s in the copy and %s in the origin.",
+			c.Seq, c.InCopy.Time().Format(time.RFC3339Nano), c.InOrigin.Time().Format(time.RFC3339Nano))
+	case evidence.Ahead:
+		text = fmt.Sprintf("The copy was at sequence %d when the origin ended at %d.", c.Seq, c.Head)
+	case evidence.OlderThanOrigin:
+		text = fmt.Sprintf("The copy had sequence %d before the origin stored its message of that number.", c.Seq)
+	case evidence.TooFewMessages:
+		text = "The copy is older than its origin, and has stored too few messages to hold all of the origin's."
+	}
+	return diagnosis{verdict.OriginRecreated, text, "Back up the copy, then decide which history to keep."}
+}

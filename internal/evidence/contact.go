@@ -1,0 +1,114 @@
+package evidence
+
+import (
+	"time"
+
+	"github.com/natslag/natslag/internal/snapshot"
+)
+
+const (
+	// longestHeartbeat is the most that `active` shows on a link that is well. Heartbeats come each second.
+	longestHeartbeat = 1500 * time.Millisecond
+	// silentAfter is an `active` that means no contact.
+	silentAfter = 3 * time.Second
+	// believedAfter is how long heartbeats must last before lost contact counts as back.
+	believedAfter = 3 * time.Second
+)
+
+// Liveness says whether the copy hears from its origin.
+type Liveness int
+
+// Liveness, from the worst to the best.
+const (
+	// NotRead is for a link whose leader was not read.
+	NotRead Liveness = iota
+	Silent
+	// Retrying is a fresh `active` that is only the server trying again.
+	Retrying
+	// Returning is contact after a silence, which has not held long enough to be believed.
+	Returning
+	Alive
+	// Steady is Alive, with no heartbeat missed.
+	Steady
+)
+
+// Lost reports whether the link is known to be without contact.
+func (l Liveness) Lost() bool { return l >= Silent && l <= Returning }
+
+// Contact answers whether the link is alive. A retry resets `active` too, so contact that was lost
+// is believed again only once messages move or it has held for a while.
+type Contact struct {
+	Liveness Liveness
+	// Relapses counts the times that it fell silent again before it was believed.
+	Relapses       int
+	SteadySince    snapshot.Instant
+	SteadyReadings int
+	PathWasDown    bool
+}
+
+// lastContact is not known if there has been none since the copy's leader took over.
+func lastContact(o *Observation) snapshot.Span {
+	if o.Status == nil || !o.Status.Active.Known {
+		return snapshot.Span{}
+	}
+	active, read := o.Status.Active.Value, o.Copy.Clock.Window
+	return snapshot.Span{Earliest: read.Asked.Add(-active), Latest: read.Answered.Add(-active)}
+}
+
+// update takes in a reading from the copy's leader.
+func (c *Contact) update(o *Observation, movement Movement) {
+	heard := o.Status != nil && o.Status.Active.Known && o.ErrorCode() != snapshot.CodeStreamNotFound &&
+		o.Status.Active.Value < min(silentAfter, max(o.CriticalAfter, longestHeartbeat))
+	// A 2.10 source retries on a tick that gathers can fall in step with, so `active` may never show the cut.
+	// Messages that keep coming overrule that: they have another way.
+	onlyRetries := o.PathDown && !o.IsMirror() && (movement != Moved || !c.PathWasDown)
+	c.PathWasDown = o.PathDown
+	steady := heard && !onlyRetries && o.Status.Active.Value <= longestHeartbeat
+	if steady {
+		c.SteadySince, c.SteadyReadings = snapshot.Earlier(c.SteadySince, o.Now), c.SteadyReadings+1
+	} else {
+		c.SteadySince, c.SteadyReadings = 0, 0
+	}
+	believed := !c.Liveness.Lost() || movement == Moved ||
+		o.Now.Since(c.SteadySince) >= believedAfter && c.SteadyReadings >= 2+min(c.Relapses, 2)
+
+	switch {
+	case !heard:
+		if c.Liveness == Retrying || c.Liveness == Returning {
+			c.Relapses++
+		}
+		c.Liveness = Silent
+	case onlyRetries, !believed && c.Relapses > 0:
+		c.Liveness = Retrying
+	case !believed:
+		c.Liveness = Returning
+	case steady:
+		c.Liveness, c.Relapses = Steady, 0
+	default:
+		c.Liveness, c.Relapses = Alive, 0
+	}
+}
+
+// silentSince is a time since which a Silent link is proven to have had no contact.
+func silentSince(o *Observation, life *Life) snapshot.Instant {
+	if o.Status == nil {
+		return 0
+	}
+	if o.Status.Active.Known {
+		return lastContact(o).Latest
+	}
+	// -1 is no contact since this leader took over, which is after each of these.
+	stream := o.Copy
+	since, told := life.Born, false
+	if host := stream.Host(); host != nil && host.Uptime.Known {
+		since, told = max(since, stream.Clock.Answered.Add(-host.Uptime.Value)), !stream.Replicated
+	}
+	if stream.LeaderSince.Known() {
+		since, told = max(since, stream.By(stream.LeaderSince)), true
+	}
+	// Untold, the takeover may have been a moment ago. Only a cold start has nothing better to go by.
+	if !told && life.WatchedSince < stream.Clock.Answered {
+		return 0
+	}
+	return since
+}

@@ -1,0 +1,98 @@
+package evidence
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/natslag/natslag/internal/snapshot"
+)
+
+// Facts are what an Observation and a Memory prove together.
+type Facts struct {
+	Life Life
+	// FirstReading is true when the copy's leader had not been read before.
+	FirstReading bool
+	// Position is known where it is exact, and Covered is the sequence up to which nothing is lacking.
+	Position   snapshot.Maybe[uint64]
+	Covered    uint64
+	Movement   Movement
+	StillSince snapshot.Instant
+	// WroteBy is the latest time at which the link can have stored its last message.
+	WroteBy snapshot.Instant
+
+	Contact     Liveness
+	SilentSince snapshot.Instant
+	Refusal     Refusal
+
+	Gap     Gap
+	Recency Recency
+	// LackingSince is a time by which the origin had accepted a message that is lacking, and
+	// RecoveryPoint is one by which it had accepted none.
+	LackingSince, RecoveryPoint snapshot.Instant
+	// HasSyncConsumer is true once the link's sync consumer has been read.
+	HasSyncConsumer bool
+
+	Sameness Sameness
+	Conflict *Conflict
+	Loss     Loss
+	Totals   Totals
+
+	Behind, Dropped, HistoryGap snapshot.Maybe[uint64]
+	// SyncRate is in the origin's sequences a second.
+	SyncRate snapshot.Maybe[float64]
+}
+
+// Recency sets the copy against earlier readings of its origin.
+type Recency int
+
+// Recency, from the worst to the best.
+const (
+	Outdated Recency = iota
+	// NearlyRecent is a moving copy that may be Recent, where holes or a filter keep that from being proven.
+	NearlyRecent
+	// Recent is a copy that has all that the origin had when the two were last compared, however long ago.
+	Recent
+	// OneGatherOld is a copy that has all that the origin had in the gather before.
+	OneGatherOld
+)
+
+// Loss says whether the link has lately passed messages that it was owed.
+type Loss int
+
+// The kinds of Loss.
+const (
+	NoLoss Loss = iota
+	PossiblySkipped
+	Skipped
+)
+
+// LackingFor is the proven age of a lacking message, which is no older than the link.
+func (f *Facts) LackingFor(now snapshot.Instant) time.Duration {
+	return min(now.Since(f.LackingSince), now.Since(f.Life.Born))
+}
+
+// Describe gives the facts on one line, for --debug.
+func (f *Facts) Describe(now snapshot.Instant) string {
+	count := func(value snapshot.Maybe[uint64]) string {
+		if !value.Known {
+			return "?"
+		}
+		return fmt.Sprint(value.Value)
+	}
+	age := func(then snapshot.Instant) string {
+		if !then.Known() {
+			return "?"
+		}
+		return now.Since(then).Round(time.Millisecond).String()
+	}
+	return fmt.Sprintf("position=%s covered=%d movement=%s contact=%s gap=%s recency=%s behind=%s dropped=%s lacking_for=%s recovery_point=%s history=%s loss=%s refusal=%s",
+		count(f.Position), f.Covered,
+		[...]string{"unclear", "still", "moved"}[f.Movement],
+		[...]string{"not_read", "silent", "retrying", "returning", "alive", "steady"}[f.Contact],
+		[...]string{"unproven", "caught_up", "explainable", "lacking_by_lag", "lacking"}[f.Gap],
+		[...]string{"outdated", "nearly_recent", "recent", "one_gather_old"}[f.Recency],
+		count(f.Behind), count(f.Dropped), age(f.LackingSince), age(f.RecoveryPoint),
+		[...]string{"same", "suspect", "diverged"}[f.Sameness],
+		[...]string{"none", "possible", "skipped"}[f.Loss],
+		[...]string{"none", "possible", "full", "sealed"}[f.Refusal])
+}

@@ -1,0 +1,51 @@
+package evidence
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/natslag/natslag/internal/snapshot"
+)
+
+// Serves reports whether the consumer's metadata names that copy.
+func Serves(c *snapshot.SyncConsumer, copied *snapshot.StreamKey) bool {
+	return c.CopyName == copied.Name && c.CopyAccount == copied.Account && c.CopyDomain == copied.Domain
+}
+
+// syncConsumer finds the link's consumer, and gives the number of links that could own it. Sources
+// that differ only in their destination have consumers that look alike, so each is held to the worst.
+func (o *Observation) syncConsumer() (found snapshot.SyncConsumer, twins int) {
+	if o.Link == nil || len(o.Origin.Consumers) == 0 {
+		return found, 0
+	}
+	filters := o.Link.Filters()
+	var matching []*snapshot.SyncConsumer
+	for _, name := range [...]string{o.Copy.Key.Name, ""} {
+		all := o.Origin.Consumers[name]
+		for i := range all {
+			c := &all[i]
+			if o.hasOwnConsumer() && c.Name == o.Link.Consumer || !o.hasOwnConsumer() && Serves(c, &o.Copy.Key) && slices.Equal(c.Filters, filters) {
+				matching = append(matching, c)
+			}
+		}
+	}
+	for i := range o.Config.Links {
+		other := &o.Config.Links[i]
+		if other.ID.Origin == o.ID.Origin && other.ID.API == o.ID.API && other.Consumer == o.Link.Consumer && slices.Equal(other.Filters(), filters) {
+			twins++
+		}
+	}
+	// Abandoned consumers linger.
+	slices.SortFunc(matching, func(a, b *snapshot.SyncConsumer) int {
+		return cmp.Or(cmp.Compare(b.Created, a.Created), cmp.Compare(a.Name, b.Name))
+	})
+	if twins == 0 || len(matching) < twins {
+		return found, 0
+	}
+	found = *matching[0]
+	for _, twin := range matching[1:twins] {
+		found.Sent, found.Reached, found.Pending = max(found.Sent, twin.Sent), min(found.Reached, twin.Reached), max(found.Pending, twin.Pending)
+		found.StartSeq, found.Head = min(found.StartSeq, twin.StartSeq), min(found.Head, twin.Head)
+	}
+	return found, twins
+}

@@ -1,0 +1,171 @@
+package freshness
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/natslag/natslag/internal/evidence"
+	"github.com/natslag/natslag/internal/snapshot"
+	"github.com/natslag/natslag/internal/topology"
+	"github.com/natslag/natslag/internal/verdict"
+)
+
+// copied is a stream that has links.
+type copied struct {
+	accountName string
+	created     snapshot.Stamp
+	where       topology.Whereabouts
+	// config is nil until it is read.
+	config   *snapshot.Config
+	links    []*link
+	lastSeen snapshot.Instant
+
+	// stream is this gather's reading, or nil.
+	stream *snapshot.Stream
+}
+
+// link is all that is kept about one link.
+type link struct {
+	key  snapshot.LinkKey
+	copy *copied
+	// config is the link's part of the copy's.
+	config *snapshot.LinkConfig
+	// origin is nil until it is found. searchedAt is when sync consumers were last read to find it.
+	origin     *origin
+	searchedAt snapshot.Instant
+
+	reported bool
+	override *Override
+	mapping  *Mapping
+
+	memory evidence.Memory
+	alarm  alarm
+
+	// For the gather under way. listedIn is the last one whose snapshot named the link.
+	listedIn   int
+	status     *snapshot.LinkStatus
+	candidates []*snapshot.Stream
+	verdict    *verdict.Verdict
+}
+
+// matchLinks pairs the snapshot's links with their history, and forgets those that are gone.
+func (g *gather) matchLinks() {
+	seen, changed := 0, false
+	for key, stream := range g.snap.Streams {
+		c := g.copies[key]
+		if c == nil && !stream.IsCopy() {
+			continue
+		}
+		if c == nil {
+			c = &copied{accountName: stream.AccountName, created: stream.Created}
+			g.copies[key] = c
+		}
+		seen++
+		changed = g.readCopy(c, stream) || changed
+	}
+	if seen < len(g.copies) {
+		changed = g.forgetGone() || changed
+	}
+	if changed {
+		g.listLinks()
+	}
+}
+
+// readCopy reports whether the copy's links have changed. A follower's config may be out of date, so
+// it only shows the links of a copy that is not known yet.
+func (g *gather) readCopy(c *copied, stream *snapshot.Stream) (changed bool) {
+	c.stream, c.lastSeen = stream, stream.Clock.Answered
+	c.where.Note(stream)
+	leads := stream.Role == snapshot.Leader
+	if !leads && len(c.links) > 0 {
+		return false
+	}
+	if !stream.CreatedAt(c.created) {
+		g.restart(c, stream)
+	}
+
+	// Links mostly come in the order of the gather before.
+	next := 0
+	find := func(id snapshot.LinkID) *link {
+		for range c.links {
+			l := c.links[next%len(c.links)]
+			if next++; l.key.LinkID == id {
+				l.listedIn = g.gathers
+				return l
+			}
+		}
+		changed = true
+		return g.addLink(c, stream, id)
+	}
+	if stream.Config != nil {
+		c.config = stream.Config
+		for i := range c.config.Links {
+			find(c.config.Links[i].ID).config = &c.config.Links[i]
+		}
+	}
+	for i := range stream.Links {
+		if l := find(stream.Links[i].ID); leads {
+			l.status = &stream.Links[i]
+		}
+	}
+	before := len(c.links)
+	c.links = slices.DeleteFunc(c.links, func(l *link) bool { return l.listedIn != g.gathers })
+	return changed || len(c.links) != before
+}
+
+// restart handles a copy whose `created` has changed. A server's restart can change it too, to another time in the past.
+func (g *gather) restart(c *copied, stream *snapshot.Stream) {
+	for _, l := range c.links {
+		if stream.By(stream.Created) > l.memory.Life.WatchedSince {
+			l.memory.Reset(evidence.CopyRecreated)
+			l.memory.Life, l.alarm, l.origin = g.newLife(stream), alarm{}, nil
+		}
+	}
+	c.created = stream.Created
+}
+
+func (g *gather) addLink(c *copied, stream *snapshot.Stream, id snapshot.LinkID) *link {
+	l := &link{key: snapshot.LinkKey{Copy: stream.Key, LinkID: id}, copy: c, listedIn: g.gathers}
+	l.memory.Life = g.newLife(stream)
+	l.reported, l.override = g.policy.Reported.picks(l), g.policy.overrideFor(l)
+	if at := slices.IndexFunc(g.policy.Mappings, func(m Mapping) bool { return m.covers(l) }); at >= 0 {
+		l.mapping = &g.policy.Mappings[at]
+	}
+	c.links = append(c.links, l)
+	return l
+}
+
+func (g *gather) newLife(stream *snapshot.Stream) evidence.Life {
+	now, born := stream.Clock.Answered, stream.By(stream.Created)
+	if !stream.Clock.Now.Known() {
+		// 2.9 does not tell an ordinary account the time, so this alone must trust the two clocks to agree.
+		born = now.Add(-max(g.snap.Time.Sub(stream.Created.Time()), 0))
+	}
+	// A source can be added to an old stream.
+	if host := stream.Host(); host != nil && g.last.servers[host.ID] || g.last.targets[stream.ListedBy] {
+		born = max(born, g.last.began)
+	}
+	young := now.Since(born) < max(g.policy.WarningAfter, time.Minute) || g.last.began.Known() && born >= g.last.began
+	return evidence.Life{Born: born, WatchedSince: now, Young: young}
+}
+
+// forgetGone reports whether it forgot any copy.
+func (g *gather) forgetGone() bool {
+	before := len(g.copies)
+	maps.DeleteFunc(g.copies, func(key snapshot.StreamKey, c *copied) bool {
+		return c.stream == nil && (g.finder.Left(&c.where, key) || g.snap.Began.Since(c.lastSeen) > topology.ForgetAfter)
+	})
+	return len(g.copies) < before
+}
+
+func (g *gather) listLinks() {
+	clear(g.links)
+	g.links = g.links[:0]
+	for key, c := range g.copies {
+		if g.links = append(g.links, c.links...); len(c.links) == 0 {
+			delete(g.copies, key)
+		}
+	}
+	slices.SortFunc(g.links, func(a, b *link) int { return a.key.Compare(&b.key) })
+}

@@ -1,0 +1,151 @@
+package freshness
+
+import (
+	"math"
+	"slices"
+
+	"github.com/natslag/natslag/internal/evidence"
+	"github.com/natslag/natslag/internal/snapshot"
+	"github.com/natslag/natslag/internal/topology"
+)
+
+// origin is a stream that links pull from.
+type origin struct {
+	key      snapshot.StreamKey
+	where    topology.Whereabouts
+	timeline evidence.Timeline
+
+	// For the gather under way. stream is nil when no replica is in view, and testified is true when
+	// it is the leader's current word.
+	gather    int
+	stream    *snapshot.Stream
+	testified bool
+	// asCopy is set if the stream has links of its own.
+	asCopy *copied
+	// slowest is the least sequence that its links have covered.
+	slowest uint64
+}
+
+func (o *origin) keyOrNil() *snapshot.StreamKey {
+	if o == nil {
+		return nil
+	}
+	return &o.key
+}
+
+// findOrigins finds each link's origin, and adds this gather's reading to its timeline.
+func (g *gather) findOrigins() {
+	for _, l := range g.links {
+		if l.origin != nil {
+			g.readOrigin(l.origin)
+		}
+		// An origin in the link's own JetStream and account can only change by moving.
+		if l.origin == nil || l.origin.stream == nil || l.key.API != "" {
+			g.findOrigin(l)
+		}
+	}
+}
+
+func (g *gather) readOrigin(o *origin) {
+	if o.gather == g.gathers {
+		return
+	}
+	o.gather, o.stream, o.asCopy, o.slowest = g.gathers, g.snap.Streams[o.key], nil, math.MaxUint64
+	o.testified = o.timeline.Observe(o.stream, g.last.began)
+	if o.stream != nil {
+		o.where.Note(o.stream)
+	}
+	if !o.testified || o.stream.IsCopy() {
+		o.asCopy = g.copies[o.key]
+		g.chained = g.chained || o.asCopy != nil
+	}
+}
+
+func (g *gather) findOrigin(l *link) {
+	var finding topology.Finding
+	if l.mapping != nil {
+		finding = topology.Finding{Traced: true, Candidates: g.finder.Named(l.key.Origin, l.mapping.locates)}
+	} else {
+		finding = g.finder.Find(l.key.Copy.Scope, l.key.API, l.key.Origin)
+	}
+	isCopy := func(s *snapshot.Stream) bool { return s.Key == l.key.Copy }
+	if slices.ContainsFunc(finding.Candidates, isCopy) {
+		finding.Candidates = slices.DeleteFunc(slices.Clone(finding.Candidates), isCopy)
+	}
+	l.candidates = finding.Candidates
+
+	found := finding.Origin()
+	if found == nil && l.origin == nil {
+		found = only(l.candidates, l.sharesMessageWith)
+	}
+	switch {
+	case found != nil:
+		g.setOrigin(l, found)
+	case l.origin != nil && finding.Account != "" && finding.Account != l.origin.key.Account:
+		// The import now leads to another account.
+		l.origin = nil
+		l.memory.Reset(evidence.OriginChanged)
+	}
+}
+
+func (g *gather) setOrigin(l *link, stream *snapshot.Stream) {
+	if l.origin != nil && l.origin.key == stream.Key {
+		return
+	}
+	o := g.origins[stream.Key]
+	if o == nil {
+		o = &origin{key: stream.Key}
+		g.origins[stream.Key] = o
+	}
+	g.readOrigin(o)
+	// A stream that moves to another cluster keeps its history, and `created`.
+	if l.origin != nil && !stream.CreatedAt(l.origin.timeline.Created) {
+		l.memory.Reset(evidence.OriginChanged)
+	}
+	l.origin = o
+	l.memory.Attach(&o.timeline)
+}
+
+// confirmOrigin settles an open choice by the sync consumer that names the copy.
+func (g *gather) confirmOrigin(l *link) {
+	if l.origin != nil {
+		return
+	}
+	if found := only(l.candidates, func(s *snapshot.Stream) bool {
+		return slices.ContainsFunc(s.Consumers[l.key.Copy.Name], func(c snapshot.SyncConsumer) bool { return evidence.Serves(&c, &l.key.Copy) })
+	}); found != nil && !l.hasNamesake() {
+		g.setOrigin(l, found)
+	}
+}
+
+// hasNamesake reports whether the copy also pulls from another stream of the origin's name.
+func (l *link) hasNamesake() bool {
+	return slices.ContainsFunc(l.copy.links, func(other *link) bool {
+		return other.key.Origin == l.key.Origin && other.key.API != l.key.API
+	})
+}
+
+// sharesMessageWith is proof of kinship: a mirror keeps sequences and timestamps to the nanosecond.
+func (l *link) sharesMessageWith(candidate *snapshot.Stream) bool {
+	if l.key.Kind != snapshot.Mirror || l.copy.stream == nil {
+		return false
+	}
+	a, b := &l.copy.stream.State, &candidate.State
+	sameFirst := a.FirstSeq == b.FirstSeq && a.FirstTime.Known() && a.FirstTime == b.FirstTime
+	sameLast := a.LastSeq == b.LastSeq && a.LastTime.Known() && a.LastTime == b.LastTime
+	return a.Messages > 0 && b.Messages > 0 && (sameFirst || sameLast)
+}
+
+// only returns the one stream that fits, or nil if none or several do.
+func only(streams []*snapshot.Stream, fits func(*snapshot.Stream) bool) *snapshot.Stream {
+	var found *snapshot.Stream
+	for _, stream := range streams {
+		if fits(stream) {
+			if found != nil {
+				return nil
+			}
+			found = stream
+		}
+	}
+	return found
+}

@@ -1,0 +1,66 @@
+package logging
+
+import (
+	"errors"
+	"maps"
+	"regexp"
+	"time"
+
+	"github.com/influxdata/telegraf"
+
+	"github.com/natslag/natslag/internal/metrics"
+	"github.com/natslag/natslag/internal/snapshot"
+)
+
+// quietFor is how long a warning must have been absent to be worth saying again.
+const quietFor = time.Hour
+
+// Journal logs a problem when it starts, and not at each gather.
+type Journal struct {
+	// down has, for each target that is down, the kinds of error that were reported.
+	down   map[string]map[string]bool
+	warned map[string]snapshot.Instant
+}
+
+// Ports and byte counts differ between errors of one kind.
+var changing = regexp.MustCompile(`\d{4,}|\d+ bytes|byte \d+`)
+
+// Record passes report each error that is new, and logs the rest. log may be nil.
+func (j *Journal) Record(snap *snapshot.Snapshot, log telegraf.Logger, report func(error)) {
+	if j.down == nil {
+		j.down, j.warned = map[string]map[string]bool{}, map[string]snapshot.Instant{}
+	}
+	warn := func(text string) {
+		if _, said := j.warned[text]; !said && log != nil {
+			log.Warn(metrics.TagValue(text))
+		}
+		j.warned[text] = snap.Began
+	}
+	for _, target := range snap.Targets {
+		switch reported := j.down[target.Name]; {
+		case target.Err != nil:
+			if reported == nil {
+				reported = map[string]bool{}
+				j.down[target.Name] = reported
+			}
+			const mostKinds = 10
+			if kind := changing.ReplaceAllString(target.Err.Error(), ""); !reported[kind] && len(reported) < mostKinds {
+				reported[kind] = true
+				report(errors.New(metrics.TagValue(target.Problems()[0])))
+			}
+			continue
+		case reported != nil:
+			delete(j.down, target.Name)
+			if log != nil {
+				log.Info(metrics.TagValue(target.Name) + " is up again")
+			}
+		}
+		for _, problem := range target.Problems() {
+			warn(problem)
+		}
+	}
+	for _, note := range snap.Notes {
+		warn(note)
+	}
+	maps.DeleteFunc(j.warned, func(_ string, at snapshot.Instant) bool { return snap.Began.Since(at) > quietFor })
+}

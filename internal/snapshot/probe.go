@@ -1,0 +1,52 @@
+package snapshot
+
+// Wants lists the costly evidence that the links need in this gather.
+type Wants struct {
+	// Consumers are origins whose sync consumers are needed.
+	Consumers []*Stream
+	Probes    []ProbeRequest
+}
+
+// ProbeRequest asks for single messages of one link's streams.
+type ProbeRequest struct {
+	// Origin is nil when its leader is out of view.
+	Copy, Origin *Stream
+	Link         *LinkConfig
+	// FindPosition asks for the link's last message in the copy. OriginSubjects, where known, match
+	// all that the origin holds.
+	FindPosition   bool
+	OriginSubjects []string
+	// FindNext asks for the origin's first matching message past both After and the position.
+	FindNext bool
+	After    uint64
+	// Compare is an origin sequence whose timestamps are wanted, or 0.
+	Compare uint64
+}
+
+// Probe is what reading single messages showed about one link. A request that failed shows nothing.
+type Probe struct {
+	// Answered is when the probe ended, which is after the copy was read.
+	Answered Instant
+
+	// Position is an origin sequence that the copy has stored, as Stored. It is the last one when Exact.
+	Position uint64
+	Exact    bool
+	Stored   Message
+
+	// Searched is true when the origin was searched for Next, whose Seq is 0 if it holds none.
+	Searched bool
+	Next     Message
+	// Overtaken is true if the origin may have dropped one of the messages searched since its state was read.
+	Overtaken bool
+
+	// Compared is the sequence whose timestamps were read. One is not known where that stream lacks
+	// the message, and only a mirror is asked.
+	Compared         uint64
+	InOrigin, InCopy Stamp
+}
+
+// Message is a stored message's place in its stream.
+type Message struct {
+	Seq  uint64
+	Time Stamp
+}

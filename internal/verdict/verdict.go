@@ -1,0 +1,87 @@
+// Package verdict holds the results of judging, as plain types.
+package verdict
+
+import (
+	"slices"
+	"time"
+
+	"github.com/natslag/natslag/internal/snapshot"
+)
+
+// Assessment is all that one gather found. Hosts render it and judge nothing.
+type Assessment struct {
+	Time     time.Time
+	Duration time.Duration
+	Targets  []snapshot.Target
+	Servers  []*snapshot.Server
+	Gateways []Gateway
+	Leafs    []Leaf
+	// Links is sorted by key.
+	Links []Verdict
+	// Notes are warnings that belong to no link.
+	Notes []string
+}
+
+// Count gives the number of links with that severity.
+func (a *Assessment) Count(severity Severity) int {
+	count := 0
+	for i := range a.Links {
+		if a.Links[i].Severity == severity {
+			count++
+		}
+	}
+	return count
+}
+
+// AnyUp reports whether any target could be read.
+func (a *Assessment) AnyUp() bool {
+	return slices.ContainsFunc(a.Targets, func(t snapshot.Target) bool { return t.Err == nil })
+}
+
+// Verdict is the judgement of one link.
+type Verdict struct {
+	Key         snapshot.LinkKey
+	AccountName string
+
+	State    State
+	Severity Severity
+	Cause    Cause
+	// Since is how long the link has been in trouble, or without proof.
+	Since time.Duration
+	// Evidence says in plain words why a link is not well, and Next what to check first.
+	Evidence []string
+	Next     string
+
+	// The server's own figures. Reported is false when the copy's leader gave none.
+	Reported  bool
+	Lag       snapshot.Maybe[uint64]
+	Active    snapshot.Maybe[time.Duration]
+	ErrorCode int
+	RaftLag   snapshot.Maybe[uint64]
+
+	Behind snapshot.Maybe[uint64]
+	// RPO is an upper bound on the age of the oldest message that the copy lacks.
+	RPO snapshot.Maybe[time.Duration]
+	// Rates are per second.
+	OriginRate, SyncRate, OriginByteRate snapshot.Maybe[float64]
+	CatchUp                              snapshot.Maybe[time.Duration]
+	HistoryGap, Dropped                  snapshot.Maybe[uint64]
+	Skipped, ContactLosses               uint64
+}
+
+// Gateway is one server's connection with one other cluster.
+type Gateway struct {
+	Server *snapshot.Server
+	snapshot.Gateway
+	Missing  time.Duration
+	Severity Severity
+}
+
+// Leaf is one server's connections with one remote, for one account.
+type Leaf struct {
+	Server    *snapshot.Server
+	Account   string
+	Remote    string
+	Connected bool
+	snapshot.Traffic
+}
