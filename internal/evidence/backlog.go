@@ -86,6 +86,12 @@ func (c *comparison) holdsLacking() bool {
 	return known && !c.filtered && origin.Messages > minus(furthest, origin.DroppedUpTo())
 }
 
+// hasDropped reports whether the origin's retention has removed a sequence past seq.
+func (c *comparison) hasDropped(seq uint64) bool {
+	holdsNone := c.reach == nothingHeld || c.reach == presumed
+	return c.droppedAfter(seq) > 0 || holdsNone && seq < c.Origin.State.LastSeq && c.vanishedAfter(seq) == dropped
+}
+
 func (b *Backlog) note(seq uint64, since snapshot.Instant) {
 	if !b.Since.Known() || since < b.Since {
 		b.Since, b.Seq = since, seq
@@ -165,7 +171,7 @@ func (b *Backlog) compare(c *comparison) gap {
 	origin := &c.Origin.State
 	furthest, bounded := c.furthest()
 	bySequence := bounded && !c.filtered
-	owedAndDropped := bySequence && !c.originReplaces() && c.droppedAfter(max(furthest, b.Excused)) > 0
+	owedAndDropped := bySequence && !c.originReplaces() && c.hasDropped(max(furthest, b.Excused))
 	if b.Head == 0 && c.live >= Alive && c.reach >= nothingHeld {
 		// What a working link had gone without before it was first compared is no new loss.
 		b.Excused, owedAndDropped = origin.LastSeq, false

@@ -11,8 +11,9 @@ const (
 	longestHeartbeat = 1500 * time.Millisecond
 	// silentAfter is an `active` that means no contact.
 	silentAfter = 3 * time.Second
-	// believedAfter is how long heartbeats must last before lost contact counts as back.
-	believedAfter = 3 * time.Second
+	// Two contacts less than closestHeartbeats apart may be one retry, and less than closestRetries apart cannot be two.
+	closestHeartbeats = 800 * time.Millisecond
+	closestRetries    = 4 * time.Second
 )
 
 // Liveness says whether the copy hears from its origin.
@@ -65,12 +66,11 @@ func (c *Contact) update(o *Observation, movement Movement) {
 	c.PathWasDown = o.PathDown
 	steady := heard && !onlyRetries && o.Status.Active.Value <= longestHeartbeat
 	if steady {
-		c.SteadySince, c.SteadyReadings = snapshot.Earlier(c.SteadySince, o.Now), c.SteadyReadings+1
+		c.SteadySince, c.SteadyReadings = snapshot.Earlier(c.SteadySince, lastContact(o).Latest), c.SteadyReadings+1
 	} else {
 		c.SteadySince, c.SteadyReadings = 0, 0
 	}
-	believed := !c.Liveness.Lost() || movement == Moved ||
-		o.Now.Since(c.SteadySince) >= believedAfter && c.SteadyReadings >= 2+min(c.Relapses, 2)
+	believed := !c.Liveness.Lost() || movement == Moved || c.hasHeld(o)
 
 	switch {
 	case !heard:
@@ -87,6 +87,13 @@ func (c *Contact) update(o *Observation, movement Movement) {
 	default:
 		c.Liveness, c.Relapses = Alive, 0
 	}
+}
+
+// hasHeld tells heartbeats from retries: by two that came too close together, or else by the number of
+// readings, since gathers can fall in step with retries.
+func (c *Contact) hasHeld(o *Observation) bool {
+	held := lastContact(o).Earliest.Since(c.SteadySince)
+	return held >= closestHeartbeats && (held < closestRetries || c.SteadyReadings >= 2+min(c.Relapses, 2))
 }
 
 // silentSince is a time since which a Silent link is proven to have had no contact.

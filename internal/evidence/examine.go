@@ -119,6 +119,8 @@ func (m *Memory) complete(f *Facts, c *comparison) {
 	}
 	if f.Sameness == Diverged {
 		f.RecoveryPoint = historyBegan(o)
+	} else if f.Gap == CaughtUp {
+		f.RecoveryPoint = caughtUpAt(c)
 	}
 	switch {
 	case isRecent(m.Totals.SkippedAt, o.Now):

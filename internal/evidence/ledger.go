@@ -17,6 +17,9 @@ type Ledger struct {
 	NotOwedUpTo uint64
 	// Short is the loss that each of the last readings showed, the newest first.
 	Short [3]uint64
+	// Unexplained counts unstored sequences past UnexplainedFrom that the origin still showed. It may have
+	// been read before it dropped them.
+	Unexplained, UnexplainedFrom uint64
 	// Interrupted is true from a loss of contact, or a message that is late, until the link has caught up.
 	Interrupted bool
 }
@@ -54,7 +57,7 @@ func (l *Ledger) update(c *comparison, life *Life, backlog *Backlog, before earl
 	if !l.Open || c.originReplaces() {
 		return found
 	}
-	l.Credit, l.Stored = l.Credit+minus(p.Stored.Most, l.Stored), p.Stored.Most
+	l.Credit, l.Stored = l.Credit+minus(p.Grown, l.Stored), p.Grown
 	if c.filtered {
 		found.skipped = l.writeOffFound(c, before.found)
 		return found
@@ -80,7 +83,7 @@ func (l *Ledger) mayHaveLost(c *comparison, backlog *Backlog, coveredBefore uint
 // open needs a point from which to count: an exact position, or the start of a new source.
 func (l *Ledger) open(c *comparison, isNew bool) {
 	p := c.position
-	l.Open, l.Settled, l.Stored, l.Credit = p.Exact, c.covered, p.Stored.Most, 0
+	l.Open, l.Settled, l.Stored, l.Credit = p.Exact, c.covered, p.Grown, 0
 	startsAtFirst := c.Link != nil && !c.Link.StartTime.Known() && !c.hasOwnConsumer()
 	start := max(c.Origin.State.DroppedUpTo(), c.beforeStart())
 	if isNew && startsAtFirst && !c.IsMirror() && (c.covered > start || !p.Exact) {
@@ -101,6 +104,7 @@ func (l *Ledger) settle(c *comparison) {
 	// Credit that is left over pays for a message that was passed a moment before it was counted.
 	repaid := min(l.Credit, l.Short[0])
 	l.Credit, l.Short[0], l.Settled = l.Credit-repaid, l.Short[0]-repaid, to
+	l.Unexplained = minus(l.Unexplained, l.Credit)
 	if p.Exact {
 		l.Credit = 0
 	}
@@ -115,7 +119,10 @@ func (l *Ledger) settle(c *comparison) {
 	if c.originDropsAnywhere() && origin.Deleted() > 0 {
 		goneUpTo = to
 	}
-	l.Short[0] += max(stillHeld, min(unstored, minus(goneUpTo, max(from, l.NotOwedUpTo))))
+	owedFrom := max(from, l.NotOwedUpTo)
+	lost := max(stillHeld, min(unstored, minus(goneUpTo, owedFrom)))
+	l.Short[0] += lost + min(l.Unexplained, minus(origin.DroppedUpTo(), l.UnexplainedFrom))
+	l.Unexplained, l.UnexplainedFrom = min(minus(unstored, lost+origin.Deleted()), minus(to, owedFrom)), max(owedFrom, goneUpTo)
 }
 
 // confirm counts a loss that has lasted. A source's `seq` is read a moment after its state, so it

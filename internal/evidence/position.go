@@ -15,6 +15,8 @@ type Position struct {
 	AtMost snapshot.Maybe[uint64]
 	// Stored counts the messages that the link has stored since it was first read.
 	Stored Bounds
+	// Grown is a looser Stored.Most that does not rest on the position, and so can be set against it.
+	Grown uint64
 	// WroteBy is the latest time at which the link can have stored its last message.
 	WroteBy snapshot.Instant
 
@@ -57,6 +59,7 @@ type step struct {
 	// passed counts the origin's sequences, and stored the messages.
 	passed snapshot.Maybe[uint64]
 	stored Bounds
+	grown  uint64
 }
 
 // reported is the position as the copy's status gives it, without reading a message.
@@ -109,7 +112,7 @@ func (p *Position) update(o *Observation) step {
 		p.WroteBy, p.AtMost = p.wroteBy(o), snapshot.Maybe[uint64]{}
 	}
 	state := &o.Copy.State
-	p.Seq, p.Exact, p.Stored = max(p.Seq, seq), exact, p.Stored.plus(s.stored)
+	p.Seq, p.Exact, p.Stored, p.Grown = max(p.Seq, seq), exact, p.Stored.plus(s.stored), p.Grown+s.grown
 	p.ReadAt, p.FirstSeq, p.LastSeq, p.Messages, p.Lag = o.Copy.Clock.Answered, state.FirstSeq, lastSeq, state.Messages, o.Lag()
 	p.limit(o)
 	return s
@@ -132,13 +135,14 @@ func (p *Position) stepTo(o *Observation, seq uint64, exact bool, lastSeq uint64
 		s.passed = snapshot.Known(minus(seq, p.Seq))
 	}
 
-	switch {
+	switch s.grown = grown; {
 	case o.IsMirror():
 		s.stored = p.storedByMirror(o)
+		s.grown = s.stored.Most
 	case o.soleWriter():
 		s.stored = Bounds{grown, grown}
-	case s.movement == Moved:
-		s.stored = Bounds{min(grown, 1), grown}
+	case s.passed.Known:
+		s.stored = Bounds{min(s.passed.Value, 1), max(min(s.passed.Value, grown), min(s.passed.Value, 1))}
 	default:
 		s.stored = Bounds{0, grown}
 	}

@@ -53,6 +53,16 @@ func endsWithAMessage(o *Observation) bool {
 	return mirror.Deleted() == 0 || originHoldsIt && o.Link != nil && !o.Link.Filtered()
 }
 
+// caughtUpAt is the recovery point of a copy that lacks nothing. If that is only presumed, what the
+// origin sent and dropped since the last contact may not have arrived.
+func caughtUpAt(c *comparison) snapshot.Instant {
+	heard := lastContact(c.Observation).Earliest
+	if head := &c.Timeline.Samples[len(c.Timeline.Samples)-1]; c.reach == presumed && head.By > heard && c.vanishedAfter(c.covered) == dropped {
+		return heard
+	}
+	return c.Now
+}
+
 // historyBegan is the recovery point of a copy that holds another history, and so may lack all of this one.
 func historyBegan(o *Observation) snapshot.Instant {
 	if o.Origin == nil || o.Origin.State.FirstSeq != 1 {

@@ -10,9 +10,6 @@ import (
 
 // recoveryPoint is the age of the oldest message that the copy may lack.
 func recoveryPoint(s *situation) snapshot.Maybe[time.Duration] {
-	if s.Gap == evidence.CaughtUp {
-		return snapshot.Known(time.Duration(0))
-	}
 	return snapshot.Maybe[time.Duration]{Value: s.Now.Since(s.RecoveryPoint), Known: s.RecoveryPoint.Known()}
 }
 
@@ -37,7 +34,7 @@ func fillVerdict(v *verdict.Verdict, s *situation, a *alarm) {
 	}
 	if a.State == verdict.Diverged {
 		// Sequences of two histories do not subtract, but all of the new one may be lacking.
-		v.RPO = snapshot.Maybe[time.Duration]{Value: s.Now.Since(s.RecoveryPoint), Known: s.RecoveryPoint.Known()}
+		v.RPO = recoveryPoint(s)
 		return
 	}
 

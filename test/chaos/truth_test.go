@@ -82,7 +82,11 @@ func newFeed(o *origin, filter string, c *copied, held map[string]uint64, faults
 			lost++
 		}
 		m := owed{publish: p, lost: !found, passedAt: next}
-		if at := sort.Search(len(c.polls), func(i int) bool { return c.polls[i].lastSeq >= next }); at < len(c.polls) {
+		if c.Mirror != nil && c.Mirror.Name == o.Name {
+			// A mirror can skip a sequence before it has a later message.
+			m.passedAt = p.seq
+		}
+		if at := sort.Search(len(c.polls), func(i int) bool { return c.polls[i].lastSeq >= m.passedAt }); at < len(c.polls) {
 			m.passedBy = c.polls[at].answered
 		}
 		f.messages = append(f.messages, m)

@@ -239,3 +239,21 @@ func TestMirrorOfAStaleMirror(t *testing.T) {
 	require.GreaterOrEqual(t, second.RPO.Value, w.Last.Time.Sub(published))
 	w.Check(watch.CheckCritical, "--stream", "SECOND")
 }
+
+// A 2.10 source retries on a 10 s tick, which resets `active`. Here every gather comes just after one.
+func TestGathersInStepWithASourcesRetries(t *testing.T) {
+	t.Parallel()
+	s, _ := freshLinks(t, filtered)
+	copies := rewritten(t, s.DR.Servers[0], func(jsz object) {
+		for _, source := range objects(row(jsz, "SOURCE")["sources"]) {
+			source["active"] = 200 * time.Millisecond
+		}
+	})
+	w := watch.New(t, append(s.Primary.MonitorURLs(), copies))
+	w.Assess()
+
+	s.Each((*testbed.Proxy).Cut)
+	w.Until("MIRROR", critical(verdict.Disconnected))
+	w.For(2 * time.Second)
+	require.True(t, critical(verdict.Disconnected)(w.Links("SOURCE")[0]), w.String())
+}

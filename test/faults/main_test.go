@@ -120,8 +120,11 @@ func (s *scene) watch(options ...watch.Option) *watch.Watch {
 // watchAsUsers has only an account user at each end, and probes.
 func (s *scene) watchAsUsers() *watch.Watch {
 	s.t.Helper()
-	return watch.New(s.t, nil, s.probing(), func(c *natslag.Collector) { c.Origins = []*natslag.Origin{{Domain: "primary"}} })
+	return watch.New(s.t, nil, s.probing(), atPrimary)
 }
+
+// atPrimary says where the origins are, which account users cannot see.
+func atPrimary(c *natslag.Collector) { c.Origins = []*natslag.Origin{{Domain: "primary"}} }
 
 func (s *scene) probing() watch.Option {
 	return watch.Probing(s.Primary.URL(s.Primary.User), s.DR.URL(s.DR.User))

@@ -211,3 +211,20 @@ func TestThresholdsOfOneStream(t *testing.T) {
 		w.Until(name, critical(verdict.Disconnected))
 	}
 }
+
+func TestAFirstSyncThatStopsIsAStall(t *testing.T) {
+	t.Parallel()
+	noFlowControl := `permissions: {publish: {deny: ["$JS.FC.>"]}, subscribe: {deny: ["$JS.FC.>"]}}`
+	s := newScene(t, testbed.NewLeafEstate(t, testbed.LeafSpec{PrimaryAuth: testbed.PrimaryAuth(noFlowControl)}))
+	s.primary.PublishSized(orders, 250, 20<<10)
+	// With the origin out of view, only the server's lag shows that anything is lacking.
+	w := watch.New(t, s.DR.MonitorURLs())
+	w.Assess()
+	s.Each(func(p *testbed.Proxy) { p.Throttle(1 << 20) })
+	s.source()
+	w.Until("", func(v *verdict.Verdict) bool { return v.Cause == verdict.InitialSync && v.SyncRate.Value > 0 })
+	w.Until("", func(v *verdict.Verdict) bool { return v.SyncRate.Known && v.SyncRate.Value == 0 })
+	w.For(2 * watch.Threshold)
+	require.True(t, critical(verdict.Stalled, verdict.Disconnected)(&w.Last.Links[0]), w.String())
+	require.Less(t, s.dr.Info("SOURCE").State.Msgs, uint64(250))
+}
