@@ -46,26 +46,61 @@ linters:
       # Metrics that are counts, or are passed through, compare exactly.
       disable: [float-compare]
     depguard:
-      # Data flows one way: read -> snapshot -> freshness -> metrics -> host.
+      # Data flows one way: read -> snapshot -> evidence -> freshness, with diagnose -> metrics -> host.
+      # The strict lists also keep I/O out of judging.
       rules:
         snapshot:
           list-mode: strict
           files: ["**/internal/snapshot/*.go", "!$test"]
-          allow: [strings, time]
-        judging:
+          allow: [cmp, math, slices, strings, time]
+        evidence:
           list-mode: strict
-          files: ["**/internal/freshness/*.go", "**/internal/topology/*.go", "!$test"]
+          files: ["**/internal/evidence/*.go", "**/internal/verdict/*.go", "!$test"]
           allow:
             - cmp
             - fmt
-            - maps
             - slices
             - sort
+            - time
+            - github.com/natslag/natslag/internal/snapshot
+        topology:
+          list-mode: strict
+          files: ["**/internal/topology/*.go", "!$test"]
+          allow:
+            - cmp
+            - maps
+            - slices
             - strings
             - time
             - github.com/nats-io/nkeys
             - github.com/natslag/natslag/internal/snapshot
+            - github.com/natslag/natslag/internal/verdict
+        diagnose:
+          list-mode: strict
+          files: ["**/internal/diagnose/*.go", "!$test"]
+          allow:
+            - fmt
+            - slices
+            - strings
+            - time
+            - github.com/natslag/natslag/internal/evidence
+            - github.com/natslag/natslag/internal/snapshot
             - github.com/natslag/natslag/internal/topology
+            - github.com/natslag/natslag/internal/verdict
+        freshness:
+          list-mode: strict
+          files: ["**/internal/freshness/*.go", "!$test"]
+          allow:
+            - context
+            - maps
+            - math
+            - slices
+            - time
+            - github.com/natslag/natslag/internal/diagnose
+            - github.com/natslag/natslag/internal/evidence
+            - github.com/natslag/natslag/internal/snapshot
+            - github.com/natslag/natslag/internal/topology
+            - github.com/natslag/natslag/internal/verdict
         read:
           list-mode: lax
           files: ["**/internal/read/*.go", "!$test"]
@@ -77,8 +112,8 @@ linters:
           list-mode: lax
           files: ["**/internal/metrics/*.go", "!$test"]
           allow:
-            - github.com/natslag/natslag/internal/freshness
             - github.com/natslag/natslag/internal/snapshot
+            - github.com/natslag/natslag/internal/verdict
           deny:
             - pkg: github.com/natslag/natslag
               desc: the catalogue knows no reader and no host
@@ -96,7 +131,7 @@ linters:
     presets: [std-error-handling]
     rules:
       - linters: [forbidigo]
-        path-except: ^internal/(freshness|topology)/
+        path-except: ^internal/(evidence|freshness|diagnose|topology|verdict)/
       # Tests run programs, read files and convert numbers of their own making.
       - linters: [gosec]
         path: (_test\.go$|^test/|^internal/testbed/)
