@@ -113,6 +113,12 @@ func silentSince(o *Observation, life *Life) snapshot.Instant {
 	if stream.LeaderSince.Known() {
 		since, told = max(since, stream.By(stream.LeaderSince)), true
 	}
+	// Nor can the silence be older than the copy's newest message. A mirror's has the origin's stamp.
+	if !o.IsMirror() && o.soleWriter() {
+		since = max(since, stream.Clock.Local(stream.State.LastTime).Latest)
+	} else if o.Origin != nil && endsWithAMessage(o) {
+		since = max(since, o.Origin.Clock.Local(stream.State.LastTime).Latest)
+	}
 	// Untold, the takeover may have been a moment ago. Only a cold start has nothing better to go by.
 	if !told && life.WatchedSince < stream.Clock.Answered {
 		return 0

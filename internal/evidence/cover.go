@@ -93,7 +93,7 @@ func (v *Cover) extend(c *comparison) reach {
 	}
 
 	// On a link that is behind, a message that arrives says nothing of those that follow it.
-	quiet := c.live == Steady && (vanished == deleted || c.step.movement != Moved)
+	quiet := c.live == Steady && (vanished == deleted || c.step.movement != Moved && !c.mayBeInTransit())
 	waited := vanished == deleted || c.Now.Since(v.WaitingSince) >= longestTransit
 	mayWait := working && !c.sync.lackingSince.Known() && (vanished == deleted || c.probe().Next.Seq == 0)
 	if !mayWait {
@@ -114,6 +114,13 @@ func (v *Cover) extend(c *comparison) reach {
 		return presumed
 	}
 	return nothingHeld
+}
+
+// mayBeInTransit is for an unfiltered link with no position. It is owed every message that the origin
+// accepts, so a pause proves nothing until a heartbeat has followed the last of them.
+func (c *comparison) mayBeInTransit() bool {
+	head := &c.Timeline.Samples[len(c.Timeline.Samples)-1]
+	return !c.filtered && !c.position.Exact && lastContact(c.Observation).Earliest <= max(head.By, c.position.WroteBy)
 }
 
 // nothingOwedUpTo is the sequence up to which the origin holds nothing that the copy lacks.

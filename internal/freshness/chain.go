@@ -66,8 +66,10 @@ func (g *gather) inherit(l *link) {
 	v, timeline, now := l.verdict, &l.origin.timeline, g.observe(l).Now
 	lacksNothing := v.RPO.Value == 0
 	// An upstream recovery point is an age as of that link's own readings, which are no earlier than this.
-	completeAt := g.snap.Began
+	completeAt, outgrown := g.snap.Began, false
 	for upstream := range l.upstream {
+		// A probe can find the origin further on than its state showed, and upstream's proof is for that.
+		outgrown = outgrown || upstream.memory.Position.LastSeq > timeline.Latest.LastSeq
 		worsen(v, upstream.verdict)
 		if rpo := upstream.verdict.RPO; rpo.Known && completeAt.Known() {
 			completeAt = min(completeAt, g.snap.Began.Add(-rpo.Value))
@@ -75,10 +77,10 @@ func (g *gather) inherit(l *link) {
 			completeAt = 0
 		}
 	}
-	if l.origin.testified {
+	if l.origin.testified && !outgrown {
 		timeline.SetCompleteAt(completeAt)
 	}
-	if lacksNothing {
+	if lacksNothing && !outgrown {
 		return
 	}
 	// What the copy lacks may have been old already when it reached the origin.

@@ -36,7 +36,9 @@ var defaults = freshness.Policy{
 	GatewayMissingAfter: time.Minute, ProbeMessages: true,
 }
 
-func (w *world) restartCollector() { w.judge, w.firstConsumer = freshness.NewJudge(defaults), time.Time{} }
+func (w *world) restartCollector() {
+	w.judge, w.firstConsumer = freshness.NewJudge(defaults), time.Time{}
+}
 
 var site = snapshot.Site{Cluster: "east"}
 

@@ -42,7 +42,7 @@ const (
 const clockFormat = "15:04:05.000"
 
 // check sets one point, of the last of the gathers, against the truth.
-func check(run []gather, fields map[string]any, feeds []*feed) (found []finding, why string) {
+func check(run []gather, firstSeen time.Time, fields map[string]any, feeds []*feed) (found []finding, why string) {
 	g, twoAgo := run[len(run)-1], run[0].began.Add(-2*interval)
 	if len(run) > 2 {
 		twoAgo = run[len(run)-3].began
@@ -65,7 +65,7 @@ func check(run []gather, fields map[string]any, feeds []*feed) (found []finding,
 	})
 	watchedLoss := lostAny(feeds, func(m *owed) bool {
 		since := g.began.Sub(m.passedBy)
-		return !m.deleted && m.sent.After(run[0].ended) && !m.passedBy.IsZero() && since > lossNoticed && g.ended.Sub(m.sent) < lossWarning
+		return !m.deleted && m.sent.After(firstSeen) && !m.passedBy.IsZero() && since > lossNoticed && g.ended.Sub(m.sent) < lossWarning
 	})
 	// A link that cannot be read keeps the alarm that it had.
 	alarmed := severity >= warning && state != stateUnobserved
@@ -93,12 +93,16 @@ func score(t *testing.T, c *collector, links map[linkName][]*feed, began time.Ti
 	}
 	counts := map[finding]int{}
 	for _, run := range c.runs {
-		lastSeen := map[series]int{}
+		lastSeen, firstSeen := map[series]int{}, map[linkName]time.Time{}
 		for i, g := range run {
 			points := watch.ParseLines(t, g.lines)
 			for _, p := range points.Named("link") {
 				name := linkName{p.Tags["stream"], p.Tags["origin"]}
-				found, why := check(run[:i+1], p.Fields, links[name])
+				// A collector that starts while the copy's server is down learns of the link only later.
+				if firstSeen[name].IsZero() {
+					firstSeen[name] = g.ended
+				}
+				found, why := check(run[:i+1], firstSeen[name], p.Fields, links[name])
 				for _, f := range found {
 					counts[f]++
 					at, seen := lastSeen[series{name, f}]
