@@ -55,14 +55,16 @@ linters:
           allow: [cmp, math, slices, strings, time]
         evidence:
           list-mode: strict
-          files: ["**/internal/evidence/*.go", "**/internal/verdict/*.go", "!$test"]
+          files: ["**/internal/evidence/*.go", "**/internal/verdict/*.go", "**/internal/words/*.go", "**/internal/groups/*.go", "!$test"]
           allow:
             - cmp
             - fmt
             - slices
             - sort
+            - strings
             - time
             - github.com/natslag/natslag/internal/snapshot
+            - github.com/natslag/natslag/internal/verdict
         topology:
           list-mode: strict
           files: ["**/internal/topology/*.go", "!$test"]
@@ -71,14 +73,17 @@ linters:
             - maps
             - slices
             - strings
+            - sync
             - time
             - github.com/nats-io/nkeys
+            - github.com/natslag/natslag/internal/groups
             - github.com/natslag/natslag/internal/snapshot
             - github.com/natslag/natslag/internal/verdict
         diagnose:
           list-mode: strict
           files: ["**/internal/diagnose/*.go", "!$test"]
           allow:
+            - cmp
             - fmt
             - slices
             - strings
@@ -87,6 +92,7 @@ linters:
             - github.com/natslag/natslag/internal/snapshot
             - github.com/natslag/natslag/internal/topology
             - github.com/natslag/natslag/internal/verdict
+            - github.com/natslag/natslag/internal/words
         freshness:
           list-mode: strict
           files: ["**/internal/freshness/*.go", "!$test"]
@@ -104,7 +110,10 @@ linters:
         read:
           list-mode: lax
           files: ["**/internal/read/*.go", "!$test"]
-          allow: [github.com/natslag/natslag/internal/snapshot]
+          allow:
+            - github.com/natslag/natslag/internal/groups
+            - github.com/natslag/natslag/internal/snapshot
+            - github.com/natslag/natslag/internal/words
           deny:
             - pkg: github.com/natslag/natslag
               desc: readers know only the snapshot

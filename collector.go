@@ -5,6 +5,7 @@ import (
 	"context"
 	_ "embed"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -38,6 +39,8 @@ type Collector struct {
 	ProbeMessages bool            `toml:"probe_messages"`
 	CollectLeafs  bool            `toml:"collect_leafs"`
 
+	AllowUnlistedServers bool `toml:"allow_unlisted_servers"`
+
 	AccountInclude Strings `toml:"account_include"`
 	AccountExclude Strings `toml:"account_exclude"`
 	StreamInclude  Strings `toml:"stream_include"`
@@ -58,6 +61,7 @@ type Collector struct {
 	Log telegraf.Logger `toml:"-"`
 
 	topOverride *Override
+	selected    *globs.Copies
 
 	// gathering keeps gathers from overlapping, and guards all below it.
 	gathering sync.Mutex
@@ -100,8 +104,9 @@ func (c *Collector) Init() error {
 	if err != nil {
 		return err
 	}
+	named, _ := c.selected.Streams.Include.Literals()
 	c.reader = read.New(targets, read.Options{
-		ReplyLimit: int64(c.MaxReplySize), ProbeMessages: c.ProbeMessages, LikelyStreams: globs.Literals(c.StreamInclude),
+		ReplyLimit: int64(c.MaxReplySize), ProbeMessages: c.ProbeMessages, LikelyStreams: named, AllowUnlistedServers: c.AllowUnlistedServers,
 	})
 	c.judge = freshness.NewJudge(policy)
 	c.stopped, c.stop = context.WithCancel(context.Background())
@@ -196,11 +201,36 @@ func (g Group) Gather(acc telegraf.Accumulator) error {
 // Assess runs one gather for natslag's own commands, and logs a target that fails. Its result is
 // an internal type, and no part of the stable API.
 func (g Group) Assess(ctx context.Context) (*verdict.Assessment, error) {
-	return g.collect(ctx, func(c *Collector, err error) {
+	result, err := g.collect(ctx, func(c *Collector, err error) {
 		if c.Log != nil {
 			c.Log.Error(err)
 		}
 	})
+	if err == nil {
+		result.Unmatched = g.unmatched(result.Links)
+	}
+	return result, err
+}
+
+// unmatched gives the patterns to include that match no link of any block.
+func (g Group) unmatched(links []verdict.Verdict) (patterns []string) {
+	if !slices.ContainsFunc(g, func(c *Collector) bool { return c.selected.Narrows() }) {
+		return nil
+	}
+	var accounts, streams []string
+	for i := range links {
+		accounts, streams = append(accounts, links[i].Key.Copy.Account, links[i].AccountName), append(streams, links[i].Key.Copy.Name)
+	}
+	for _, c := range g {
+		for _, pattern := range c.selected.Accounts.Include.Unmatched(accounts) {
+			patterns = append(patterns, "the account "+pattern)
+		}
+		for _, pattern := range c.selected.Streams.Include.Unmatched(streams) {
+			patterns = append(patterns, "the stream "+pattern)
+		}
+	}
+	slices.Sort(patterns)
+	return slices.Compact(patterns)
 }
 
 func (g Group) collect(ctx context.Context, report func(*Collector, error)) (*verdict.Assessment, error) {

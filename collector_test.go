@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -113,9 +114,8 @@ func requireAgreement(t *testing.T, out outputs) {
 	require.Len(t, document.Links, len(points.Named("link")))
 	require.NotEmpty(t, document.Links)
 
-	rows := strings.Split(out.table, "\n")[3:]
 	worst := verdict.OK
-	for i, link := range document.Links {
+	for _, link := range document.Links {
 		identity := []string{fmt.Sprint("stream=", link["stream"]), fmt.Sprint("origin=", link["origin"])}
 		point := points.One(t, "link", identity...)
 		for key, value := range point.Tags {
@@ -130,7 +130,8 @@ func requireAgreement(t *testing.T, out outputs) {
 		if count, known := point.Fields["behind"]; known {
 			behind = fmt.Sprint(count)
 		}
-		require.Equal(t, []string{point.Tags["stream"], point.Tags["origin"], state.String(), behind}, strings.Fields(rows[i])[:4])
+		row := fmt.Sprintf(`\n%s +-> %s +%s +([<>]=)?%s `, link["origin"], link["stream"], state, regexp.QuoteMeta(behind))
+		require.Regexp(t, row, out.table)
 
 		if worst = max(worst, severity); severity == verdict.OK {
 			require.Empty(t, points.Named("problem", identity...))
@@ -138,8 +139,8 @@ func requireAgreement(t *testing.T, out outputs) {
 		}
 		problem := points.One(t, "problem", identity...)
 		require.Equal(t, link["cause"], problem.Tags["cause"])
-		require.True(t, strings.HasSuffix(rows[i], problem.Tags["cause"]))
-		require.Regexp(t, fmt.Sprintf(`(?m)^%s %s .* of %s .*: %s \(%s\)`,
+		require.Regexp(t, fmt.Sprintf(`(?s) %s: .*%s`, link["cause"], row), out.table)
+		require.Regexp(t, fmt.Sprintf(`(?m)^%s %s .*(mirroring|from) %s .*: %s \(%s\)`,
 			strings.ToUpper(severity.String()), link["stream"], link["origin"], state, link["cause"]), out.check)
 	}
 	require.Equal(t, map[verdict.Severity]int{verdict.OK: 0, verdict.Warning: 1, verdict.Critical: 2, verdict.Unknown: 3}[worst], out.exit)

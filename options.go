@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/natslag/natslag/internal/globs"
 	"github.com/natslag/natslag/internal/read"
 	"github.com/natslag/natslag/internal/snapshot"
+	"github.com/natslag/natslag/internal/topology"
 	"github.com/natslag/natslag/internal/verdict"
 )
 
@@ -38,6 +38,7 @@ type Site struct {
 	HTTPPassword    config.Secret `toml:"http_password"`
 	HTTPBearerToken config.Secret `toml:"http_bearer_token"`
 
+	TLSHandshakeFirst bool `toml:"tls_handshake_first"`
 	tls.ClientConfig
 }
 
@@ -59,12 +60,12 @@ func (c *Collector) targets() ([]read.Target, error) {
 	if len(c.Sites) == 0 {
 		fallback = DefaultServer
 	}
-	targets, err := c.Site.targets(fallback)
+	targets, err := c.Site.targets(fallback, time.Duration(c.Timeout))
 	if err != nil {
 		return nil, err
 	}
 	for i, site := range c.Sites {
-		more, err := site.targets("")
+		more, err := site.targets("", time.Duration(c.Timeout))
 		if err == nil && len(more) == 0 {
 			err = errors.New("servers: a site needs servers or a context")
 		}
@@ -76,21 +77,21 @@ func (c *Collector) targets() ([]read.Target, error) {
 	return targets, nil
 }
 
-func (s *Site) targets(fallback string) ([]read.Target, error) {
+func (s *Site) targets(fallback string, timeout time.Duration) ([]read.Target, error) {
 	access := read.Access{
 		Username: secret("username", &s.Username), Password: secret("password", &s.Password), Token: secret("token", &s.Token),
 		NKeyFile: s.NKeySeed, CredentialsFile: s.Credentials, Context: s.Context,
 		Domain: s.JetStreamDomain, APIPrefix: s.APIPrefix, InboxPrefix: strings.TrimSuffix(s.InboxPrefix, "."), Account: s.Account,
 		HTTPUsername: secret("http_username", &s.HTTPUsername), HTTPPassword: secret("http_password", &s.HTTPPassword),
 		HTTPBearerToken: secret("http_bearer_token", &s.HTTPBearerToken),
-		TLS:             s.TLSConfig,
+		TLS:             s.TLSConfig, TLSHandshakeFirst: s.TLSHandshakeFirst,
 	}
 	if err := cmp.Or(s.checkHTTPLogin(), access.Check(s.TLSCA, s.TLSCert, s.TLSKey)); err != nil {
 		return nil, err
 	}
 	if s.Context != "" {
 		var err error
-		if fallback, err = access.ApplyContext(); err != nil {
+		if fallback, err = access.ApplyContext(timeout); err != nil {
 			return nil, err
 		}
 	}
@@ -100,10 +101,12 @@ func (s *Site) targets(fallback string) ([]read.Target, error) {
 	}
 
 	var targets []read.Target
+	seen := map[string]bool{}
 	for i, entry := range entries {
-		if slices.Contains(entries[:i], entry) {
+		if seen[entry] {
 			continue
 		}
+		seen[entry] = true
 		addresses, err := read.ParseAddresses(entry)
 		if err != nil {
 			return nil, fmt.Errorf("servers: entry %d: %w", i+1, err)
@@ -165,9 +168,10 @@ type Origin struct {
 func (c *Collector) OverrideAll(override *Override) { c.topOverride = override }
 
 func (c *Collector) policy() (freshness.Policy, error) {
-	reported, errGlobs := globs.Streams(
-		globs.Option("account_include", c.AccountInclude), globs.Option("account_exclude", c.AccountExclude),
-		globs.Option("stream_include", c.StreamInclude), globs.Option("stream_exclude", c.StreamExclude))
+	c.selected = &globs.Copies{
+		Accounts: globs.Choice{Include: globs.Option("account_include", c.AccountInclude), Exclude: globs.Option("account_exclude", c.AccountExclude)},
+		Streams:  globs.Choice{Include: globs.Option("stream_include", c.StreamInclude), Exclude: globs.Option("stream_exclude", c.StreamExclude)},
+	}
 	defaults, errDefaults := (&Override{
 		WarningAfter: &c.WarningAfter, CriticalAfter: &c.CriticalAfter, RPOBudget: &c.RPOBudget, OnUnverified: c.OnUnverified,
 	}).convert()
@@ -176,15 +180,21 @@ func (c *Collector) policy() (freshness.Policy, error) {
 			WarningAfter: defaults.WarningAfter.Value, CriticalAfter: defaults.CriticalAfter.Value,
 			RPOBudget: defaults.RPOBudget.Value, OnUnverified: verdict.Unknown,
 		},
-		Reported:            reported,
+		Reported:            c.selected.Has,
 		GatewayMissingAfter: time.Duration(c.GatewayMissingAfter),
 		ProbeMessages:       c.ProbeMessages,
+	}
+	if c.selected.Narrows() {
+		policy.Selection = &topology.Selection{Accounts: c.selected.HasAccount, Streams: c.selected.HasStream}
+		if names, only := c.selected.Streams.Include.Literals(); only {
+			policy.Selection.Names = names
+		}
 	}
 	if defaults.OnUnverified.Known {
 		policy.OnUnverified = defaults.OnUnverified.Value
 	}
 	errs := []error{
-		errGlobs, errDefaults,
+		c.selected.Err(), errDefaults,
 		positive("timeout", c.Timeout), positive("gateway_missing_after", c.GatewayMissingAfter),
 		positive("max_reply_size", c.MaxReplySize),
 		positive("netdata_min_interval", c.NetdataMinInterval), positive("netdata_max_links", c.NetdataMaxLinks),
@@ -225,7 +235,7 @@ func (o *Override) convert() (freshness.Override, error) {
 	} else if o.LagCritical != nil {
 		converted.LagCritical = snapshot.Known(uint64(max(*o.LagCritical, 0)))
 	}
-	switch o.OnUnverified {
+	switch strings.ToLower(strings.TrimSpace(o.OnUnverified)) {
 	case "":
 	case verdict.OK.String():
 		converted.OnUnverified = snapshot.Known(verdict.OK)
@@ -249,7 +259,10 @@ func (o *Origin) convert() (freshness.Mapping, error) {
 }
 
 func (c *Copies) selector() (freshness.Selector, error) {
-	return globs.Streams(globs.Option("accounts", c.Accounts), globs.List{}, globs.Option("streams", c.Streams), globs.List{})
+	copies := &globs.Copies{
+		Accounts: globs.Choice{Include: globs.Option("accounts", c.Accounts)}, Streams: globs.Choice{Include: globs.Option("streams", c.Streams)},
+	}
+	return copies.Has, copies.Err()
 }
 
 func positive[N ~int | ~int64](key string, value N) error {

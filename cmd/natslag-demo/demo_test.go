@@ -13,7 +13,7 @@ func TestDemoShowsTheHiddenGapAndCleansUp(t *testing.T) {
 	t.Setenv("TMPDIR", scratch)
 	var out strings.Builder
 	require.NoError(t, onStage(func(stage *stage) { play(t.Context(), stage, &out, false) }))
-	require.Regexp(t, `(?s)2 of 2 copies proven fresh.*ORDERS-ARCHIVE +ORDERS +disconnected +650 +\S+ +0 .*2 of 2 copies proven fresh`, out.String())
+	require.Regexp(t, `(?s)2 of 2 copies proven fresh.*ORDERS +-> ORDERS-ARCHIVE +disconnected +650 +\S+ +0 .*2 of 2 copies proven fresh`, out.String())
 	left, err := os.ReadDir(scratch)
 	require.NoError(t, err)
 	require.Empty(t, left)

@@ -19,10 +19,10 @@ import (
 
 // collectFlags are those of every command that collects.
 type collectFlags struct {
-	flags                      *pflag.FlagSet
-	config                     string
-	servers, accounts, streams []string
-	probe, debug               bool
+	flags                                 *pflag.FlagSet
+	config                                string
+	servers, contexts, accounts, streams  []string
+	probe, debug, tlsFirst, allowUnlisted bool
 
 	timeout, warningAfter, criticalAfter, rpoBudget time.Duration
 	lagCritical                                     int64
@@ -41,7 +41,6 @@ var connectionFlags = []connectionFlag{
 	{"token", "NATS_TOKEN", "login `token`", func(s *natslag.Site, v string) { s.Token = config.NewSecret([]byte(v)) }},
 	{"creds", "NATS_CREDS", "credentials `file`", func(s *natslag.Site, v string) { s.Credentials = v }},
 	{"nkey", "NATS_NKEY", "nkey seed `file`", func(s *natslag.Site, v string) { s.NKeySeed = v }},
-	{"context", "NATS_CONTEXT", "`name` of a nats CLI context", func(s *natslag.Site, v string) { s.Context = v }},
 	{"tlsca", "NATS_CA", "CA certificate `file`", func(s *natslag.Site, v string) { s.TLSCA = v }},
 	{"tlscert", "NATS_CERT", "client certificate `file`", func(s *natslag.Site, v string) { s.TLSCert = v }},
 	{"tlskey", "NATS_KEY", "client key `file`", func(s *natslag.Site, v string) { s.TLSKey = v }},
@@ -50,12 +49,31 @@ var connectionFlags = []connectionFlag{
 	{"inbox-prefix", "", "`prefix` for reply subjects", func(s *natslag.Site, v string) { s.InboxPrefix = v }},
 }
 
+func connectionFlagNames() []string {
+	names := []string{"server", "context", "tlsfirst"}
+	for _, flag := range connectionFlags {
+		names = append(names, flag.name)
+	}
+	return names
+}
+
+// single is a flag that chooses what is read, so a second value must not quietly replace the first.
+type single struct{ pflag.Value }
+
+func (s single) Set(value string) error {
+	if have := s.String(); have != "" && have != value {
+		return errors.New("give it only once; a config file can have several blocks and sites")
+	}
+	return s.Value.Set(value)
+}
+
 func addCollectFlags(cmd *cobra.Command) *collectFlags {
 	flags, defaults := cmd.Flags(), natslag.New()
 	f := &collectFlags{flags: flags}
 	flags.SortFlags = false
 	flags.StringVar(&f.config, "config", "", "config `file`, in place of the connection flags; see 'natslag config'")
 	flags.StringArrayVarP(&f.servers, "server", "s", nil, "monitoring or client `URL`; repeatable ($NATS_URL) (default "+natslag.DefaultServer+")")
+	flags.StringArrayVar(&f.contexts, "context", nil, "`name` of a nats CLI context; repeatable, one for each site ($NATS_CONTEXT)")
 	for _, flag := range connectionFlags {
 		usage := flag.usage
 		if flag.env != "" {
@@ -63,9 +81,14 @@ func addCollectFlags(cmd *cobra.Command) *collectFlags {
 		}
 		flags.String(flag.name, "", usage)
 	}
+	for _, name := range []string{"config", "js-domain", "js-api-prefix"} {
+		flags.Lookup(name).Value = single{flags.Lookup(name).Value}
+	}
+	flags.BoolVar(&f.tlsFirst, "tlsfirst", false, "start TLS before the server's greeting, for handshake_first")
+	flags.BoolVar(&f.allowUnlisted, "allow-unlisted-servers", false, "count a view as complete though a cluster has servers that no target shows")
 	flags.DurationVar(&f.timeout, "timeout", time.Duration(defaults.Timeout), "deadline for one gather ($NATS_TIMEOUT)")
-	flags.StringArrayVar(&f.accounts, "account", nil, "only copies in accounts that match this `glob`; repeatable")
-	flags.StringArrayVar(&f.streams, "stream", nil, "only copies whose name matches this `glob`; repeatable")
+	flags.StringArrayVar(&f.accounts, "account", nil, "only copies in accounts that match this `glob`; repeatable, or with commas")
+	flags.StringArrayVar(&f.streams, "stream", nil, "only copies whose name matches this `glob`; repeatable, or with commas")
 	flags.DurationVar(&f.warningAfter, "warning-after", time.Duration(defaults.WarningAfter), "behind for this long is a warning")
 	flags.DurationVar(&f.criticalAfter, "critical-after", time.Duration(defaults.CriticalAfter), "no contact, progress or leader for this long is critical")
 	flags.DurationVar(&f.rpoBudget, "rpo-budget", time.Duration(defaults.RPOBudget), "more data loss than this is critical; 0s is off")
@@ -101,9 +124,9 @@ func (f *collectFlags) group(log *logging.Logger) (natslag.Group, error) {
 
 // fromFile ignores the NATS_* variables, so that a file means the same wherever it runs.
 func (f *collectFlags) fromFile() (natslag.Group, error) {
-	for _, flag := range append([]connectionFlag{{name: "server"}}, connectionFlags...) {
-		if f.flags.Changed(flag.name) {
-			return nil, fmt.Errorf("--%s cannot be combined with --config; put it in the file", flag.name)
+	for _, name := range connectionFlagNames() {
+		if f.flags.Changed(name) {
+			return nil, fmt.Errorf("--%s cannot be combined with --config; put it in the file", name)
 		}
 	}
 	return configfile.Load(f.config)
@@ -118,14 +141,27 @@ func (f *collectFlags) fromFlags() (natslag.Group, error) {
 	if values["password"] == "" && values["token"] == "" {
 		values["user"], values["token"] = "", values["user"]
 	}
-	for _, flag := range connectionFlags {
-		if value := values[flag.name]; value != "" {
-			flag.set(&block.Site, value)
+	sites := []*natslag.Site{&block.Site}
+	block.Servers = f.servers
+	if len(f.contexts) > 1 {
+		// Each is a site, beside any servers. One NATS_URL cannot stand in for them all.
+		for _, name := range f.contexts {
+			block.Sites = append(block.Sites, &natslag.Site{Context: name})
+		}
+		sites = append(sites, block.Sites...)
+	} else {
+		block.Context = cmp.Or(append(f.contexts, os.Getenv("NATS_CONTEXT"))...)
+		if url := os.Getenv("NATS_URL"); len(f.servers) == 0 && url != "" {
+			block.Servers = natslag.Strings{url}
 		}
 	}
-	block.Servers = f.servers
-	if url := os.Getenv("NATS_URL"); len(f.servers) == 0 && url != "" {
-		block.Servers = natslag.Strings{url}
+	for _, site := range sites {
+		site.TLSHandshakeFirst = f.tlsFirst
+		for _, flag := range connectionFlags {
+			if value := values[flag.name]; value != "" {
+				flag.set(site, value)
+			}
+		}
 	}
 	if text := os.Getenv("NATS_TIMEOUT"); text != "" && block.Timeout.UnmarshalText([]byte(text)) != nil {
 		return nil, fmt.Errorf("NATS_TIMEOUT: %q is not a duration", text)
@@ -143,6 +179,7 @@ func (f *collectFlags) applyTo(block *natslag.Collector) {
 	}
 	block.Timeout = *cmp.Or(given("timeout", f.timeout), &block.Timeout)
 	block.ProbeMessages = block.ProbeMessages || f.probe
+	block.AllowUnlistedServers = block.AllowUnlistedServers || f.allowUnlisted
 	if len(f.accounts) > 0 {
 		block.AccountInclude = f.accounts
 	}

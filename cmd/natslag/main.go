@@ -58,7 +58,9 @@ func main() {
 	signal.Ignore(syscall.SIGPIPE)
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	code := run(ctx, os.Args, os.Stdin, os.Stdout, os.Stderr)
+	stderr := logging.NewQueue(os.Stderr)
+	code := run(ctx, os.Args, os.Stdin, os.Stdout, stderr)
+	stderr.Flush()
 	stop()
 	os.Exit(code)
 }

@@ -80,8 +80,7 @@ func netdataInterval(args []string) (time.Duration, error) {
 }
 
 func namesConnection(cmd *cobra.Command) bool {
-	return cmd.Flags().Changed("server") ||
-		slices.ContainsFunc(connectionFlags, func(flag connectionFlag) bool { return cmd.Flags().Changed(flag.name) })
+	return slices.ContainsFunc(connectionFlagNames(), cmd.Flags().Changed)
 }
 
 // netdataConfig gives "" only if there is no config. One that cannot be read, or a dangling symlink,

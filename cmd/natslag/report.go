@@ -134,8 +134,8 @@ Exit codes:
   0  OK        every selected link is well
   1  WARNING   a selected link is a warning
   2  CRITICAL  a selected link is critical
-  3  UNKNOWN   otherwise: a link has no proof, a target is down, the view is incomplete,
-               no link is selected, or the usage or config is wrong`,
+  3  UNKNOWN   otherwise: a link has no proof, the view may lack a selected link,
+               a pattern matches no link, or the usage or config is wrong`,
 		Example: "  natslag check -s http://primary:8222 -s http://dr:8222 --stream ORDERS-ARCHIVE --rpo-budget 1m",
 	}
 	cmd.Flags().DurationVar(&span, "for", 3*time.Second, "how long to sample")

@@ -5,6 +5,7 @@ package configfile
 import (
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -21,7 +22,13 @@ import (
 
 // Load reads a file. The blocks still need Init. Errors name the file and the key, and quote no secret.
 func Load(path string) (natslag.Group, error) {
-	data, err := os.ReadFile(path) //nolint:gosec // The user names the file.
+	file, err := os.Open(path) //nolint:gosec // The user names the file.
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	// UTF-16 takes twice the room.
+	data, err := io.ReadAll(io.LimitReader(file, 4*largestFile))
 	if err != nil {
 		return nil, err
 	}
@@ -57,6 +64,9 @@ var bareVariable = regexp.MustCompile(`(?m)^(\s*[\w-]+\s*=\s*)(\$\{[^}"\\\n]*\})
 // Parse reads a file's content, taking variables from lookup.
 func Parse(data []byte, lookup func(string) (string, bool)) (natslag.Group, error) {
 	data, _, err := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), data)
+	if err == nil {
+		err = checkShape(data)
+	}
 	if err != nil {
 		return nil, err
 	}

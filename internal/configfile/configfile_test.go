@@ -91,6 +91,10 @@ func TestMistakesNameTheKeyAndNoSecret(t *testing.T) {
 		header + "nonsense = 1":                 `block 2: unknown key "nonsense"`,
 		"jetstream_domain='a'\napi_prefix='b'":  "not both",
 		"jetstream_domain = '$JS.hub.API'":      "jetstream_domain must be a single word",
+		strings.Repeat("a.", 20_000) + "a = 1":  "line 2: it is nested more than 16 deep",
+		"x = " + strings.Repeat("[", 500_000):   "nested more than 16 deep",
+		"['" + strings.Repeat("a", 300) + "']":  "a key is longer than 256 bytes",
+		strings.Repeat("#\n", 600_000):          "larger than 1 MiB",
 		"max_reply_size = 'huge'":               "max_reply_size",
 		"context = 'no-such-context-for-tests'": `context "no-such-context-for-tests"`,
 	} {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/natslag/natslag/internal/evidence"
 	"github.com/natslag/natslag/internal/verdict"
+	"github.com/natslag/natslag/internal/words"
 )
 
 // The causes here are about what the copy holds, however well the link runs now.
@@ -16,11 +17,14 @@ func (d *diagnoser) skipped() diagnosis {
 	if d.Loss != evidence.Skipped {
 		return diagnosis{}
 	}
-	text := fmt.Sprintf("The link went past %s that the copy never stored.", messages(d.Totals.LastSkipped))
-	if d.HistoryGap.Value >= d.Totals.LastSkipped && !d.IsMirror() {
-		return diagnosis{verdict.MessagesSkipped, text, "The origin still holds them. To copy them, remove the source and add it with opt_start_seq."}
+	found := diagnosis{
+		verdict.MessagesSkipped, "Messages were passed over and never stored.", "The link will not go back for them. " + keepLonger,
+		fmt.Sprintf("This link skipped %s.", words.Messages(d.Totals.LastSkipped)),
 	}
-	return diagnosis{verdict.MessagesSkipped, text, "The link will not go back for them. " + keepLonger}
+	if d.HistoryGap.Value >= d.Totals.LastSkipped && !d.IsMirror() {
+		found.next = "The origin still holds them. To copy them, remove the source and add it with opt_start_seq."
+	}
+	return found
 }
 
 func (d *diagnoser) possiblySkipped() diagnosis {
@@ -28,9 +32,8 @@ func (d *diagnoser) possiblySkipped() diagnosis {
 		return diagnosis{}
 	}
 	return diagnosis{
-		verdict.PossiblySkipped,
-		fmt.Sprintf("While the link was behind, %s ago, the origin dropped messages that may have been this link's.", spell(d.Now.Since(d.Totals.PossiblySkippedAt))),
-		"Check what the copy holds from that time. " + keepLonger,
+		verdict.PossiblySkipped, "While the link was behind, the origin dropped messages that it may have been owed.",
+		"Check what the copy holds from that time. " + keepLonger, fmt.Sprintf("That was %s ago.", words.Duration(d.Now.Since(d.Totals.PossiblySkippedAt))),
 	}
 }
 
@@ -39,9 +42,9 @@ func (d *diagnoser) historySuspect() diagnosis {
 		return diagnosis{}
 	}
 	return diagnosis{
-		verdict.HistorySuspect,
-		"The sequences and timestamps of the copy and the origin do not fit in one order. Clocks that differ can do that too.",
-		"If it lasts, compare the copy's last message with the origin's of the same sequence.",
+		cause:  verdict.HistorySuspect,
+		reason: "The sequences and timestamps of the copy and the origin do not fit in one order. Clocks that differ can do that too.",
+		next:   "If it lasts, compare the copy's last message with the origin's of the same sequence.",
 	}
 }
 
@@ -60,5 +63,5 @@ func (d *diagnoser) originRecreated() diagnosis {
 	case evidence.TooFewMessages:
 		text = "The copy is older than its origin, and has stored too few messages to hold all of the origin's."
 	}
-	return diagnosis{verdict.OriginRecreated, text, "Back up the copy, then decide which history to keep."}
+	return diagnosis{verdict.OriginRecreated, "The copy holds another history than its origin.", "Back up the copy, then decide which history to keep.", text}
 }

@@ -4,94 +4,119 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/natslag/natslag/internal/snapshot"
 	"github.com/natslag/natslag/internal/topology"
 	"github.com/natslag/natslag/internal/verdict"
+	"github.com/natslag/natslag/internal/words"
 )
 
 // The causes here lie on the way between a copy and its origin.
 
+// longestBackOff is how long the server can wait to retry a link, with a margin.
+const longestBackOff = 150 * time.Second
+
+// gatewayDown looks only at the servers at the link's two ends: another's gateway carries nothing of it.
 func (d *diagnoser) gatewayDown() diagnosis {
-	here := d.v.Key.Copy.Site
-	_, throughDomain := snapshot.DomainOf(d.v.Key.API)
-	for _, gateway := range d.Gateways {
-		site := gateway.Server.Site
-		// With the origin's cluster unknown, any gateway that the copy's server lacks may be the way to it.
-		needed := gateway.Server == d.Copy.Host() && !throughDomain
-		if d.OriginKey != nil {
-			there := d.OriginKey.Site
-			needed = site == here && gateway.Name == there.Cluster || site == there && gateway.Name == here.Cluster
-		}
-		if needed && !gateway.Outbound {
-			return diagnosis{
-				verdict.GatewayDown,
-				fmt.Sprintf("Server %s has no gateway connection to cluster %s.", gateway.Server.Label, gateway.Name),
-				fmt.Sprintf("Check that cluster %s is up, and that %s can reach its gateway port.", gateway.Name, gateway.Server.Label),
-			}
-		}
+	lacks := func(server *snapshot.Server, needed func(*verdict.Gateway) bool) int {
+		return slices.IndexFunc(d.Gateways, func(g verdict.Gateway) bool { return g.Server == server && !g.Outbound && needed(&g) })
 	}
-	return diagnosis{}
+	at := lacks(d.Copy.Host(), func(g *verdict.Gateway) bool {
+		if d.OriginKey != nil {
+			return g.Name == d.OriginKey.Cluster
+		}
+		// Any gateway may be the way, unless the link has worked without it.
+		_, throughDomain := snapshot.DomainOf(d.v.Key.API)
+		return !throughDomain && d.WellAt.Since(d.Now.Add(-g.Missing)) < topology.NoticedWithin
+	})
+	if at < 0 {
+		at = lacks(d.originHost(), func(g *verdict.Gateway) bool { return g.Name == d.v.Key.Copy.Cluster })
+	}
+	if at < 0 {
+		return diagnosis{}
+	}
+	lacking, far := d.Gateways[at].Server, d.Gateways[at].Name
+	who := "server " + lacking.Label
+	if !slices.ContainsFunc(d.Gateways, func(g verdict.Gateway) bool { return g.Outbound && g.Name == far && g.Server.Site == lacking.Site }) {
+		who = "cluster " + lacking.Site.Cluster
+	}
+	return diagnosis{
+		cause:  verdict.GatewayDown,
+		reason: fmt.Sprintf("There is no gateway connection from %s to cluster %s.", who, far),
+		next:   fmt.Sprintf("Check that cluster %s is up, and that %s can reach its gateway port.", far, who),
+	}
 }
 
 func (d *diagnoser) leafDown() diagnosis {
-	if d.v.Key.API == "" && (d.OriginKey == nil || d.OriginKey.Site == d.v.Key.Copy.Site) {
+	cut := d.Paths.LeafsCut(d.v.Key.Copy.Scope, d.v.Key.LinkID, d.OriginKey, d.WellAt)
+	if len(cut) == 0 {
 		return diagnosis{}
 	}
-	for _, leaf := range d.Leafs {
-		if !leaf.Connected && (d.mayLeadToOrigin(leaf) || d.mayLeadToCopy(leaf)) {
-			return diagnosis{
-				verdict.LeafDown,
-				fmt.Sprintf("Server %s has no leaf connection with %s for account %s.", leaf.Server.Label, leaf.Remote, leaf.Account),
-				fmt.Sprintf("Check the network to %s, and the leaf's credentials in the logs of both ends.", leaf.Remote),
-			}
+	var remotes []string
+	for _, leaf := range cut {
+		remote := leaf.Remote
+		if far := leaf.Far.Value.Name(); leaf.Far.Known && leaf.Dialled {
+			remote = far + " at " + remote
+		} else if leaf.Far.Known {
+			remote = far
+		}
+		if !slices.Contains(remotes, remote) {
+			remotes = append(remotes, remote)
 		}
 	}
-	return diagnosis{}
+	found := diagnosis{
+		cause:  verdict.LeafDown,
+		reason: fmt.Sprintf("The leaf connection between %s and %s is down.", cut[0].Server.Site.Name(), words.List(remotes)),
+		next:   "Check the network between them, and the leaf's credentials in the logs of both ends.",
+	}
+	if cut[0].Account != d.v.Key.Copy.Account {
+		found.detail = fmt.Sprintf("There it is the connection of account %s.", cut[0].Account)
+	}
+	return found
 }
 
-func dialled(leaf verdict.Leaf) bool {
-	return slices.Contains(leaf.Server.LeafRemotes, snapshot.LeafRemote{Account: leaf.Account, Label: leaf.Remote})
-}
-
-// mayLeadToOrigin rules out a hub's other leafs, and any leaf for an origin in the copy's own site.
-func (d *diagnoser) mayLeadToOrigin(leaf verdict.Leaf) bool {
-	here, o := d.v.Key.Copy, d.OriginKey
-	return leaf.Account == here.Account && d.Finder.SameJetStream(leaf.Server.Site, here.Site) &&
-		(o == nil || o.Site != here.Site && (dialled(leaf) || d.OriginReplica == nil || slices.Contains(d.OriginWas.Labels(), leaf.Remote)))
-}
-
-// mayLeadToCopy covers a hub that was not watched before the cut: only its leaf knows what is missing.
-func (d *diagnoser) mayLeadToCopy(leaf verdict.Leaf) bool {
-	o := d.OriginKey
-	return o != nil && o.Site != d.v.Key.Copy.Site && leaf.Server.Site == o.Site && leaf.Account == o.Account && dialled(leaf)
+func (d *diagnoser) reconnecting() diagnosis {
+	if d.CutAt <= d.WellAt || d.Now.Since(d.CutAt) > longestBackOff || d.Origin == nil || d.v.State != verdict.Disconnected {
+		return diagnosis{}
+	}
+	return diagnosis{
+		cause:  verdict.Reconnecting,
+		reason: "The connection between the sites is back, and the server is waiting to retry.",
+		next:   "Wait up to two minutes. To retry at once, step down the leader of a replicated copy.",
+	}
 }
 
 func (d *diagnoser) importMissing() diagnosis {
-	imports, known := d.Imports[d.v.Key.Copy.Scope]
-	if !known || d.v.Key.API == "" || d.Link == nil {
+	key := &d.v.Key
+	if key.API == "" || d.Link == nil {
 		return diagnosis{}
+	}
+	// The imports may be those of the account at the other end of a leaf connection.
+	imported, found := d.Finder.Import(key.Copy.Scope, key.API, key.Origin)
+	in := imported.In
+	if !found {
+		in = key.Copy.Scope
 	}
 	missing := func(kind, subject, purpose string) diagnosis {
 		return diagnosis{
-			verdict.ImportMissing,
-			fmt.Sprintf("Account %s has no valid %s import of %s, which carries %s.", d.v.Key.Copy.Account, kind, subject, purpose),
-			fmt.Sprintf("Export that subject from the origin's account and import it, both with type %s.", kind),
+			cause:  verdict.ImportMissing,
+			reason: fmt.Sprintf("Account %s at %s has no valid %s import of %s, which carries %s.", in.Account, in.Site.Name(), kind, subject, purpose),
+			next:   fmt.Sprintf("Export that subject from the origin's account and import it, both with type %s.", kind),
 		}
 	}
 	has := func(service bool, subject string) bool {
-		return slices.ContainsFunc(imports, func(i snapshot.Import) bool {
+		return slices.ContainsFunc(d.Snapshot.Imports[in], func(i snapshot.Import) bool {
 			return i.Service == service && snapshot.SubjectsOverlap(i.Local, subject)
 		})
 	}
-	_, isDomain := snapshot.DomainOf(d.v.Key.API)
-	_, _, imported := topology.ImportedAPI(imports, d.v.Key.API, d.v.Key.Origin)
+	_, isDomain := snapshot.DomainOf(key.API)
 	deliver := strings.TrimSuffix(d.Link.DeliverPrefix, ".") + ".>"
 	switch {
-	case !imported && isDomain:
+	case !found && (isDomain || d.v.State != verdict.Disconnected || !d.Finder.AllImportsKnown(in, key.API)):
 		return diagnosis{}
-	case !imported:
-		return missing("service", strings.TrimSuffix(d.v.Key.API, ".")+".CONSUMER.>", "the link's consumer requests")
+	case !found:
+		return missing("service", strings.TrimSuffix(key.API, ".")+".CONSUMER.>", "the link's consumer requests")
 	case d.Link.DeliverPrefix != "" && !has(false, deliver):
 		return missing("stream", deliver, "the messages")
 	case !has(true, "$JS.FC.>") && d.v.State == verdict.Stalled:
@@ -105,5 +130,9 @@ func (d *diagnoser) flowControl() diagnosis {
 	if d.ErrorCode() != snapshot.CodeFlowControl {
 		return diagnosis{}
 	}
-	return diagnosis{verdict.FlowControl, "The origin waits for a flow-control reply.", "Check that $JS.FC.> can pass from the copy to the origin, in imports and leaf permissions."}
+	return diagnosis{
+		cause:  verdict.FlowControl,
+		reason: "The origin waits for a flow-control reply.",
+		next:   "Check that $JS.FC.> can pass from the copy to the origin, in imports and leaf permissions.",
+	}
 }

@@ -16,11 +16,13 @@ const checkThroughput = "Compare the publish rate with the bandwidth between the
 
 // View is what one gather saw around the links.
 type View struct {
-	Imports     map[snapshot.Scope][]snapshot.Import
+	Snapshot    *snapshot.Snapshot
 	Finder      *topology.Finder
+	Paths       *topology.Paths
 	Connections *topology.Connections
 	Gateways    []verdict.Gateway
-	Leafs       []verdict.Leaf
+	// Probing is true if probe_messages is set.
+	Probing bool
 }
 
 // Case is what is known of one link that is not well.
@@ -37,6 +39,8 @@ type Case struct {
 	OriginReplica *snapshot.Stream
 
 	OriginMissing, FirstSync bool
+	// WellAt is when the link last worked, and CutAt when a connection on its way was last seen down.
+	WellAt, CutAt snapshot.Instant
 	// OwnSeverity is without what a loss adds.
 	OwnSeverity verdict.Severity
 	// LagLimit and Budget are set if the link is past them.
@@ -46,8 +50,9 @@ type Case struct {
 
 // diagnosis is a cause with the evidence for it. The zero diagnosis is none.
 type diagnosis struct {
-	cause          verdict.Cause
-	evidence, next string
+	cause verdict.Cause
+	// reason and next name nothing of the link itself, so that links with one cause can share them. detail does.
+	reason, next, detail string
 }
 
 type diagnoser struct {
@@ -62,13 +67,19 @@ func (d *diagnoser) suspects() []func() diagnosis {
 	case verdict.CatchingUp, verdict.FallingBehind:
 		return []func() diagnosis{d.firstSync, d.originOverloaded, d.slowLink, d.possiblySkipped}
 	case verdict.Stalled, verdict.Disconnected:
-		return []func() diagnosis{d.originMissing, d.copyRefuses, d.gatewayDown, d.leafDown, d.importMissing, d.flowControl, d.originLeaderless, d.originOverloaded}
+		return []func() diagnosis{
+			d.originMissing, d.copyFull, d.gatewayDown, d.leafDown, d.ownConsumer, d.importMissing, d.flowControl,
+			d.originLeaderless, d.reconnecting, d.copyRefuses, d.originOverloaded,
+		}
 	case verdict.Diverged:
 		return []func() diagnosis{d.originRecreated}
 	case verdict.NoLeader:
-		return []func() diagnosis{d.noQuorum}
+		return []func() diagnosis{d.notRecovered, d.noQuorum}
 	case verdict.Unverified:
-		return []func() diagnosis{d.historySuspect, d.possiblySkipped, d.copyRefuses, d.originLeaderless, d.originAmbiguous, d.originNotVisible, d.deletes, d.positionUnknown}
+		return []func() diagnosis{
+			d.historySuspect, d.possiblySkipped, d.copyFull, d.ownConsumer, d.originLeaderless, d.originAmbiguous,
+			d.originNotVisible, d.deletes, d.positionUnknown,
+		}
 	case verdict.Unobserved:
 		return []func() diagnosis{d.copyNotVisible}
 	default:
@@ -83,33 +94,47 @@ func (view *View) Explain(v *verdict.Verdict, c Case) {
 	if v.Severity > c.OwnSeverity {
 		suspects = slices.Insert(suspects, 0, d.skipped)
 	}
-	found := diagnosis{cause: verdict.CauseUnknown, next: "Look for authorization violations and slow consumers in the log of the origin's server."}
-	if v.State.Behind() {
-		// Messages are arriving, so nothing bars the way.
-		found.next = checkThroughput
-	}
+	found := d.unknown()
 	for _, suspect := range suspects {
 		if one := suspect(); one.cause != "" {
 			found = one
 			break
 		}
 	}
-	v.Cause, v.Next, v.Evidence = found.cause, found.next, d.symptoms()
-	for _, text := range []string{found.evidence, d.skipped().evidence} {
-		if text != "" && !slices.Contains(v.Evidence, text) {
-			v.Evidence = append(v.Evidence, text)
+	v.Cause, v.Reason, v.Next, v.Details = found.cause, found.reason, found.next, nil
+	for _, text := range []string{found.detail, d.skipped().detail, d.serverError(), d.limitPassed(), d.lastCopied()} {
+		if text != "" && !slices.Contains(v.Details, text) {
+			v.Details = append(v.Details, text)
 		}
 	}
+	v.Evidence = d.symptoms()
+	if found.reason != "" {
+		v.Evidence = append(v.Evidence, found.reason)
+	}
+	v.Evidence = append(v.Evidence, v.Details...)
+}
+
+func (d *diagnoser) unknown() diagnosis {
+	found := diagnosis{cause: verdict.CauseUnknown, next: "Look for authorization violations and slow consumers in the log of the origin's server, and then for refused messages in the copy's."}
+	switch {
+	case d.v.State.Behind():
+		// Messages are arriving, so nothing bars the way.
+		found.next = checkThroughput
+	case d.v.State == verdict.Stalled:
+		found.next = "Look in the log of the copy's server for a refused message, a full disk or an account's quota. Then look for authorization violations at the origin."
+	}
+	return found
 }
 
 // Upstream explains a link by the one that feeds its origin, if that is at least as bad.
 func Upstream(v, upstream *verdict.Verdict) {
-	v.Evidence = append(v.Evidence, fmt.Sprintf("Its origin %s is itself a copy of %s, and that link is %s (%s).",
-		upstream.Key.Copy.Name, upstream.Key.Origin, upstream.State, upstream.Severity))
+	reason := fmt.Sprintf("The origin %s is itself a copy of %s, and that link is %s (%s).",
+		upstream.Key.Copy.Name, upstream.Key.Origin, upstream.State, upstream.Severity)
+	v.Evidence = append(v.Evidence, reason)
 	if upstream.Severity < v.Severity {
 		return
 	}
-	v.Cause = verdict.UpstreamStale
+	v.Cause, v.Reason = verdict.UpstreamStale, reason
 	if upstream.State == verdict.Unverified || upstream.State == verdict.Unobserved {
 		v.Cause = verdict.UpstreamUnproven
 	}

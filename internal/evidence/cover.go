@@ -116,11 +116,12 @@ func (v *Cover) extend(c *comparison) reach {
 	return nothingHeld
 }
 
-// mayBeInTransit is for an unfiltered link with no position. It is owed every message that the origin
-// accepts, so a pause proves nothing until a heartbeat has followed the last of them.
+// mayBeInTransit is for an unfiltered link with no position, or no past, to count from. It is owed every
+// message that the origin accepts, so a pause proves nothing until a heartbeat has followed the last of them.
 func (c *comparison) mayBeInTransit() bool {
 	head := &c.Timeline.Samples[len(c.Timeline.Samples)-1]
-	return !c.filtered && !c.position.Exact && lastContact(c.Observation).Earliest <= max(head.By, c.position.WroteBy)
+	uncounted := !c.position.Exact || !c.step.readBefore.Known()
+	return !c.filtered && uncounted && lastContact(c.Observation).Earliest <= max(head.By, c.position.WroteBy)
 }
 
 // nothingOwedUpTo is the sequence up to which the origin holds nothing that the copy lacks.

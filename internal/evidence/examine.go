@@ -41,6 +41,7 @@ func (m *Memory) compare(c *comparison, facts *Facts) {
 	}
 	found := m.Backlog.update(c)
 	facts.Gap, facts.LackingSince, facts.Behind = found.kind, found.since, found.behind
+	facts.BehindIs = behindIs(c, found.behind.Value)
 	if c.Timeline == nil {
 		return
 	}

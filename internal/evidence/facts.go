@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/natslag/natslag/internal/snapshot"
+	"github.com/natslag/natslag/internal/verdict"
 )
 
 // Facts are what an Observation and a Memory prove together.
@@ -38,6 +39,7 @@ type Facts struct {
 	Totals   Totals
 
 	Behind, Dropped, HistoryGap snapshot.Maybe[uint64]
+	BehindIs                    verdict.Bound
 	// SyncRate is in the origin's sequences a second.
 	SyncRate snapshot.Maybe[float64]
 }

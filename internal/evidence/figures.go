@@ -1,6 +1,9 @@
 package evidence
 
-import "github.com/natslag/natslag/internal/snapshot"
+import (
+	"github.com/natslag/natslag/internal/snapshot"
+	"github.com/natslag/natslag/internal/verdict"
+)
 
 func syncRate(c *comparison) snapshot.Maybe[float64] {
 	if !c.step.readBefore.Known() {
@@ -15,6 +18,23 @@ func syncRate(c *comparison) snapshot.Maybe[float64] {
 		return snapshot.Maybe[float64]{}
 	}
 	return snapshot.Known(float64(passed.Value) / seconds)
+}
+
+// behindIs says whether a count of lacking messages is only a bound.
+func behindIs(c *comparison, behind uint64) verdict.Bound {
+	switch {
+	case behind == 0 || c.Origin == nil:
+		return verdict.Exactly
+	case c.sync.read && behind == c.sync.behind && !c.position.Exact:
+		// What is in transit may be left out.
+		return verdict.AtLeast
+	case c.sync.read && behind == c.sync.behind:
+		return verdict.Exactly
+	case c.filtered, c.Origin.State.Deleted() > 0, c.startsAfter(c.Origin.State.FirstTime), !c.LeaderWasRead():
+		return verdict.AtMost
+	default:
+		return verdict.Exactly
+	}
 }
 
 // droppedCount counts the messages past the position that the origin no longer holds.

@@ -76,7 +76,7 @@ func (l *Ledger) mayHaveLost(c *comparison, backlog *Backlog, coveredBefore uint
 	late := c.Now.Since(backlog.Since) > lateFor
 	fellBehind := l.Interrupted || late
 	l.Interrupted = late || l.Interrupted && (c.live < Alive || c.covered < c.Timeline.Previous.LastSeq)
-	countable := !c.filtered && c.position.Exact && c.soleWriter()
+	countable := !c.filtered && l.Open && c.soleWriter()
 	return fellBehind && !countable && c.vanishedAfter(max(coveredBefore, l.NotOwedUpTo)) == dropped
 }
 

@@ -11,7 +11,7 @@ type Needs struct {
 
 // Needs looks ahead at whether the copy's own position will settle the link. It changes nothing.
 func (m *Memory) Needs(o *Observation) Needs {
-	if !o.LeaderWasRead() || o.Link == nil || o.Timeline == nil {
+	if !o.LeaderWasRead() || o.Link == nil {
 		return Needs{}
 	}
 	position, exact := m.Position.reported(o)
@@ -19,7 +19,7 @@ func (m *Memory) Needs(o *Observation) Needs {
 	probe := snapshot.ProbeRequest{Copy: o.Copy, Origin: o.Origin, Link: o.Link}
 	var needs Needs
 	if o.Origin == nil {
-		probe.FindPosition = !exact && m.Position.Exact
+		probe.FindPosition = !exact && (m.Position.Exact || first)
 	} else {
 		origin := &o.Origin.State
 		probe.After = max(position, o.beforeStart())

@@ -45,7 +45,7 @@ func fillVerdict(v *verdict.Verdict, s *situation, a *alarm) {
 	// For a link that may well be caught up, a bound would only show how long it has been without proof.
 	withoutProof := a.State == verdict.Unverified && s.Gap == evidence.Unproven
 	if !withoutProof {
-		v.Behind = s.Behind
+		v.Behind, v.BehindIs = s.Behind, s.BehindIs
 	}
 	if s.Sameness != evidence.Suspect && (!withoutProof || s.Origin == nil) {
 		v.RPO = recoveryPoint(s)

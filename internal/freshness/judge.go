@@ -70,7 +70,7 @@ func (j *Judge) Assess(ctx context.Context, snap *snapshot.Snapshot, more Reader
 	g.findOrigins()
 	more.AddEvidence(ctx, g.evidenceWanted())
 
-	view := &diagnose.View{Imports: snap.Imports, Finder: g.finder, Connections: &j.connections, Gateways: result.Gateways, Leafs: result.Leafs}
+	view := &diagnose.View{Snapshot: snap, Finder: g.finder, Paths: g.paths, Connections: &j.connections, Gateways: result.Gateways, Probing: j.policy.ProbeMessages}
 	verdicts := make([]verdict.Verdict, len(j.links))
 	for i, l := range j.links {
 		l.verdict = &verdicts[i]
@@ -80,6 +80,7 @@ func (j *Judge) Assess(ctx context.Context, snap *snapshot.Snapshot, more Reader
 	g.followChains()
 
 	result.Links, result.Notes = verdicts[:0], snap.Notes
+	result.SelectionInView = j.policy.Selection != nil && g.finder.SeesAll(j.policy.Selection)
 	for _, l := range j.links {
 		// A leader outside the targets has its own collector, if it has any.
 		if stream := l.copy.stream; l.reported && (stream == nil || !stream.LeaderElsewhere) {
@@ -101,10 +102,13 @@ func (g *gather) judge(l *link, view *diagnose.View) {
 	s := situation{Observation: &o, Facts: &facts, Thresholds: limits, absence: g.absence(l, &o)}
 	l.alarm = l.alarm.next(&s)
 	v := l.verdict
-	v.Key, v.AccountName = l.key, l.copy.accountName
+	v.Key, v.AccountName, v.OriginSite = l.key, l.copy.accountName, l.originSite()
 	fillVerdict(v, &s, &l.alarm)
 	if v.State != verdict.Fresh || v.Severity != verdict.OK {
 		view.Explain(v, g.caseOf(l, &s))
+	}
+	if o.PathDown || v.Cause == verdict.LeafDown || v.Cause == verdict.GatewayDown {
+		l.cutAt = o.Now
 	}
 	if g.Debug != nil && l.reported {
 		g.Debug(v, facts.Describe(o.Now))
@@ -131,6 +135,8 @@ func (g *gather) observe(l *link) evidence.Observation {
 func (g *gather) absence(l *link, o *evidence.Observation) absence {
 	originUnseen := l.origin == nil || l.origin.stream == nil
 	switch {
+	case o.Copy == nil && g.snap.Unloaded[l.key.Copy] != nil:
+		return notRecovered
 	case o.Copy == nil && g.finder.Leaderless(&l.copy.where, l.key.Copy.Name), o.Copy != nil && o.Copy.Role == snapshot.Leaderless:
 		return noLeader
 	case !o.LeaderWasRead():
@@ -148,6 +154,7 @@ func (g *gather) caseOf(l *link, s *situation) diagnose.Case {
 	c := diagnose.Case{
 		Observation: *s.Observation, Facts: *s.Facts, CopyWas: &l.copy.where,
 		OriginMissing: s.absence == originMissing, FirstSync: l.alarm.firstSync(s), OwnSeverity: l.alarm.Severity,
+		WellAt: l.alarm.WellAt, CutAt: l.cutAt,
 	}
 	if l.origin != nil {
 		c.OriginKey, c.OriginReplica, c.OriginWas = &l.origin.key, l.origin.stream, &l.origin.where
@@ -169,7 +176,7 @@ func (g *gather) finish() {
 		if l.origin != nil {
 			l.origin.slowest = min(l.origin.slowest, l.memory.Cover.UpTo)
 		}
-		l.copy.stream, l.status, l.candidates, l.verdict = nil, nil, nil, nil
+		l.copy.stream, l.status, l.candidates, l.likely, l.verdict = nil, nil, nil, nil, nil
 	}
 	for key, o := range g.origins {
 		if o.stream = nil; o.gather == g.gathers {

@@ -41,11 +41,14 @@ type link struct {
 
 	memory evidence.Memory
 	alarm  alarm
+	// cutAt is when a connection on its way was last seen to be down.
+	cutAt snapshot.Instant
 
 	// For the gather under way. listedIn is the last one whose snapshot named the link.
 	listedIn   int
 	status     *snapshot.LinkStatus
 	candidates []*snapshot.Stream
+	likely     *snapshot.Stream
 	verdict    *verdict.Verdict
 }
 
@@ -85,27 +88,33 @@ func (g *gather) readCopy(c *copied, stream *snapshot.Stream) (changed bool) {
 		g.restart(c, stream)
 	}
 
-	// Links mostly come in the order of the gather before.
-	next := 0
-	find := func(id snapshot.LinkID) *link {
-		for range c.links {
-			l := c.links[next%len(c.links)]
-			if next++; l.key.LinkID == id {
-				l.listedIn = g.gathers
-				return l
+	var byID map[snapshot.LinkID]*link
+	find := func(at int, id snapshot.LinkID) *link {
+		// Links mostly come in the order of the gather before.
+		if at < len(c.links) && c.links[at].key.LinkID == id {
+			c.links[at].listedIn = g.gathers
+			return c.links[at]
+		}
+		if byID == nil {
+			byID = make(map[snapshot.LinkID]*link, len(c.links))
+			for _, l := range c.links {
+				byID[l.key.LinkID] = l
 			}
 		}
-		changed = true
-		return g.addLink(c, stream, id)
+		if byID[id] == nil {
+			byID[id], changed = g.addLink(c, stream, id), true
+		}
+		byID[id].listedIn = g.gathers
+		return byID[id]
 	}
 	if stream.Config != nil {
 		c.config = stream.Config
 		for i := range c.config.Links {
-			find(c.config.Links[i].ID).config = &c.config.Links[i]
+			find(i, c.config.Links[i].ID).config = &c.config.Links[i]
 		}
 	}
 	for i := range stream.Links {
-		if l := find(stream.Links[i].ID); leads {
+		if l := find(i, stream.Links[i].ID); leads {
 			l.status = &stream.Links[i]
 		}
 	}

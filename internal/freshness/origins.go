@@ -68,15 +68,22 @@ func (g *gather) findOrigin(l *link) {
 	} else {
 		finding = g.finder.Find(l.key.Copy.Scope, l.key.API, l.key.Origin)
 	}
-	isCopy := func(s *snapshot.Stream) bool { return s.Key == l.key.Copy }
+	if len(finding.Candidates) > 2 && l.origin != nil && l.origin.stream != nil {
+		// An open choice was settled before.
+		return
+	}
+	isCopy := func(s *snapshot.Stream) bool { return s == l.copy.stream }
 	if slices.ContainsFunc(finding.Candidates, isCopy) {
 		finding.Candidates = slices.DeleteFunc(slices.Clone(finding.Candidates), isCopy)
 	}
-	l.candidates = finding.Candidates
+	l.candidates, l.likely = finding.Candidates, finding.Likely
 
 	found := finding.Origin()
 	if found == nil && l.origin == nil {
 		found = only(l.candidates, l.sharesMessageWith)
+	}
+	if found == nil && l.origin == nil && !l.mayBeNamedByConsumer() {
+		found = l.likely
 	}
 	switch {
 	case found != nil:
@@ -115,7 +122,28 @@ func (g *gather) confirmOrigin(l *link) {
 		return slices.ContainsFunc(s.Consumers[l.key.Copy.Name], func(c snapshot.SyncConsumer) bool { return evidence.Serves(&c, &l.key.Copy) })
 	}); found != nil && !l.hasNamesake() {
 		g.setOrigin(l, found)
+	} else if l.likely != nil {
+		g.setOrigin(l, l.likely)
 	}
+}
+
+// mayBeNamedByConsumer reports whether a candidate's sync consumers can be read, and could name the copy.
+func (l *link) mayBeNamedByConsumer() bool {
+	return l.likely != nil && l.likely.Host() != nil && l.copy.stream != nil && namesConsumers(l.copy.stream)
+}
+
+// namesConsumers errs towards true for a copy whose server's version is not known.
+func namesConsumers(copied *snapshot.Stream) bool {
+	return copied.Host() == nil || copied.Host().NamesConsumers
+}
+
+// originSite names where the origin is, as far as that is known.
+func (l *link) originSite() string {
+	if l.origin != nil {
+		return l.origin.key.Site.Name()
+	}
+	domain, _ := snapshot.DomainOf(l.key.API)
+	return domain
 }
 
 // hasNamesake reports whether the copy also pulls from another stream of the origin's name.

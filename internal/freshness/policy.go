@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/natslag/natslag/internal/snapshot"
+	"github.com/natslag/natslag/internal/topology"
 	"github.com/natslag/natslag/internal/verdict"
 )
 
@@ -56,6 +57,8 @@ type Policy struct {
 	Thresholds
 	// Reported picks the links to report. The others are still judged, for the links that copy them.
 	Reported Selector
+	// Selection is the same in parts. It is nil when all links are reported.
+	Selection *topology.Selection
 	// The first Override that sets a threshold wins, and the first Mapping that covers a link.
 	Overrides           []Override
 	Mappings            []Mapping

@@ -194,7 +194,7 @@ func (w *world) gather(between func()) *verdict.Verdict {
 			request.Copy.Probes = map[snapshot.LinkID]snapshot.Probe{request.Link.ID: w.probe(request)}
 		}
 		if w.hasConsumers && len(wants.Consumers) > 0 {
-			wants.Consumers[0].Consumers = w.readConsumer()
+			wants.Consumers[0].Origin.Consumers = w.readConsumer()
 		}
 	})).Links
 	if len(links) == 0 {

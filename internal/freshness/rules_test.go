@@ -155,16 +155,19 @@ func TestRules(t *testing.T) {
 // A real server cannot be held at such a load for as long as a test needs.
 func TestASlowLinkIsBlamedOnAnOverloadedOrigin(t *testing.T) {
 	for _, test := range []struct {
-		inflight int64
-		cpu      float64
-		want     verdict.Cause
-	}{{99, 359, verdict.SlowLink}, {100, 0, verdict.OriginOverloaded}, {0, 360, verdict.OriginOverloaded}} {
+		inflight, served int64
+		cpu              float64
+		want             verdict.Cause
+	}{{99, 9000, 359, verdict.SlowLink}, {100, 9000, 0, verdict.OriginOverloaded}, {100, 5, 0, verdict.SlowLink}, {0, 0, 360, verdict.OriginOverloaded}} {
 		w := newWorld(snapshot.Mirror)
 		w.originServer = &snapshot.Server{Site: site, Label: "east-1", Cores: 4}
 		w.originServer.Stats.APIInflight, w.originServer.Stats.CPUPercent = snapshot.Known(test.inflight), snapshot.Known(test.cpu)
 		require.Equal(t, "fresh ok", describe(w.watch(2*time.Minute, 1)), "load alone is no fault")
 		w.pace = 1
-		require.Equal(t, test.want, w.watch(time.Minute, 20).Cause)
+		w.originServer.Stats.APITotal = snapshot.Known[int64](0)
+		w.watch(time.Minute, 20)
+		w.originServer.Stats.APITotal.Value = test.served
+		require.Equal(t, test.want, w.watch(10*time.Second, 20).Cause)
 	}
 }
 

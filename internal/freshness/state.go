@@ -29,6 +29,7 @@ const (
 	nothingAbsent absence = iota
 	originMissing
 	noLeader
+	notRecovered
 	copyUnseen
 )
 
@@ -42,7 +43,7 @@ func stateOf(s *situation, a *alarm) verdict.State {
 	switch {
 	case s.Sameness == evidence.Diverged && s.Copy != nil:
 		return verdict.Diverged
-	case s.absence == noLeader:
+	case s.absence == noLeader, s.absence == notRecovered:
 		return verdict.NoLeader
 	case s.absence == copyUnseen:
 		return verdict.Unobserved

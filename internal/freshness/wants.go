@@ -20,7 +20,9 @@ func (g *gather) importsWanted() map[snapshot.Scope]bool {
 		// A domain's prefix is seldom imported, and then the link has a delivery prefix.
 		if _, isDomain := snapshot.DomainOf(l.key.API); !isDomain || l.config != nil && l.config.DeliverPrefix != "" {
 			troubled := l.alarm.Severity > verdict.OK && l.alarm.TroubleSince.Known()
-			wanted[l.key.Copy.Scope] = wanted[l.key.Copy.Scope] || troubled
+			for _, scope := range g.finder.Importers(l.key.Copy.Scope, l.key.API) {
+				wanted[scope] = wanted[scope] || troubled
+			}
 		}
 	}
 	return wanted
@@ -29,10 +31,15 @@ func (g *gather) importsWanted() map[snapshot.Scope]bool {
 // evidenceWanted lists the costly evidence that would tell more. A link that is proven without it asks for none.
 func (g *gather) evidenceWanted() snapshot.Wants {
 	var wants snapshot.Wants
-	asked := map[*snapshot.Stream]bool{}
-	askConsumers := func(origin *snapshot.Stream) {
-		if !asked[origin] {
-			asked[origin], wants.Consumers = true, append(wants.Consumers, origin)
+	asked := map[*snapshot.Stream]int{}
+	askConsumers := func(origin *snapshot.Stream, own string) {
+		at, found := asked[origin]
+		if !found {
+			at = len(wants.Consumers)
+			asked[origin], wants.Consumers = at, append(wants.Consumers, snapshot.ConsumerRequest{Origin: origin})
+		}
+		if own != "" {
+			wants.Consumers[at].Own = append(wants.Consumers[at].Own, own)
 		}
 	}
 	feeding := g.feedingReported()
@@ -41,17 +48,17 @@ func (g *gather) evidenceWanted() snapshot.Wants {
 		if !l.reported && !feeding[l] || !o.LeaderWasRead() {
 			continue
 		}
-		host := o.Copy.Host()
-		consumerNamesCopy := host == nil || host.NamesConsumers
+		consumerNamesCopy := namesConsumers(o.Copy)
 		if l.origin == nil && consumerNamesCopy && len(l.candidates) > 0 && (!l.searchedAt.Known() || o.Now.Since(l.searchedAt) > searchEvery) {
 			l.searchedAt = o.Now
 			for _, candidate := range l.candidates {
-				askConsumers(candidate)
+				askConsumers(candidate, "")
 			}
 		}
 		needs := l.memory.Needs(&o)
-		if needs.SyncConsumer && consumerNamesCopy {
-			askConsumers(o.Origin)
+		ownMayBeAtFault := o.Origin != nil && o.Link != nil && o.Link.Consumer != "" && l.alarm.State != verdict.Fresh
+		if needs.SyncConsumer && consumerNamesCopy || ownMayBeAtFault {
+			askConsumers(o.Origin, o.Link.Consumer)
 		}
 		if needs.Probe.Copy != nil && g.policy.ProbeMessages {
 			wants.Probes = append(wants.Probes, needs.Probe)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/natslag/natslag/internal/metrics"
 	"github.com/natslag/natslag/internal/snapshot"
+	"github.com/natslag/natslag/internal/words"
 )
 
 // quietFor is how long a warning must have been absent to be worth saying again.
@@ -25,6 +26,8 @@ type Journal struct {
 // Ports and byte counts differ between errors of one kind.
 var changing = regexp.MustCompile(`\d{4,}|\d+ bytes|byte \d+`)
 
+func printable(text string) string { return words.Clip(metrics.TagValue(text), longestLine) }
+
 // Record passes report each error that is new, and logs the rest. log may be nil.
 func (j *Journal) Record(snap *snapshot.Snapshot, log telegraf.Logger, report func(error)) {
 	if j.down == nil {
@@ -32,7 +35,7 @@ func (j *Journal) Record(snap *snapshot.Snapshot, log telegraf.Logger, report fu
 	}
 	warn := func(text string) {
 		if _, said := j.warned[text]; !said && log != nil {
-			log.Warn(metrics.TagValue(text))
+			log.Warn(printable(text))
 		}
 		j.warned[text] = snap.Began
 	}
@@ -46,7 +49,7 @@ func (j *Journal) Record(snap *snapshot.Snapshot, log telegraf.Logger, report fu
 			const mostKinds = 10
 			if kind := changing.ReplaceAllString(target.Err.Error(), ""); !reported[kind] && len(reported) < mostKinds {
 				reported[kind] = true
-				report(errors.New(metrics.TagValue(target.Problems()[0])))
+				report(errors.New(printable(target.Problems()[0])))
 			}
 			continue
 		case reported != nil:

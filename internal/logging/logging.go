@@ -8,6 +8,8 @@ import (
 	"sync"
 
 	"github.com/influxdata/telegraf"
+
+	"github.com/natslag/natslag/internal/words"
 )
 
 // Logger writes each message as one line, after a bare "E! ", "W! ", "I! " or "D! ". A timestamp in
@@ -25,6 +27,9 @@ var _ telegraf.Logger = (*Logger)(nil)
 // New returns a Logger that writes to out.
 func New(out io.Writer) *Logger { return &Logger{out: out} }
 
+// longestLine is far below the 64 KiB at which Telegraf stops reading a plugin's log for good.
+const longestLine = 2000
+
 var oneLine = strings.NewReplacer("\r", " ", "\n", " ")
 
 func (l *Logger) write(level, text string) {
@@ -33,7 +38,7 @@ func (l *Logger) write(level, text string) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	fmt.Fprintln(l.out, level, oneLine.Replace(text))
+	fmt.Fprintln(l.out, level, oneLine.Replace(words.Clip(text, longestLine)))
 }
 
 // The methods of telegraf.Logger.

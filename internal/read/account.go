@@ -24,9 +24,10 @@ type accountReader struct {
 	likely []string
 	// known is what the account had, to ask for by name when JetStream cannot list it.
 	known map[string]placement
-	// serverNames has the standalone server behind each domain, for one connection.
+	// api is for one connection, which user stands for. serverNames has the standalone server behind each domain.
+	api         *jetStreamAPI
+	user        *user
 	serverNames map[string]string
-	namesFor    string
 }
 
 // placement is where a stream was when it last answered. It is zero for one that never has.
@@ -53,10 +54,10 @@ func newAccountReader(access Access, options Options) accountReader {
 
 func (a *accountReader) read(ctx context.Context, conn *connection, user *user, result *reading) error {
 	hasJetStream, _ := conn.ConnectedServerJetStream()
-	js := &jetStreamAPI{
-		conn: conn, clock: a.clock, prefix: a.prefix,
-		mayCrossLeaf: !hasJetStream || a.prefix != snapshot.LocalAPI && (a.domain == "" || a.domain != conn.ConnectedDomain()),
+	if a.user != user {
+		a.api, a.user = &jetStreamAPI{conn: conn, clock: a.clock, prefix: a.prefix, publish: &user.publish}, user
 	}
+	js := a.api
 	if user.account == "" {
 		result.warn("the server does not say which account this user is in: set `account`, or allow $SYS.REQ.USER.INFO on 2.10 and later")
 	}
@@ -68,6 +69,9 @@ func (a *accountReader) read(ctx context.Context, conn *connection, user *user, 
 	}
 	listing := snapshot.Listing{API: a.prefix, Complete: listErr == nil, Silent: map[string]bool{}, Leaderless: map[string]bool{}}
 	asked := a.askByName(ctx, js, found, &listing)
+	if js.way == notKnown {
+		js.learnWay(found)
+	}
 	switch {
 	case errors.Is(listErr, nats.ErrNoResponders) && len(found.infos) == 0:
 		return fmt.Errorf("JetStream does not answer on %s: check jetstream_domain or api_prefix, and that the account has JetStream (%w)", a.prefix, listErr)
@@ -81,7 +85,7 @@ func (a *accountReader) read(ctx context.Context, conn *connection, user *user, 
 		result.miss("cannot list streams, so only known ones were read: %v", listErr)
 	}
 	if silent := slices.Sorted(maps.Keys(listing.Silent)); len(silent) > 0 {
-		result.miss("%d of the streams did not answer, such as %q", len(silent), silent[0])
+		result.missNamed("%d of the streams did not answer, such as %q", len(silent), silent[0])
 	}
 
 	listing.From = snapshot.Scope{Site: a.connectedSite(conn), Account: user.account}
@@ -136,12 +140,11 @@ func (a *accountReader) connectedSite(conn *connection) snapshot.Site {
 func (a *accountReader) convert(ctx context.Context, found *streamList, user *user, result *reading) {
 	reading := result.account
 	conn := reading.api.conn
-	if reading.api.mayCrossLeaf || a.namesFor != conn.ConnectedServerId() {
-		a.serverNames, a.namesFor = map[string]string{}, conn.ConnectedServerId()
-	}
-	if found.odd > 0 {
+	local := reading.api.way >= sameGroup
+	a.serverNames = map[string]string{}
+	for _, why := range found.odd {
 		reading.listing.Complete = false
-		result.miss("skipped a stream that could not be decoded")
+		result.miss("%s", why)
 	}
 	reading.streams = make([]*streamRow, 0, len(found.infos))
 	for _, info := range found.infos {
@@ -152,7 +155,7 @@ func (a *accountReader) convert(ctx context.Context, found *streamList, user *us
 			Role:        snapshot.Leader,
 		}}
 		site := snapshot.Site{Domain: cmp.Or(info.Domain, a.domain), Cluster: info.Cluster.Name}
-		if !reading.api.mayCrossLeaf {
+		if local {
 			site.Domain = conn.ConnectedDomain()
 		}
 		if site.Cluster == "" {
@@ -160,7 +163,7 @@ func (a *accountReader) convert(ctx context.Context, found *streamList, user *us
 		} else if info.Cluster.Leader == "" || !info.Cluster.hearsMajority() || lacksItsPeers(row.Config, len(info.Cluster.Replicas)) {
 			row.Role = snapshot.Leaderless
 		}
-		if !reading.api.mayCrossLeaf && cmp.Or(info.Cluster.Leader, site.Cluster) == conn.ConnectedServerName() {
+		if local && cmp.Or(info.Cluster.Leader, site.Cluster) == conn.ConnectedServerName() {
 			row.LeaderID = conn.ConnectedServerId()
 		}
 		row.Key.Scope = snapshot.Scope{Site: site, Account: user.account}
@@ -173,7 +176,7 @@ func (a *accountReader) convert(ctx context.Context, found *streamList, user *us
 
 // standaloneName gives the name of a server that is in no cluster. A list may not have it.
 func (a *accountReader) standaloneName(ctx context.Context, js *jetStreamAPI, domain string, info *streamInfo) string {
-	if !js.mayCrossLeaf {
+	if js.way >= sameGroup {
 		return js.conn.ConnectedServerName()
 	}
 	if a.serverNames[domain] == "" && info.Cluster.Leader == "" {

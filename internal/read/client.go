@@ -8,14 +8,16 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/natslag/natslag/internal/snapshot"
 )
 
 // clientReader connects as a NATS client, and reads as much as its user is able to.
 type clientReader struct {
-	target Target
-	conn   *connection
+	target  Target
+	conn    *connection
+	lookups singleflight.Group
 	// user is nil until it is known who is connected.
 	user    *user
 	system  systemReader
@@ -25,6 +27,8 @@ type clientReader struct {
 type user struct {
 	system               bool
 	account, accountName string
+	// publish is empty where the server does not tell the permissions.
+	publish permissions
 	// reconnects is the connection's count when the user was identified.
 	reconnects uint64
 }
@@ -40,7 +44,11 @@ func newClientReader(target Target, options Options) *clientReader {
 func (c *clientReader) read(ctx context.Context, result *reading) error {
 	// The library reconnects by itself. Dialling too picks up rotated files, and says what is wrong.
 	if c.conn == nil || !c.conn.IsConnected() || c.conn.inboxError() != nil {
-		conn, err := dial(ctx, c.target)
+		login, err := lookUp(ctx, &c.lookups, func() ([]nats.Option, error) { return loginOptions(c.target) })
+		if err != nil {
+			return err
+		}
+		conn, err := dial(ctx, c.target, login)
 		if err != nil {
 			return err
 		}
@@ -56,7 +64,7 @@ func (c *clientReader) read(ctx context.Context, result *reading) error {
 
 	var err error
 	if c.user.system {
-		err = c.system.read(ctx, c.conn, result)
+		err = c.system.read(ctx, c.conn, c.user, result)
 	} else {
 		err = c.account.read(ctx, c.conn, c.user, result)
 	}
@@ -82,18 +90,20 @@ type wireUserInfo struct {
 		Account     string `json:"account"`
 		AccountName string `json:"account_name"`
 		Permissions struct {
-			Publish struct {
-				Allow []string `json:"allow"`
-				Deny  []string `json:"deny"`
-			} `json:"publish"`
+			Publish permissions `json:"publish"`
 		} `json:"permissions"`
 	} `json:"data"`
 }
 
-func (w *wireUserInfo) mayPublish(subject string) bool {
+type permissions struct {
+	Allow []string `json:"allow"`
+	Deny  []string `json:"deny"`
+}
+
+// allow is asked before a request that is not needed, to keep a violation out of the server's log.
+func (p *permissions) allow(subject string) bool {
 	matches := func(pattern string) bool { return snapshot.SubjectsOverlap(pattern, subject) }
-	rules := w.Data.Permissions.Publish
-	return (len(rules.Allow) == 0 || slices.ContainsFunc(rules.Allow, matches)) && !slices.ContainsFunc(rules.Deny, matches)
+	return (len(p.Allow) == 0 || slices.ContainsFunc(p.Allow, matches)) && !slices.ContainsFunc(p.Deny, matches)
 }
 
 // identify finds the user's account, and whether that is the system account.
@@ -122,14 +132,13 @@ func (c *clientReader) identify(ctx context.Context) (*user, error) {
 			return nil, err
 		}
 	}
-	found.account = cmp.Or(access.Account, info.Data.Account)
+	found.account, found.publish = cmp.Or(access.Account, info.Data.Account), info.Data.Permissions.Publish
 	if found.account == info.Data.Account {
 		found.accountName = info.Data.AccountName
 	}
 
-	// Checking the permissions first keeps a violation out of the server's log.
 	subject := serverSubject(c.conn.ConnectedServerId(), "STATSZ")
-	if found.system = c.conn.IsSystemAccount(); found.system || !info.mayPublish(subject) {
+	if found.system = c.conn.IsSystemAccount(); found.system || !found.publish.allow(subject) {
 		return found, nil
 	}
 	var err error

@@ -4,13 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/nats-io/jsm.go/natscontext"
 	"github.com/nats-io/nats.go"
 )
 
@@ -132,19 +133,14 @@ func (c *connection) host() string {
 	return ""
 }
 
-// dial connects with the credentials as they are now.
-func dial(ctx context.Context, target Target) (*connection, error) {
-	options, err := loginOptions(target)
-	if err != nil {
-		return nil, err
-	}
+func dial(ctx context.Context, target Target, login []nats.Option) (*connection, error) {
 	// Leave time to find out what kind of port stayed silent.
 	patience := 5 * time.Second
 	if deadline, set := ctx.Deadline(); set {
 		patience = min(patience, time.Until(deadline)/time.Duration(len(target.Address.URLs)+1))
 	}
 	conn := &connection{waiting: map[*waiter]struct{}{}}
-	options = append(options,
+	options := append(slices.Clone(login),
 		nats.Name("natslag"), nats.Timeout(patience), nats.ErrorHandler(conn.onError),
 		nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort(), nats.ReconnectBufSize(-1),
 		nats.PingInterval(10*time.Second), nats.FlusherTimeout(patience))
@@ -171,6 +167,8 @@ func dial(ctx context.Context, target Target) (*connection, error) {
 	}
 }
 
+const tlsFirstHint = "if the server has handshake_first, set tls_handshake_first or --tlsfirst"
+
 func explainDial(ctx context.Context, address Address, err error) error {
 	host := address.URLs[0].Host
 	var timeout net.Error
@@ -183,88 +181,10 @@ func explainDial(ctx context.Context, address Address, err error) error {
 		if line := greeting(ctx, host, "GET /varz HTTP/1.0\r\n\r\n"); strings.HasPrefix(line, "HTTP/") {
 			return fmt.Errorf("this is a monitoring port, not a client port: the server answers %q; use http://%s, or the client port (often 4222)", line, host)
 		}
-		return errors.New("timed out while connecting")
+		return errors.New("timed out while connecting; " + tlsFirstHint)
+	case errors.Is(err, io.EOF):
+		return errors.New("the server hung up without a greeting; " + tlsFirstHint)
 	default:
 		return fmt.Errorf("cannot connect: %w", err)
 	}
-}
-
-// loginOptions puts a URL's credentials over the options, and those over a context's.
-func loginOptions(target Target) ([]nats.Option, error) {
-	access := &target.Access
-	user, errUser := access.Username.value()
-	password, errPassword := access.Password.value()
-	token, errToken := access.Token.value()
-	tlsConfig, errTLS := access.tlsConfig()
-	if err := errors.Join(errUser, errPassword, errToken, errTLS); err != nil {
-		return nil, err
-	}
-	if login := target.Address.login; login != nil {
-		if inURL, found := login.Password(); found {
-			user, password, token = login.Username(), inURL, ""
-		} else if password != "" {
-			user = login.Username()
-		} else {
-			user, token = "", login.Username()
-		}
-	}
-
-	var options []nats.Option
-	if access.Context != "" {
-		named, err := loadContext(access.Context)
-		if err != nil {
-			return nil, err
-		}
-		if options, err = named.NATSOptions(); err != nil {
-			return nil, fmt.Errorf("context %q: %w", access.Context, err)
-		}
-	}
-	if user != "" {
-		options = append(options, nats.UserInfo(user, password))
-	}
-	if token != "" {
-		options = append(options, nats.Token(token))
-	}
-	if access.CredentialsFile != "" {
-		options = append(options, nats.UserCredentials(access.CredentialsFile))
-	}
-	if access.NKeyFile != "" {
-		option, err := nats.NkeyOptionFromSeed(access.NKeyFile)
-		if err != nil {
-			return nil, fmt.Errorf("nkey_seed: %w", err)
-		}
-		options = append(options, option)
-	}
-	if access.InboxPrefix != "" {
-		options = append(options, nats.CustomInboxPrefix(access.InboxPrefix))
-	}
-	if tlsConfig != nil {
-		options = append(options, nats.Secure(tlsConfig))
-	}
-	return options, nil
-}
-
-func loadContext(name string) (*natscontext.Context, error) {
-	load := func() (*natscontext.Context, error) { return natscontext.New(name, true) }
-	if strings.HasSuffix(name, ".json") {
-		load = func() (*natscontext.Context, error) { return natscontext.NewFromFile(name) }
-	}
-	named, err := load()
-	if err != nil {
-		return nil, fmt.Errorf("context %q: %w", name, err)
-	}
-	return named, nil
-}
-
-// ApplyContext takes the JetStream domain or prefix of the named context, unless one is set
-// already, and returns the context's server URL.
-func (a *Access) ApplyContext() (string, error) {
-	named, err := loadContext(a.Context)
-	if err != nil {
-		return "", err
-	}
-	if a.Domain == "" && a.APIPrefix == "" {
-		a.Domain, a.APIPrefix = named.JSDomain(), named.JSAPIPrefix()
-	}
-	return named.ServerURL(), nil
 }

@@ -49,6 +49,7 @@ func (v *wireVarz) server(reachedAt string, notes *findings) *snapshot.Server {
 		Standalone:     v.Cluster.Port == 0 && v.Gateway.Name == "",
 		NamesConsumers: atLeast(v.Version, 2, 14),
 		Cores:          v.Cores,
+		Routed:         v.Routed,
 		Stats: snapshot.ServerStats{
 			SlowConsumers: notes.figure(v.SlowConsumers, "slow consumers", label),
 			SlowGateways:  notes.figure(v.SlowStats.Gateways, "slow gateways", label),
@@ -85,10 +86,12 @@ func (v *wireVarz) server(reachedAt string, notes *findings) *snapshot.Server {
 	return server
 }
 
+const globalAccount = "$G"
+
 // remote labels a hub by a configured address: the hub server that answers can change.
 func (r wireLeafRemote) remote() snapshot.LeafRemote {
 	_, address := splitUserInfo(slices.Min(r.URLs))
-	return snapshot.LeafRemote{Account: cmp.Or(r.Account, "$G"), Label: address}
+	return snapshot.LeafRemote{Account: cmp.Or(r.Account, globalAccount), Label: address}
 }
 
 func (j *wireJsz) addStats(server *snapshot.Server, version string, notes *findings) {
@@ -134,7 +137,12 @@ func (w *wireGatewayz) gateways() []snapshot.Gateway {
 }
 
 func (w *wireLeafz) leafs(remotes []wireLeafRemote) []snapshot.Leaf {
-	free := slices.DeleteFunc(slices.Clone(remotes), func(r wireLeafRemote) bool { return len(r.URLs) == 0 })
+	free := map[string][]wireLeafRemote{}
+	for _, remote := range remotes {
+		if account := cmp.Or(remote.Account, globalAccount); len(remote.URLs) > 0 {
+			free[account] = append(free[account], remote)
+		}
+	}
 	leafs := make([]snapshot.Leaf, len(w.Leafs))
 	// Pair each dialled connection with its configured remote, by the best match first.
 	for _, matches := range []func(wireLeaf, string) bool{
@@ -149,12 +157,13 @@ func (w *wireLeafz) leafs(remotes []wireLeafRemote) []snapshot.Leaf {
 			if leafs[i].Label != "" {
 				continue
 			}
-			at := slices.IndexFunc(free, func(r wireLeafRemote) bool {
-				return r.remote().Account == leaf.Account && slices.ContainsFunc(r.URLs, func(url string) bool { return matches(leaf, url) })
+			own := free[leaf.Account]
+			at := slices.IndexFunc(own, func(r wireLeafRemote) bool {
+				return slices.ContainsFunc(r.URLs, func(url string) bool { return matches(leaf, url) })
 			})
 			if at >= 0 {
-				leafs[i].Label = free[at].remote().Label
-				free = slices.Delete(free, at, at+1)
+				leafs[i].Label = own[at].remote().Label
+				own[at], free[leaf.Account] = own[0], own[1:]
 			}
 		}
 	}

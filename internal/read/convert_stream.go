@@ -2,24 +2,30 @@ package read
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/influxdata/telegraf/config"
+	"github.com/nats-io/jsm.go"
 
 	"github.com/natslag/natslag/internal/snapshot"
+	"github.com/natslag/natslag/internal/words"
 )
 
 // plausible is far above any true count, and far below a counter that has wrapped round.
 const plausible = math.MaxInt64 / 2
 
-// usable reports whether the row says enough to be believed.
-func (w *wireStream) usable() bool {
-	return w.Name != "" && w.State.LastSeq != nil && *w.State.LastSeq < plausible
+func (w *wireStream) countLinks() int {
+	links := len(w.Sources)
+	if w.Config != nil {
+		links = max(links, len(w.Config.Sources))
+	}
+	if w.Mirror != nil || w.Config != nil && w.Config.Mirror != nil {
+		links++
+	}
+	return links
 }
 
 // fill sets all of stream that comes from the row alone.
@@ -63,7 +69,7 @@ func (w *wireLinkStatus) status(kind snapshot.Kind, stream string, notes *findin
 	}
 	if w.Error != nil {
 		status.ErrorCode = cmp.Or(int(w.Error.ErrCode), w.Error.Code)
-		status.ErrorText = w.Error.Description
+		status.ErrorText = words.Clip(w.Error.Description, longestQuote)
 	}
 	return status
 }
@@ -141,7 +147,7 @@ func (w *wireStreamConfig) config(notes *findings) *snapshot.Config {
 
 	// As for the nats CLI, a threshold of 0 is none.
 	ignore := func(key, value, want string) {
-		notes.warn(fmt.Sprintf("stream %q: ignoring metadata io.nats.monitor.%s=%q, which is not %s", w.Name, key, value, want))
+		notes.warn("stream %q: ignoring metadata io.nats.monitor.%s=%q, which is not %s", w.Name, key, value, want)
 	}
 	if text := w.Metadata.LagCritical; text != "" {
 		if lag, err := strconv.ParseUint(text, 10, 63); err != nil {
@@ -151,14 +157,21 @@ func (w *wireStreamConfig) config(notes *findings) *snapshot.Config {
 		}
 	}
 	if text := w.Metadata.SeenCritical; text != "" {
-		var seen config.Duration
-		if err := seen.UnmarshalText([]byte(text)); err != nil || seen < 0 {
+		if seen, err := parseSeen(text); err != nil || seen < 0 {
 			ignore("seen-critical", text, "a duration")
 		} else if seen > 0 {
-			result.SeenCritical = snapshot.Known(time.Duration(seen))
+			result.SeenCritical = snapshot.Known(seen)
 		}
 	}
 	return result
+}
+
+// parseSeen reads a duration as the nats CLI does, and a bare number as seconds.
+func parseSeen(text string) (time.Duration, error) {
+	if _, err := strconv.ParseFloat(text, 64); err == nil {
+		text += "s"
+	}
+	return jsm.ParseDuration(words.Clip(text, longestQuote))
 }
 
 // alignLinks gives each status the identity of the link that it describes, and reports whether

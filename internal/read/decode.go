@@ -17,6 +17,9 @@ const DefaultReplyLimit = 256 << 20
 
 // decode parses one JSON reply. Its errors quote none of the reply, which may echo a secret.
 func decode[T any](data []byte, into *T) error {
+	if err := checkEntries(data); err != nil {
+		return err
+	}
 	err := json.Unmarshal(data, into)
 	if err == nil {
 		return nil

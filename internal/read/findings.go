@@ -6,19 +6,27 @@ import (
 	"sync"
 
 	"github.com/natslag/natslag/internal/snapshot"
+	"github.com/natslag/natslag/internal/words"
 )
 
 // findings collects what went wrong while one target was read, short of the target being down.
 type findings struct {
-	mu       sync.Mutex
-	warnings []string
-	missed   []string
+	mu                  sync.Mutex
+	warnings            []string
+	missed, missedNamed []string
 }
 
 // mostFindings keeps a reply full of odd rows from flooding the log.
 const mostFindings = 20
 
-func (f *findings) add(list *[]string, text string) {
+// add clips each string in args, since it may be a server's or a tenant's.
+func (f *findings) add(list *[]string, format string, args ...any) {
+	for i, arg := range args {
+		if text, is := arg.(string); is {
+			args[i] = words.Clip(text, 2*longestQuote)
+		}
+	}
+	text := words.Clip(fmt.Sprintf(format, args...), longestFinding)
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if len(*list) < mostFindings && !slices.Contains(*list, text) {
@@ -27,10 +35,13 @@ func (f *findings) add(list *[]string, text string) {
 }
 
 // warn notes something that leaves the view complete.
-func (f *findings) warn(text string) { f.add(&f.warnings, text) }
+func (f *findings) warn(format string, args ...any) { f.add(&f.warnings, format, args...) }
 
 // miss notes that a server, page or stream was not read.
-func (f *findings) miss(format string, args ...any) { f.add(&f.missed, fmt.Sprintf(format, args...)) }
+func (f *findings) miss(format string, args ...any) { f.add(&f.missed, format, args...) }
+
+// missNamed is miss for servers or streams that the snapshot itself shows to be absent.
+func (f *findings) missNamed(format string, args ...any) { f.add(&f.missedNamed, format, args...) }
 
 // count passes on a count, unless it is plainly wrong.
 func (f *findings) count(value uint64, what, owner string) snapshot.Maybe[uint64] {
@@ -55,5 +66,5 @@ func (f *findings) figure(value *number, what, server string) snapshot.Maybe[int
 }
 
 func (f *findings) implausible(what, owner string) {
-	f.warn(fmt.Sprintf("leaving out the %s%q: the server reports an impossible value", what, owner))
+	f.warn("leaving out the %s%q: the server reports an impossible value", what, owner)
 }

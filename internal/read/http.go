@@ -13,6 +13,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/natslag/natslag/internal/snapshot"
 )
 
 // portReader reads one server through its monitoring port.
@@ -30,13 +32,16 @@ func newPortReader(target Target, options Options) *portReader {
 }
 
 func (p *portReader) read(ctx context.Context, result *reading) error {
+	if result.isPort = true; p.monitor.server != nil {
+		result.lastSite = snapshot.Known(p.monitor.server.Site)
+	}
 	var varz wireVarz
 	err := fetchInto(ctx, p, varzPage, query{}, &varz)
-	if err == nil && varz.ID == "" {
-		err = fmt.Errorf("varz: %w", errNoServerID)
-	}
 	if err != nil {
 		return err
+	}
+	if err := varz.check(); err != nil {
+		return fmt.Errorf("varz: %w", err)
 	}
 	server, err := p.monitor.read(ctx, &varz, p.address.URLs[0].Hostname(), &result.findings)
 	if err != nil {
@@ -86,16 +91,14 @@ var errRedirect = errors.New("not following a redirect")
 func (q query) values() url.Values {
 	values := url.Values{}
 	for name, set := range map[string]bool{
-		"streams": q.Streams, "config": q.Config, "consumers": q.Consumers, "direct-consumers": q.DirectConsumers,
+		"streams": q.Streams, "config": q.Config, "consumers": q.Consumers, "direct-consumers": q.DirectConsumers, "details": q.Details,
 	} {
 		if set {
 			values.Set(name, "true")
 		}
 	}
-	for name, value := range map[string]int{"offset": q.Offset, "limit": q.Limit} {
-		if value > 0 {
-			values.Set(name, strconv.Itoa(value))
-		}
+	if q.Limit > 0 {
+		values.Set("limit", strconv.Itoa(q.Limit))
 	}
 	if q.Account != "" {
 		values.Set("acc", q.Account)
@@ -132,7 +135,8 @@ func (p *portReader) open(ctx context.Context, page page, q query) (io.ReadClose
 		p.close()
 		return nil, p.explain(ctx, err)
 	}
-	if response.StatusCode != http.StatusOK {
+	// An unhealthy server says why in the body.
+	if response.StatusCode != http.StatusOK && (page != healthzPage || response.StatusCode < http.StatusInternalServerError) {
 		defer response.Body.Close()
 		return nil, statusError(response)
 	}

@@ -42,7 +42,7 @@ func (m *monitor) readImports(ctx context.Context, accounts map[string]bool, not
 				err = errors.New("accountz: the reply has no account")
 			}
 			if err != nil {
-				notes.warn("cannot read imports from server " + m.server.Label + ": " + err.Error())
+				notes.warn("cannot read imports from server %s: %v", m.server.Label, err)
 			} else {
 				cached, found = cachedImports{accountz.imports(), time.Now(), m.varz.ConfigLoaded}, true
 			}

@@ -1,12 +1,14 @@
 package read
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/goccy/go-json"
 	"github.com/nats-io/jsm.go/api"
@@ -24,24 +26,27 @@ const (
 
 // jetStreamAPI makes read-only requests to one account's JetStream.
 type jetStreamAPI struct {
-	conn   *connection
-	clock  *clock
-	prefix string
-	// mayCrossLeaf is true unless the JetStream that answers is known to be the connected server's.
-	mayCrossLeaf bool
+	conn    *connection
+	clock   *clock
+	prefix  string
+	publish *permissions
+	// way is learnt from a stream's description, which took infoBytes.
+	way       way
+	infoBytes int
 }
 
 type streamInfo struct {
 	wireStreamInfo
 	window snapshot.Window
+	bytes  int
 }
 
-func (i *streamInfo) usable() bool {
+func (i *streamInfo) check() error {
 	if i.Config == nil {
-		return false
+		return errWrongShape
 	}
 	i.Name = i.Config.Name
-	return i.wireStream.usable()
+	return cmp.Or(i.wireStream.check(), checkNames(i.Domain))
 }
 
 // streamList has the streams that were described, and the names of others that exist.
@@ -49,12 +54,17 @@ type streamList struct {
 	mu    sync.Mutex
 	infos map[string]*streamInfo
 	names []string
-	odd   int
+	// odd says why streams were skipped.
+	odd []string
+}
+
+func (j *jetStreamAPI) subject(local string) string {
+	return j.prefix + strings.TrimPrefix(local, snapshot.LocalAPI)
 }
 
 func (j *jetStreamAPI) call(ctx context.Context, subject string, body []byte) ([]byte, snapshot.Window, error) {
 	window := snapshot.Window{Asked: j.clock.now()}
-	reply, err := j.conn.request(ctx, &nats.Msg{Subject: j.prefix + strings.TrimPrefix(subject, snapshot.LocalAPI), Data: body})
+	reply, err := j.conn.request(ctx, &nats.Msg{Subject: j.subject(subject), Data: body})
 	if err != nil {
 		return nil, window, err
 	}
@@ -130,18 +140,23 @@ var errListChanged = errors.New("streams were added or removed while the list wa
 // list names every stream, and describes as many as is safe in one go.
 func (j *jetStreamAPI) list(ctx context.Context) (*streamList, error) {
 	found := &streamList{infos: map[string]*streamInfo{}}
-	if j.mayCrossLeaf {
-		// A page of descriptions can pass max_payload, which closes a leaf connection.
+	if !j.mayListPages() {
 		_, err := eachPage(ctx, j, api.JSApiStreamNames, func(page *wirePage[string], _ snapshot.Window) {
 			found.names = append(found.names, page.Rows...)
 		})
-		return found, err
+		if err == nil && j.way == notKnown {
+			j.findWay(ctx, found.names)
+		}
+		if err != nil || !j.mayListPages() {
+			return found, err
+		}
+		found.names = nil
 	}
 	total, err := eachPage(ctx, j, api.JSApiStreamList, func(page *wirePage[wireStreamInfo], window snapshot.Window) {
 		for i := range page.Rows {
 			// A stream whose servers are all down has a row too, with a made-up empty state.
 			if config := page.Rows[i].Config; config == nil || !slices.Contains(page.Missing, config.Name) {
-				found.add(&streamInfo{page.Rows[i], window})
+				found.add(&streamInfo{wireStreamInfo: page.Rows[i], window: window})
 			}
 		}
 		found.names = append(found.names, page.Missing...)
@@ -149,19 +164,38 @@ func (j *jetStreamAPI) list(ctx context.Context) (*streamList, error) {
 			found.names = append(found.names, name)
 		}
 	})
-	if err == nil && len(found.infos)+len(found.names)+found.odd < total {
+	if err == nil && len(found.infos)+len(found.names)+len(found.odd) < total {
 		err = errListChanged
 	}
 	return found, err
 }
 
+// findWay asks a few streams, since some may be silent.
+func (j *jetStreamAPI) findWay(ctx context.Context, names []string) {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	sample := &streamList{infos: map[string]*streamInfo{}}
+	j.describe(ctx, names[:min(len(names), 3)], sample)
+	j.learnWay(sample)
+}
+
+// learnWay takes the least safe way that any described stream shows.
+func (j *jetStreamAPI) learnWay(found *streamList) {
+	for _, info := range found.infos {
+		if shown := wayTo(info, j.conn); j.way == notKnown || shown < j.way {
+			j.way = shown
+		}
+		j.infoBytes = max(j.infoBytes, info.bytes)
+	}
+}
+
 func (l *streamList) add(info *streamInfo) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if info.usable() {
+	if err := info.check(); err == nil {
 		l.infos[info.Name] = info
 	} else {
-		l.odd++
+		l.odd = append(l.odd, skipped(info.Name, err))
 	}
 }
 
@@ -170,7 +204,7 @@ func (j *jetStreamAPI) info(ctx context.Context, name string) (*streamInfo, erro
 	if err != nil {
 		return nil, err
 	}
-	info := &streamInfo{window: window}
+	info := &streamInfo{window: window, bytes: len(data)}
 	if err := decode(data, &info.wireStreamInfo); err != nil {
 		return nil, err
 	}

@@ -26,11 +26,11 @@ type jszVisitor interface {
 	account(id, name string)
 }
 
-// jszWalker decodes a page of /jsz one stream at a time, so one odd stream costs only itself.
+// jszWalker decodes /jsz one stream at a time, so one odd stream costs only itself.
 type jszWalker struct {
 	wireJsz
-	accounts    int
-	lastAccount string
+	// listed counts the accounts.
+	listed int
 
 	body    io.Reader
 	decoder *json.Decoder
@@ -159,6 +159,8 @@ func (w *jszWalker) jszField(key string) error {
 		return field(w, &w.Disabled)
 	case "api":
 		return field(w, &w.API)
+	case "accounts":
+		return field(w, &w.Accounts)
 	case "streams":
 		return field(w, &w.Streams)
 	case "meta_cluster":
@@ -192,7 +194,7 @@ func (w *jszWalker) account() error {
 			return err
 		}
 	})
-	w.accounts, w.lastAccount = w.accounts+1, id
+	w.listed++
 	w.visitor.account(id, name)
 	return err
 }

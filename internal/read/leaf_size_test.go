@@ -33,15 +33,19 @@ func TestLeafEstimateIsAboveRealReplies(t *testing.T) {
 
 		addresses, err := ParseAddresses(site.Servers[0].URL("sys"))
 		require.NoError(t, err)
-		conn, err := dial(t.Context(), Target{Address: addresses[0]})
+		target := Target{Address: addresses[0]}
+		login, err := loginOptions(target)
+		require.NoError(t, err)
+		conn, err := dial(t.Context(), target, login)
 		require.NoError(t, err)
 		t.Cleanup(conn.Close)
 		endpoint := &systemEndpoint{conn: conn, id: conn.ConnectedServerId(), replyLimit: DefaultReplyLimit, leafLimit: 1 << 20}
 		for _, q := range []query{{Streams: true, Config: true}, {Streams: true, Config: true, Consumers: true, DirectConsumers: true}} {
 			reply, err := endpoint.ask(t.Context(), jszPage, q)
 			require.NoError(t, err)
-			estimate, err := endpoint.estimate(t.Context(), q)
-			require.NoError(t, err)
+			var counts wireJsz
+			require.NoError(t, fetchInto(t.Context(), endpoint, jszPage, query{}, &counts))
+			estimate := counts.estimate(q)
 			t.Logf("%s, consumers %t: %d bytes, estimated %d", name, q.Consumers, len(reply.Data), estimate)
 			require.Less(t, len(reply.Data), estimate, name)
 		}

@@ -35,6 +35,7 @@ func (r *Reader) merge(began time.Time, instant snapshot.Instant, readings []*re
 		view: &View{
 			Snapshot: &snapshot.Snapshot{Time: began, Began: instant, Streams: make(map[snapshot.StreamKey]*snapshot.Stream, rows)},
 			monitors: map[*snapshot.Server]*monitor{},
+			accounts: map[string]*accountReading{},
 			users:    map[snapshot.StreamKey][]*accountReading{},
 		},
 		clocks:     map[siteServer]snapshot.Clock{},
@@ -48,13 +49,15 @@ func (r *Reader) merge(began time.Time, instant snapshot.Instant, readings []*re
 		}
 	}
 	m.addPeerClocks()
+	m.addUnloaded(up)
+	m.countServers(readings, r.options.AllowUnlistedServers)
 
 	maps.DeleteFunc(r.seen, func(_ siteServer, at time.Time) bool { return began.Sub(at) > serverMemory })
 	for _, server := range m.view.Servers {
 		r.seen[siteServer{server.Site, server.Name}] = began
 	}
 	for _, reading := range readings {
-		m.findAbsentLeaders(reading, r.seen)
+		m.findAbsentLeaders(reading, r.seen, r.options.AllowUnlistedServers)
 		m.addTarget(reading)
 	}
 	return m.view
@@ -136,12 +139,12 @@ func sameStream(a, b *snapshot.Stream) bool {
 func (m *merger) addAccount(reading *reading, probes bool) {
 	account := reading.account
 	listing := &account.listing
-	listing.Target = reading.target.Name
+	listing.Target, m.view.accounts[reading.target.Name] = reading.target.Name, account
 	listing.From.Site = m.siteOf(listing.From.Site, account.api.conn.ConnectedServerName(), account)
 
 	// Behind a prefix the account can have another name, and 2.9 does not tell it at all.
 	var aliases map[streamBirth]*snapshot.Stream
-	if account.api.mayCrossLeaf || listing.From.Account == "" {
+	if account.api.way < sameGroup || listing.API != snapshot.LocalAPI || listing.From.Account == "" {
 		aliases = make(map[streamBirth]*snapshot.Stream, len(m.view.Streams))
 		for _, stream := range m.view.Streams {
 			aliases[birthOf(stream)] = stream
@@ -204,8 +207,28 @@ func (m *merger) addPeerClocks() {
 	}
 }
 
+// addUnloaded notes each stream that a server failed to load, and that no other replica shows.
+func (m *merger) addUnloaded(readings []*reading) {
+	for _, reading := range readings {
+		for _, server := range reading.servers {
+			for _, one := range server.unloaded {
+				key := snapshot.StreamKey{Scope: snapshot.Scope{Site: server.server.Site, Account: one.account}, Name: one.stream}
+				if m.view.Streams[key] != nil {
+					continue
+				}
+				if m.view.Unloaded == nil {
+					m.view.Unloaded = map[snapshot.StreamKey]*snapshot.Server{}
+				}
+				m.view.Unloaded[key] = server.server
+				reading.missNamed("server %q could not load the stream %q of account %q, which may be a copy: see that server's log",
+					server.server.Label, one.stream, one.account)
+			}
+		}
+	}
+}
+
 // findAbsentLeaders notes each copy whose leader is a server that no target has ever shown.
-func (m *merger) findAbsentLeaders(reading *reading, seen map[siteServer]time.Time) {
+func (m *merger) findAbsentLeaders(reading *reading, seen map[siteServer]time.Time, allowed bool) {
 	if reading.target.Err != nil {
 		return
 	}
@@ -219,7 +242,7 @@ func (m *merger) findAbsentLeaders(reading *reading, seen map[siteServer]time.Ti
 				continue
 			}
 			stream.LeaderElsewhere = true
-			if stream.IsCopy() {
+			if stream.IsCopy() && !allowed {
 				reading.miss("server %q leads copies in cluster %q and is not a target: add it to `servers`", row.LeaderName, row.Key.Cluster)
 			}
 		}
@@ -229,8 +252,8 @@ func (m *merger) findAbsentLeaders(reading *reading, seen map[siteServer]time.Ti
 func (m *merger) addTarget(reading *reading) {
 	target := reading.target
 	if target.Err == nil {
-		target.Missed = slices.Sorted(slices.Values(reading.missed))
-		target.Complete = len(target.Missed) == 0
+		target.Missed = slices.Sorted(slices.Values(slices.Concat(reading.missed, reading.missedNamed)))
+		target.Complete, target.Accounted = len(target.Missed) == 0, len(reading.missed) == 0
 		if reading.expected > 0 {
 			target.ServersSeen, target.ServersExpected = snapshot.Known(len(reading.servers)), snapshot.Known(reading.expected)
 		}

@@ -1,6 +1,7 @@
 package read
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,6 +20,7 @@ const (
 	gatewayzPage page = "gatewayz"
 	leafzPage    page = "leafz"
 	accountzPage page = "accountz"
+	healthzPage  page = "healthz"
 )
 
 // query narrows a page. Its JSON is the system account's form of the request.
@@ -28,7 +30,7 @@ type query struct {
 	Config          bool   `json:"config,omitempty"`
 	Consumers       bool   `json:"consumer,omitempty"`
 	DirectConsumers bool   `json:"direct_consumer,omitempty"`
-	Offset          int    `json:"offset,omitempty"`
+	Details         bool   `json:"details,omitempty"`
 	Limit           int    `json:"limit,omitempty"`
 }
 
@@ -56,6 +58,7 @@ type monitor struct {
 	replyLimit int64
 	clock      *clock
 	configs    configCache
+	recovery   recovery
 	imports    map[string]cachedImports
 
 	// From the latest read.
@@ -71,6 +74,8 @@ type serverReading struct {
 	server  *snapshot.Server
 	clock   snapshot.Clock
 	streams []*streamRow
+	// unloaded are the streams that the server should have, and failed to load.
+	unloaded []accountStream
 }
 
 // streamRow is one replica's reading of a stream.
@@ -88,11 +93,13 @@ func (m *monitor) read(ctx context.Context, varz *wireVarz, reachedAt string, no
 	if !m.server.JetStream {
 		return result, nil
 	}
+	m.recovery.refresh(ctx, m.endpoint, varz.ID)
 	withConfig := m.configs.due(varz, time.Now())
 	current, err := m.readStreams(ctx, result, withConfig, notes)
 	if err == nil && !current {
 		_, err = m.readStreams(ctx, result, true, notes)
 	}
+	result.unloaded = m.recovery.unloaded(result.streams)
 	return result, err
 }
 
@@ -109,13 +116,16 @@ func (m *monitor) readConnections(ctx context.Context, notes *findings) {
 	var gatewayz wireGatewayz
 	if m.varz.Gateway.Name == "" {
 		m.server.Gateways.Known = true
-	} else if err := fetchInto(ctx, m.endpoint, gatewayzPage, query{}, &gatewayz); fetched(err, gatewayz.ID) {
+	} else if err := fetchInto(ctx, m.endpoint, gatewayzPage, query{}, &gatewayz); fetched(cmp.Or(err, gatewayz.check()), gatewayz.ID) {
 		m.server.Gateways = snapshot.Known(gatewayz.gateways())
 	}
 	var leafz wireLeafz
 	if m.varz.LeafCount == 0 {
 		m.server.Leafs.Known = true
 	} else if err := fetchInto(ctx, m.endpoint, leafzPage, query{}, &leafz); fetched(err, leafz.ID) {
+		if leafz.dropLongNames() {
+			notes.miss("server %q: skipped a leaf connection: %v", m.server.Label, errLongName)
+		}
 		m.server.Leafs = snapshot.Known(leafz.leafs(m.varz.Leaf.Remotes))
 	}
 }
@@ -123,64 +133,64 @@ func (m *monitor) readConnections(ctx context.Context, notes *findings) {
 var errOtherServer = errors.New("the reply is not from the server that answered varz; " +
 	"give each server's own monitoring port, not a load balancer")
 
-// accountsPerPage is also the server's default.
-const accountsPerPage = 1024
+const (
+	// allAccounts asks for them in one reply. On 2.10 the pages of /jsz overlap, and miss accounts at random.
+	allAccounts = 1 << 30
+	// defaultPage is how many accounts a server gives when it is not told.
+	defaultPage = 1024
+)
 
-// eachJszPage reads every page of /jsz, and calls done after each. Not all versions give a total,
-// so a short page is the last.
-func (m *monitor) eachJszPage(ctx context.Context, q query, visitor jszVisitor, done func(*wireJsz, snapshot.Clock)) error {
-	var lastAccount string
-	for q.Limit = accountsPerPage; ; q.Offset += accountsPerPage {
-		window := snapshot.Window{Asked: m.clock.now()}
-		body, err := m.endpoint.open(ctx, jszPage, q)
-		if err != nil {
-			return fmt.Errorf("jsz: %w", err)
-		}
-		// The server has taken all its readings before it sends the first byte.
-		window.Answered = m.clock.now()
-		jsz, err := walkJsz(body, m.replyLimit, visitor)
-		body.Close()
-		switch {
-		case err != nil:
-			return fmt.Errorf("jsz: %w", err)
-		case jsz.ID != m.varz.ID:
-			return fmt.Errorf("jsz: %w", errOtherServer)
-		case jsz.accounts > 0 && q.Offset > 0 && jsz.lastAccount == lastAccount:
-			return errors.New("jsz: a page came twice; is a proxy dropping the query?")
-		}
-		done(&jsz.wireJsz, snapshot.Clock{Window: window, Now: snapshot.StampOf(jsz.Now)})
-		if jsz.accounts < accountsPerPage || q.Account != "" {
-			return nil
-		}
-		lastAccount = jsz.lastAccount
+// readJsz passes every row of /jsz to the visitor.
+func (m *monitor) readJsz(ctx context.Context, q query, visitor jszVisitor) (*wireJsz, snapshot.Clock, error) {
+	q.Limit = allAccounts
+	clock := snapshot.Clock{Window: snapshot.Window{Asked: m.clock.now()}}
+	body, err := m.endpoint.open(ctx, jszPage, q)
+	if err != nil {
+		return nil, clock, fmt.Errorf("jsz: %w", err)
 	}
+	defer body.Close()
+	// The server has taken all its readings before it sends the first byte.
+	clock.Answered = m.clock.now()
+	jsz, err := walkJsz(body, m.replyLimit, visitor)
+	switch {
+	case err != nil:
+		return nil, clock, fmt.Errorf("jsz: %w", err)
+	case jsz.ID != m.varz.ID:
+		return nil, clock, fmt.Errorf("jsz: %w", errOtherServer)
+	case jsz.listed == defaultPage && jsz.Accounts > defaultPage:
+		return nil, clock, errors.New("jsz: it lists only the first 1024 accounts; is a proxy dropping the query?")
+	}
+	clock.Now = snapshot.StampOf(jsz.Now)
+	return &jsz.wireJsz, clock, nil
 }
 
 // readStreams reports whether the cached configs still explain the streams.
 func (m *monitor) readStreams(ctx context.Context, result *serverReading, withConfig bool, notes *findings) (bool, error) {
-	rows := &rowReader{server: m.server, holders: []*snapshot.Server{m.server}, notes: notes, all: m.rows[:0], whole: true}
-	result.streams, m.server.StreamsListed = nil, false
-	var announced, paged int
-	err := m.eachJszPage(ctx, query{Streams: true, Config: withConfig}, rows, func(jsz *wireJsz, clock snapshot.Clock) {
-		result.clock, announced = clock, jsz.Streams
-		for ; paged < len(rows.all); paged++ {
-			rows.all[paged].Clock = clock
-		}
-		if jsz.Disabled {
-			rows.miss("JetStream is configured but not running")
-		} else {
-			jsz.addStats(m.server, m.varz.Version, notes)
-		}
-	})
-	// Keep no more than this reading needed.
-	m.rows = rows.all[:paged]
-	clear(m.rows[paged:cap(m.rows)])
-	switch {
-	case err != nil && paged == 0:
+	rows := &rowReader{
+		server: m.server, holders: []*snapshot.Server{m.server}, notes: notes, all: m.rows[:0], whole: true,
+		mostLinks: int(max(m.replyLimit, DefaultReplyLimit) / leastLinkBytes),
+	}
+	result.streams, m.server.StreamsListed, m.server.Accounts = nil, false, nil
+	jsz, clock, err := m.readJsz(ctx, query{Streams: true, Config: withConfig}, rows)
+	if err == nil && rows.links > rows.mostLinks {
+		err = fmt.Errorf("jsz: the reply has more links than max_reply_size allows (%d)", rows.mostLinks)
+	}
+	if err != nil {
+		m.rows = nil
 		return false, err
-	case err != nil:
-		rows.miss(err.Error())
-	case rows.whole && paged == 0 && announced > 1:
+	}
+	// Keep no more than this reading needed.
+	m.rows, result.clock = rows.all, clock
+	clear(m.rows[len(m.rows):cap(m.rows)])
+	for _, row := range m.rows {
+		row.Clock = clock
+	}
+	if jsz.Disabled {
+		rows.miss("JetStream is configured but not running")
+	} else {
+		jsz.addStats(m.server, m.varz.Version, notes)
+	}
+	if rows.whole && len(m.rows) == 0 && jsz.Streams > 1 {
 		rows.miss("it counts streams but lists none; is a proxy dropping the query?")
 	}
 	result.streams, m.server.StreamsListed = m.rows, rows.whole

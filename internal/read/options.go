@@ -26,6 +26,8 @@ type Access struct {
 
 	// TLS loads the TLS configuration, which is nil for the defaults.
 	TLS func() (*tls.Config, error)
+	// TLSHandshakeFirst starts TLS before the server's greeting.
+	TLSHandshakeFirst bool
 }
 
 func (a *Access) tlsConfig() (*tls.Config, error) {
@@ -46,6 +48,8 @@ type Options struct {
 	ReplyLimit int64
 	// ProbeMessages allows reading single messages.
 	ProbeMessages bool
+	// AllowUnlistedServers takes a view for complete though a cluster has servers that no target shows.
+	AllowUnlistedServers bool
 	// LikelyStreams are asked for by name when JetStream cannot list an account's streams.
 	LikelyStreams []string
 

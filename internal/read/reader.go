@@ -26,6 +26,9 @@ type reading struct {
 	servers  []*serverReading
 	expected int
 	account  *accountReading
+	// lastSite is where a monitoring port's server was when it last answered.
+	isPort   bool
+	lastSite snapshot.Maybe[snapshot.Site]
 }
 
 // Reader reads a set of targets. It is not safe for concurrent use.
@@ -70,6 +73,8 @@ func (r *Reader) Close() {
 type View struct {
 	*snapshot.Snapshot
 	monitors map[*snapshot.Server]*monitor
+	// accounts is by target, and users has those that may probe.
+	accounts map[string]*accountReading
 	users    map[snapshot.StreamKey][]*accountReading
 }
 
@@ -127,30 +132,10 @@ func (v *View) AddImports(ctx context.Context, scopes map[snapshot.Scope]bool) {
 
 // AddEvidence reads the sync consumers and the single messages that are wanted.
 func (v *View) AddEvidence(ctx context.Context, wants snapshot.Wants) {
-	origins := map[*monitor][]*snapshot.Stream{}
-	for _, origin := range wants.Consumers {
-		for _, holder := range origin.Holders {
-			origins[v.monitors[holder]] = append(origins[v.monitors[holder]], origin)
-		}
-	}
-	var mu sync.Mutex
 	var notes findings
 	var group sync.WaitGroup
-	if len(v.users) > 0 {
-		group.Go(func() { (&prober{v.Snapshot, v.users}).run(ctx, wants.Probes, &notes) })
-	}
-	eachConcurrently(slices.Collect(maps.Keys(origins)), concurrentServers, func(m *monitor) {
-		m.readConsumers(ctx, origins[m], &notes, func(origin *snapshot.Stream, found []snapshot.SyncConsumer) {
-			mu.Lock()
-			defer mu.Unlock()
-			if origin.Consumers == nil {
-				origin.Consumers = map[string][]snapshot.SyncConsumer{}
-			}
-			for _, consumer := range found {
-				origin.Consumers[consumer.CopyName] = append(origin.Consumers[consumer.CopyName], consumer)
-			}
-		})
-	})
+	group.Go(func() { (&prober{v.Snapshot, v.users}).run(ctx, wants.Probes, &notes) })
+	v.addConsumers(ctx, wants.Consumers, &notes)
 	group.Wait()
 	v.Notes = append(v.Notes, notes.warnings...)
 }

@@ -1,12 +1,14 @@
 package read
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 
-	"github.com/goccy/go-json"
-
 	"github.com/natslag/natslag/internal/snapshot"
+	"github.com/natslag/natslag/internal/words"
 )
 
 // rowReader converts one server's streams as they arrive.
@@ -20,6 +22,8 @@ type rowReader struct {
 	// owned counts the rows that have their account, and whole is true until one is lost.
 	owned int
 	whole bool
+	// Past mostLinks, no more rows are kept.
+	links, mostLinks int
 }
 
 func (r *rowReader) miss(why string) {
@@ -27,11 +31,35 @@ func (r *rowReader) miss(why string) {
 	r.notes.miss("server %q: %s", r.server.Label, why)
 }
 
+func skipped(name string, why error) string {
+	if errors.Is(why, errWrongShape) {
+		why = errors.New("it could not be decoded")
+	}
+	return fmt.Sprintf("skipped the stream %q: %v", words.Clip(name, longestQuote), why)
+}
+
+var firstName = regexp.MustCompile(`^\s*\{\s*"name":\s*"([^"]{0,200})`)
+
+// nameIn names a row that is too large to decode.
+func nameIn(row []byte) string {
+	if match := firstName.FindSubmatch(row); match != nil {
+		return string(match[1])
+	}
+	return ""
+}
+
 func (r *rowReader) stream(data []byte) {
 	r.wire = wireStream{}
 	wire := &r.wire
-	if json.Unmarshal(data, wire) != nil || !wire.usable() {
-		r.miss(fmt.Sprintf("skipped the stream %q, which could not be decoded", wire.Name))
+	err := decode(data, wire)
+	if err == nil {
+		err = wire.check()
+	}
+	if err != nil {
+		r.miss(skipped(cmp.Or(wire.Name, nameIn(data)), err))
+		return
+	}
+	if r.links += wire.countLinks(); r.links > r.mostLinks {
 		return
 	}
 	r.all = slices.Grow(r.all, 1)[:len(r.all)+1]
@@ -58,9 +86,11 @@ func (r *rowReader) stream(data []byte) {
 }
 
 func (r *rowReader) account(id, name string) {
-	if id == "" && r.owned < len(r.all) {
+	if id != "" && checkNames(id, name) == nil {
+		r.server.Accounts = append(r.server.Accounts, snapshot.Account{ID: id, Name: name})
+	} else if r.owned < len(r.all) {
 		r.all = r.all[:r.owned]
-		r.miss("skipped the streams of an account with no id")
+		r.miss(fmt.Sprintf("skipped the streams of an account with no id, or a name of over %d bytes", longestName))
 	}
 	for ; r.owned < len(r.all); r.owned++ {
 		row := r.all[r.owned]

@@ -30,9 +30,10 @@ type systemReader struct {
 	monitors   map[string]*monitor
 	// standalone has when each such server last answered. No meta group remembers them.
 	standalone map[string]time.Time
+	ghosts     ghosts
 }
 
-func (s *systemReader) read(ctx context.Context, conn *connection, result *reading) error {
+func (s *systemReader) read(ctx context.Context, conn *connection, user *user, result *reading) error {
 	home := &systemEndpoint{conn: conn, id: conn.ConnectedServerId(), replyLimit: s.replyLimit}
 	active, err := home.activeServers(ctx)
 	if err != nil {
@@ -47,7 +48,12 @@ func (s *systemReader) read(ctx context.Context, conn *connection, result *readi
 	var homeVarz *wireVarz
 	var early []*wireVarz
 	start := func(varz *wireVarz) {
-		m, reachedAt := s.monitorFor(conn, varz, homeVarz), ""
+		m, reachedAt := s.monitorFor(varz), ""
+		endpoint := &systemEndpoint{conn: conn, user: user, id: varz.ID, replyLimit: s.replyLimit, varz: varz, estateSize: active}
+		if serverBehindLeaf(varz, homeVarz) {
+			endpoint.leafLimit = min(homeVarz.MaxPayload, varz.MaxPayload)
+		}
+		m.endpoint = endpoint
 		monitors[varz.ID] = m
 		if varz.ID == home.id {
 			reachedAt = conn.host()
@@ -69,7 +75,7 @@ func (s *systemReader) read(ctx context.Context, conn *connection, result *readi
 		})
 	}
 	// Whether a server is behind a leaf is judged against the connected one, so that goes first.
-	err = s.discover(ctx, home, max(active, len(s.monitors)), func(varz *wireVarz) {
+	err = s.discover(ctx, home, max(active-s.ghosts.count, len(s.monitors)), func(varz *wireVarz) {
 		if early = append(early, varz); varz.ID == home.id {
 			homeVarz = varz
 		}
@@ -88,30 +94,16 @@ func (s *systemReader) read(ctx context.Context, conn *connection, result *readi
 		return fmt.Errorf("varz: %w", err)
 	}
 	s.monitors = monitors
-	s.expect(result, active)
+	s.ghosts.update(result.servers, homeVarz, active)
+	s.expect(result, active-s.ghosts.count)
 	return firstErr
 }
 
-func (s *systemReader) monitorFor(conn *connection, varz, home *wireVarz) *monitor {
-	m := s.monitors[varz.ID]
-	if m == nil {
-		m = &monitor{endpoint: &systemEndpoint{id: varz.ID, replyLimit: s.replyLimit}, replyLimit: s.replyLimit, clock: s.clock}
+func (s *systemReader) monitorFor(varz *wireVarz) *monitor {
+	if m := s.monitors[varz.ID]; m != nil {
+		return m
 	}
-	if endpoint, is := m.endpoint.(*systemEndpoint); is {
-		endpoint.conn, endpoint.leafLimit = conn, 0
-		if behindLeaf(varz, home) {
-			endpoint.leafLimit = min(home.MaxPayload, varz.MaxPayload)
-		}
-	}
-	return m
-}
-
-// behindLeaf reports whether a server's replies may cross a leaf connection on their way home.
-func behindLeaf(server, home *wireVarz) bool {
-	sameCluster := server.Cluster.Port != 0 && home.Cluster.Port != 0 && server.Cluster.Name == home.Cluster.Name
-	bothGateways := server.Gateway.Name != "" && home.Gateway.Name != "" &&
-		len(server.Leaf.Remotes) == 0 && len(home.Leaf.Remotes) == 0
-	return server.ID != home.ID && !sameCluster && !bothGateways
+	return &monitor{replyLimit: s.replyLimit, clock: s.clock}
 }
 
 // discover calls found with each server's varz, until all that are expected have answered.
@@ -128,9 +120,9 @@ func (s *systemReader) discover(ctx context.Context, home *systemEndpoint, expec
 		}
 		return time.Until(giveUp)
 	}
-	return home.conn.requestMany(ctx, home.message("PING", "VARZ", nil), wait, func(reply *nats.Msg) bool {
+	return home.conn.requestMany(ctx, home.message(everyServer, "VARZ", nil), wait, func(reply *nats.Msg) bool {
 		var varz wireVarz
-		if data, err := home.unwrap(reply); err == nil && decode(data, &varz) == nil && varz.ID != "" && !seen[varz.ID] {
+		if data, err := home.unwrap(reply); err == nil && decode(data, &varz) == nil && varz.check() == nil && !seen[varz.ID] {
 			seen[varz.ID] = true
 			found(&varz)
 		}
@@ -180,7 +172,11 @@ func (s *systemReader) expect(result *reading, active int) {
 
 	seen := len(result.servers)
 	if result.expected = max(active, seen+absent); seen < result.expected {
-		result.miss("only %d of %d servers answered", seen, result.expected)
+		note := result.miss
+		if result.expected == seen+fromMeta {
+			note = result.missNamed
+		}
+		note("only %d of %d servers answered", seen, result.expected)
 	}
 	slices.Sort(silent)
 	for _, name := range silent {

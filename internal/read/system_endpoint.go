@@ -13,29 +13,31 @@ import (
 	"github.com/klauspost/compress/s2"
 	"github.com/nats-io/jsm.go/api"
 	"github.com/nats-io/nats.go"
+
+	"github.com/natslag/natslag/internal/words"
 )
 
 // systemEndpoint asks one server for its monitoring data, through the system account.
 type systemEndpoint struct {
 	conn       *connection
+	user       *user
 	id         string
 	replyLimit int64
 	// leafLimit is the largest reply that leaves open a leaf connection on its way. 0 means no leaf.
 	leafLimit int64
+	// varz is the server's latest, and estateSize counts all servers.
+	varz       *wireVarz
+	estateSize int
 }
 
-// Sizes of a stream or a consumer in a gzipped /jsz, with a margin over real replies.
-const (
-	standaloneRowBytes = 80
-	clusteredRowBytes  = 128
-)
+const everyServer = "PING"
 
 func serverSubject(id, request string) string { return "$SYS.REQ.SERVER." + id + "." + request }
 
 func (e *systemEndpoint) message(id, request string, body []byte) *nats.Msg {
 	// Snappy costs the server less, but gzip is half the size.
 	encoding := "snappy"
-	if e.leafLimit > 0 {
+	if e.leafLimit > 0 || id == everyServer {
 		encoding = "gzip"
 	}
 	return &nats.Msg{Subject: serverSubject(id, request), Data: body, Header: nats.Header{"Accept-Encoding": {encoding}}}
@@ -59,8 +61,14 @@ func (e *systemEndpoint) open(ctx context.Context, page page, q query) (io.ReadC
 }
 
 func (e *systemEndpoint) ask(ctx context.Context, page page, q query) (*nats.Msg, error) {
-	if e.leafLimit > 0 && q.Streams && q.Offset == 0 {
-		if err := e.checkFitsLeaf(ctx, q); err != nil {
+	request := strings.ToUpper(string(page))
+	if page == healthzPage && !e.user.publish.allow(serverSubject(e.id, request)) {
+		return nil, errDenied
+	}
+	if e.leafLimit > 0 {
+		// Without details, /healthz gives only its first error.
+		q.Details = false
+		if err := e.checkFitsLeaf(ctx, page, q); err != nil {
 			return nil, err
 		}
 	}
@@ -68,43 +76,13 @@ func (e *systemEndpoint) ask(ctx context.Context, page page, q query) (*nats.Msg
 	if err != nil {
 		return nil, err
 	}
-	return e.conn.request(ctx, e.message(e.id, strings.ToUpper(string(page)), body))
+	return e.conn.request(ctx, e.message(e.id, request, body))
 }
 
 // jszRequest spells out `accounts`, which not every version infers from `streams`.
 type jszRequest struct {
 	query
 	Accounts bool `json:"accounts,omitempty"`
-}
-
-// estimate gives the most bytes that a reply with streams is likely to have.
-func (e *systemEndpoint) estimate(ctx context.Context, q query) (int, error) {
-	var counts wireJsz
-	if err := fetchInto(ctx, e, jszPage, query{}, &counts); err != nil {
-		return 0, errors.Unwrap(err)
-	}
-	rows := counts.Streams
-	if q.Consumers {
-		// Sync consumers are not counted, so allow one for each stream.
-		rows += counts.Streams + counts.Consumers
-	}
-	if counts.Meta != nil {
-		return rows * clusteredRowBytes, nil
-	}
-	return rows * standaloneRowBytes, nil
-}
-
-// checkFitsLeaf refuses a request whose reply could close a leaf connection, and with it the links.
-func (e *systemEndpoint) checkFitsLeaf(ctx context.Context, q query) error {
-	size, err := e.estimate(ctx, q)
-	if err != nil {
-		return err
-	}
-	if int64(size) > e.leafLimit {
-		return fmt.Errorf("not asked, because a reply above max_payload (%d bytes) would close the leaf connection "+
-			"on its way; add this server's monitoring port, or connect to it directly", e.leafLimit)
-	}
-	return nil
 }
 
 func (e *systemEndpoint) activeServers(ctx context.Context) (int, error) {
@@ -163,7 +141,7 @@ func (e *systemEndpoint) unwrap(reply *nats.Msg) ([]byte, error) {
 type apiError struct{ api.ApiError }
 
 func (e *apiError) Error() string {
-	return fmt.Sprintf("the server says %q (error %d)", e.Description, max(int(e.ErrCode), e.Code))
+	return fmt.Sprintf("the server says %q (error %d)", words.Clip(e.Description, longestQuote), max(int(e.ErrCode), e.Code))
 }
 
 func serverSays(reply *api.ApiError) error { return &apiError{*reply} }
@@ -171,6 +149,7 @@ func serverSays(reply *api.ApiError) error { return &apiError{*reply} }
 // JetStream error codes.
 const (
 	codeUnavailable = 10008
+	codeNoConsumer  = 10014
 	codeNoMessage   = 10037
 )
 

@@ -21,6 +21,7 @@ type wireVarz struct {
 	CPU           *float64 `json:"cpu"`
 	Mem           *number  `json:"mem"`
 	Connections   *number  `json:"connections"`
+	Routed        int      `json:"remotes"`
 	LeafCount     int      `json:"leafnodes"`
 	SlowConsumers *number  `json:"slow_consumers"`
 	SlowStats     struct {
@@ -35,10 +36,8 @@ type wireVarz struct {
 		Port int    `json:"cluster_port"`
 	} `json:"cluster"`
 	Gateway struct {
-		Name     string `json:"name"`
-		Gateways []struct {
-			Name string `json:"name"`
-		} `json:"gateways"`
+		Name     string            `json:"name"`
+		Gateways []wireGatewayName `json:"gateways"`
 	} `json:"gateway"`
 	Leaf struct {
 		Remotes []wireLeafRemote `json:"remotes"`
@@ -51,6 +50,10 @@ type wireVarz struct {
 			API wireAPIStats `json:"api"`
 		} `json:"stats"`
 	} `json:"jetstream"`
+}
+
+type wireGatewayName struct {
+	Name string `json:"name"`
 }
 
 // number is a count that may be wrong, and then out of int64's range.
@@ -74,6 +77,7 @@ type wireJsz struct {
 	Now       time.Time    `json:"now"`
 	Disabled  bool         `json:"disabled"`
 	API       wireAPIStats `json:"api"`
+	Accounts  int          `json:"accounts"`
 	Streams   int          `json:"streams"`
 	Consumers int          `json:"consumers"`
 	Meta      *struct {

@@ -27,6 +27,7 @@ type wireStreamInfo struct {
 type wireCluster struct {
 	Name        string    `json:"name"`
 	Leader      string    `json:"leader"`
+	RaftGroup   string    `json:"raft_group"`
 	LeaderSince time.Time `json:"leader_since"`
 	Replicas    []struct {
 		Name    string        `json:"name"`
@@ -139,4 +140,11 @@ type wireConsumer struct {
 		LastSent time.Time `json:"last_active"`
 	} `json:"delivered"`
 	Pending uint64 `json:"num_pending"`
+	Paused  bool   `json:"paused"`
+}
+
+type wireConsumerInfo struct {
+	wireConsumer
+	Now   time.Time     `json:"ts"`
+	Error *api.ApiError `json:"error"`
 }

@@ -3,6 +3,7 @@ package report
 import (
 	"encoding/json"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/natslag/natslag/internal/metrics"
@@ -49,14 +50,18 @@ func WriteJSON(out io.Writer, a *verdict.Assessment, indent bool) error {
 		Time:    a.Time.UTC(),
 		Summary: jsonSummary{Copies: s.Copies, CopiesFresh: s.FreshCopies, Links: s.Links, LinksFresh: s.Fresh, Complete: !s.Partial},
 		Links:   []object{}, Targets: []object{}, Gateways: []object{},
-		Warnings: append(append([]string{}, ViewProblems(a)...), a.Notes...),
+		Warnings: append([]string{}, slices.Concat(ViewProblems(a), Unmatched(a), a.Notes)...),
 	}
-	if s.WorstRPO.Known && s.WithoutRPO == 0 {
+	// A script that waits for 0 must not get it from a part of the links.
+	if s.WorstRPO.Known && s.WithoutRPO == 0 && (s.WorstRPO.Value > 0 || !s.MayLackLinks) {
 		doc.Summary.WorstRPO = new(s.WorstRPO.Value.Seconds())
 	}
 	for _, v := range WorstFirst(a) {
 		link := flatten(metrics.LinkPoint(v))
 		link["state"], link["cause"], link["evidence"] = v.State.String(), v.Cause, append([]string{}, v.Evidence...)
+		if v.OriginSite != "" {
+			link["origin_site"] = v.OriginSite
+		}
 		if v.Cause != "" {
 			link["next"], link["since_seconds"] = v.Next, v.Since.Seconds()
 		}

@@ -80,10 +80,9 @@ func TestTenThousandLinksAreFolded(t *testing.T) {
 	a.Links[9999].RPO = snapshot.Maybe[time.Duration]{}
 
 	lines := strings.Split(text(t, a, report.Style{}), "\n")
-	require.Less(t, len(lines), 20)
+	require.Less(t, len(lines), 22)
 	require.Equal(t, "9998 of 10000 copies proven fresh; worst recovery point 0s, but unknown for 1 link", lines[0])
-	require.True(t, strings.HasPrefix(lines[3], "BROKEN") && strings.HasPrefix(lines[4], "WARNED"))
-	require.Equal(t, "9998 fresh links are not listed (--all lists them)", lines[5])
+	require.Regexp(t, `(?s)CRITICAL.*BROKEN.*WARNING.*WARNED.*\n9998 fresh links are not listed`, strings.Join(lines, "\n"))
 	require.Equal(t, 2*9998, strings.Count(text(t, a, report.Style{All: true}), "COPY-"))
 
 	require.Contains(t, text(t, a, report.Style{Colour: true}), "\x1b[1;31mstalled")
@@ -98,15 +97,75 @@ func TestRowsAddOnlyWhatTellsThemApart(t *testing.T) {
 	} {
 		v := link("O", verdict.Fresh, verdict.OK)
 		v.Key.Copy.Account, v.Key.Copy.Name, v.Key.API, v.Key.Filter = key[0], key[1], key[2], key[3]
+		v.OriginSite, _ = snapshot.DomainOf(v.Key.API)
 		a.Links = append(a.Links, v)
 	}
-	require.Regexp(t, `\nA/ALL +O@eu +fresh.*\nA/ALL +O@us.API \[o.x\] +fresh.*\nA/ALL +O@us.API \[o.y\] +fresh.*\nB/ALL +O +fresh`, text(t, a, report.Style{}))
+	require.Regexp(t, `\nO@eu +-> A/ALL .*\nO \[o.x\] +-> A/ALL .*\nO \[o.y\] +-> A/ALL .*\nO@eu +-> B/ALL `, text(t, a, report.Style{}))
 }
 
-func TestDurationsRoundUp(t *testing.T) {
-	for d, want := range map[time.Duration]string{
-		0: "0s", 1: "0.1s", 9901 * time.Millisecond: "10s", 59100 * time.Millisecond: "1m00s", 61 * time.Minute: "1h01m", 49 * time.Hour: "3d",
-	} {
-		require.Equal(t, want, report.Duration(snapshot.Known(d)))
-	}
+func cut(name string, behind uint64, rpo time.Duration) verdict.Verdict {
+	v := link(name, verdict.Disconnected, verdict.Critical)
+	v.Key.Copy.Cluster, v.OriginSite, v.Behind, v.RPO = "dr", "primary", snapshot.Known(behind), snapshot.Known(rpo)
+	v.Cause, v.Reason, v.Next = verdict.LeafDown, "The leaf is down.", "Check the network."
+	return v
+}
+
+func TestOneCutIsToldOnce(t *testing.T) {
+	a := &verdict.Assessment{Links: []verdict.Verdict{cut("A", 5, 2*time.Second), cut("B", 70, 41*time.Second), link("C", verdict.Fresh, verdict.OK)}}
+	a.Links[0].BehindIs, a.Links[0].Details = verdict.AtMost, []string{"It has copied its origin up to sequence 7."}
+	a.Links[2].Key.Copy.Cluster, a.Links[2].OriginSite, a.Links[2].HistoryGap = "primary", "dr", snapshot.Known[uint64](900)
+	require.Equal(t, `1 of 3 copies proven fresh; worst recovery point at most 41s
+
+CRITICAL leaf_down: 2 links
+  The leaf is down. At risk: at most 75 messages, from at most 41s of writes.
+  Next: Check the network.
+
+ORIGIN (primary)    COPY (dr)  STATE         BEHIND     RPO  LAG  ACTIVE
+B                -> B          disconnected      70   <=41s    ?       ?
+A                -> A          disconnected     <=5  <=2.0s    ?       ?
+  A -> A: It has copied its origin up to sequence 7.
+
+OK: 1 link is fresh
+ORIGIN (dr)    COPY (primary)  STATE  BEHIND  RPO  LAG  ACTIVE
+C           -> C               fresh       ?   0s    ?       ?
+
+Short copies:
+  C (primary), mirroring C (dr) lacks the origin's oldest 900 messages
+`, text(t, a, report.Style{}))
+}
+
+func check(a *verdict.Assessment) (code int, firstLine string) {
+	var out strings.Builder
+	code = nagios.Write(&out, a)
+	firstLine, _, _ = strings.Cut(out.String(), "\n")
+	return code, firstLine
+}
+
+func TestCheckNamesTheLinkWithTheMostEvidence(t *testing.T) {
+	a := &verdict.Assessment{Links: []verdict.Verdict{link("UNPROVEN", verdict.Unverified, verdict.Unknown), link("STUCK", verdict.Stalled, verdict.Unknown)}}
+	a.Links[0].RPO = snapshot.Maybe[time.Duration]{}
+	_, line := check(a)
+	require.Contains(t, line, "UNKNOWN - STUCK is stalled (origin_not_visible), and 1 other link is not ok;")
+}
+
+func TestAPartOfTheLinksGivesNoZero(t *testing.T) {
+	a := &verdict.Assessment{Links: []verdict.Verdict{link("A", verdict.Fresh, verdict.OK)}, Targets: []snapshot.Target{{Name: "t", Err: errors.New("refused")}}}
+	code, line := check(a)
+	require.Equal(t, 3, code)
+	require.Contains(t, line, " rpo=U;")
+	var document strings.Builder
+	require.NoError(t, report.WriteJSON(&document, a, false))
+	require.NotContains(t, document.String(), "worst_rpo_seconds")
+
+	a.SelectionInView = true
+	code, line = check(a)
+	require.Zero(t, code)
+	require.Contains(t, line, " rpo=0.000s;")
+}
+
+func TestNoLinkSaysWhereToLook(t *testing.T) {
+	a := &verdict.Assessment{Targets: []snapshot.Target{{Name: "t", Complete: true}}}
+	_, line := check(a)
+	require.Contains(t, line, "lives at its copy's site")
+	require.Contains(t, text(t, a, report.Style{}), "lives at its copy's site")
 }

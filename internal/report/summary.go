@@ -11,6 +11,7 @@ import (
 	"github.com/natslag/natslag/internal/metrics"
 	"github.com/natslag/natslag/internal/snapshot"
 	"github.com/natslag/natslag/internal/verdict"
+	"github.com/natslag/natslag/internal/words"
 )
 
 // Summary is the answer to "can I fail over?".
@@ -21,13 +22,14 @@ type Summary struct {
 	// WorstRPO is over the links that have a recovery point. WithoutRPO counts the others.
 	WorstRPO   snapshot.Maybe[time.Duration]
 	WithoutRPO int
-	// Partial is true when a target is down or incomplete, so that links may be missing.
-	Partial bool
+	// Partial is true when a target is down or incomplete, and MayLackLinks when a link that was asked for may be missing.
+	Partial, MayLackLinks bool
 }
 
 // Summarise counts an assessment's verdicts.
 func Summarise(a *verdict.Assessment) Summary {
 	s := Summary{Links: len(a.Links), Partial: slices.ContainsFunc(a.Targets, func(t snapshot.Target) bool { return !t.Complete })}
+	s.MayLackLinks = s.Partial && !a.SelectionInView || len(a.Unmatched) > 0
 	stale := map[snapshot.StreamKey]bool{}
 	for i := range a.Links {
 		v := &a.Links[i]
@@ -53,82 +55,112 @@ func (s Summary) String() string {
 	if s.Links == 0 {
 		return "no mirror or source found"
 	}
-	text := fmt.Sprintf("%d of %s proven fresh", s.FreshCopies, plural(s.Copies, "copy", "copies"))
+	text := fmt.Sprintf("%d of %s proven fresh", s.FreshCopies, words.Count(s.Copies, "copy", "copies"))
 	if s.Links != s.Copies {
 		text += fmt.Sprintf(" (%d of %d links)", s.Fresh, s.Links)
 	}
-	switch {
-	case !s.WorstRPO.Known:
+	if !s.WorstRPO.Known {
 		return text + "; recovery point unknown"
+	}
+	text += "; worst recovery point " + atMost(s.WorstRPO.Value)
+	switch {
 	case s.WithoutRPO > 0:
-		return text + fmt.Sprintf("; worst recovery point %s, but unknown for %s", Duration(s.WorstRPO), plural(s.WithoutRPO, "link", "links"))
+		return text + ", but unknown for " + words.Count(s.WithoutRPO, "link", "links")
+	case s.MayLackLinks:
+		return text + " of those in view"
 	default:
-		return text + "; worst recovery point " + Duration(s.WorstRPO)
+		return text
 	}
 }
 
-func plural(count int, one, many string) string {
-	if count == 1 {
-		many = one
+func atMost(bound time.Duration) string {
+	if bound == 0 {
+		return words.Duration(0)
 	}
-	return fmt.Sprintf("%d %s", count, many)
+	return verdict.AtMost.Prefix() + words.Duration(bound)
 }
 
-// WorstFirst orders links by severity, then those that are not fresh, then by recovery point.
+// NoLinksHint is for the most common first mistake.
+const NoLinksHint = "A mirror or source lives at its copy's site, so give that site's servers as well as the origin's."
+
+// evidenceAgainst ranks what is proven wrong with a link, which its severity may not show yet.
+func evidenceAgainst(v *verdict.Verdict) int {
+	lacks := v.Behind.Value > 0
+	switch {
+	case v.State == verdict.Diverged:
+		return 6
+	case v.State.Broken() && lacks:
+		return 5
+	case v.State.Broken():
+		return 4
+	case v.State.Behind():
+		return 3
+	case v.State == verdict.Unobserved:
+		return 2
+	case v.State == verdict.Unverified:
+		return 1
+	default:
+		return 0
+	}
+}
+
+// WorstFirst orders links by severity, then by the evidence against them, then by recovery point.
 func WorstFirst(a *verdict.Assessment) []*verdict.Verdict {
 	links := make([]*verdict.Verdict, len(a.Links))
 	for i := range a.Links {
 		links[i] = &a.Links[i]
 	}
-	loss := func(v *verdict.Verdict) time.Duration {
-		switch {
-		case v.State == verdict.Fresh:
-			// Fresh links keep their places from one refresh to the next.
-			return -1
-		case !v.RPO.Known:
-			return time.Duration(1<<63 - 1)
-		default:
-			return v.RPO.Value
-		}
-	}
 	slices.SortStableFunc(links, func(a, b *verdict.Verdict) int {
-		return cmp.Or(cmp.Compare(b.Severity, a.Severity), cmp.Compare(loss(b), loss(a)))
+		order := cmp.Or(cmp.Compare(b.Severity, a.Severity), cmp.Compare(evidenceAgainst(b), evidenceAgainst(a)))
+		// Fresh links keep their places from one refresh to the next.
+		if order != 0 || a.State == verdict.Fresh {
+			return order
+		}
+		return cmp.Or(cmp.Compare(b.RPO.Value.Truncate(time.Second), a.RPO.Value.Truncate(time.Second)), cmp.Compare(b.Behind.Value, a.Behind.Value))
 	})
 	return links
 }
 
-// Duration spells a time briefly. It rounds up, so that a bound stays one.
-func Duration(d snapshot.Maybe[time.Duration]) string {
-	up := func(unit time.Duration) time.Duration { return (d.Value + unit - 1) / unit }
-	switch {
-	case !d.Known:
-		return "?"
-	case d.Value == 0:
-		return "0s"
-	case up(100*time.Millisecond) < 100:
-		return fmt.Sprintf("%.1fs", float64(up(100*time.Millisecond))/10)
-	case up(time.Second) < 60:
-		return fmt.Sprintf("%ds", up(time.Second))
-	case up(time.Second) < 3600:
-		return fmt.Sprintf("%dm%02ds", up(time.Second)/60, up(time.Second)%60)
-	case up(time.Minute) < 48*60:
-		return fmt.Sprintf("%dh%02dm", up(time.Minute)/60, up(time.Minute)%60)
-	default:
-		return fmt.Sprintf("%dd", up(24*time.Hour))
-	}
-}
-
 // LinkName spells out all that tells a link from the others.
 func LinkName(v *verdict.Verdict) string {
-	where := slices.DeleteFunc([]string{cmp.Or(v.AccountName, v.Key.Copy.Account), v.Key.Copy.Cluster}, func(s string) bool { return s == "" })
-	name := fmt.Sprintf("%s (%s), %s of %s", v.Key.Copy.Name, strings.Join(where, " at "), v.Key.Kind, v.Key.Origin)
-	if v.Key.API != "" {
+	where := slices.DeleteFunc([]string{cmp.Or(v.AccountName, v.Key.Copy.Account), v.Key.Copy.Site.Name()}, func(s string) bool { return s == "" })
+	how := "sourcing from"
+	if v.Key.Kind == snapshot.Mirror {
+		how = "mirroring"
+	}
+	name := fmt.Sprintf("%s (%s), %s %s", v.Key.Copy.Name, strings.Join(where, " at "), how, v.Key.Origin)
+	if v.OriginSite != "" {
+		name += " (" + v.OriginSite + ")"
+	}
+	if domain, _ := snapshot.DomainOf(v.Key.API); v.Key.API != "" && (domain == "" || domain != v.OriginSite) {
 		name += " via " + v.Key.API
 	}
 	if v.Key.Filter != "" {
-		name += " [" + v.Key.Filter + "]"
+		name += " [" + words.Clip(v.Key.Filter, longestFilter) + "]"
 	}
 	return metrics.TagValue(name)
+}
+
+const longestFilter = 200
+
+// ShortCopies says which copies lack old messages that their origin still holds, however fresh they are.
+func ShortCopies(a *verdict.Assessment) []string {
+	var lines []string
+	for i := range a.Links {
+		if v := &a.Links[i]; v.HistoryGap.Value > 0 {
+			lines = append(lines, fmt.Sprintf("%s lacks the origin's oldest %s", LinkName(v), words.Messages(v.HistoryGap.Value)))
+		}
+	}
+	return lines
+}
+
+// Unmatched says which patterns of the selection match no link.
+func Unmatched(a *verdict.Assessment) []string {
+	lines := make([]string, len(a.Unmatched))
+	for i, pattern := range a.Unmatched {
+		lines[i] = metrics.TagValue("no mirror or source matches " + pattern)
+	}
+	return lines
 }
 
 // ViewProblems says which targets were not read whole.

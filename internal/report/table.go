@@ -1,133 +1,111 @@
 package report
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/mattn/go-runewidth"
 
 	"github.com/natslag/natslag/internal/metrics"
 	"github.com/natslag/natslag/internal/snapshot"
 	"github.com/natslag/natslag/internal/verdict"
+	"github.com/natslag/natslag/internal/words"
 )
 
 const (
-	copyColumn = iota
-	originColumn
+	originColumn = iota
+	_            // the arrow
+	copyColumn
 	stateColumn
-	causeColumn = 7
-	gutter      = "  "
+	columns = 8
+	gutter  = "  "
 	// narrowestName keeps a name recognisable.
 	narrowestName = 8
 )
 
-type row [causeColumn + 1]string
+type row [columns]string
 
-var header = row{"COPY", "ORIGIN", "STATE", "BEHIND", "RPO", "LAG", "ACTIVE", "CAUSE"}
+var signs = [...]string{verdict.Exactly: "", verdict.AtMost: "<=", verdict.AtLeast: ">="}
 
-func (p *page) table(links []*verdict.Verdict, problems int) {
-	if len(links) == 0 {
-		return
-	}
-	healthy := len(links) - problems
-	shownProblems, shownHealthy := p.shown(problems, mostProblems), p.shown(healthy, mostHealthy)
-	if shownHealthy < healthy {
-		// A sample of them would say nothing.
-		shownHealthy = 0
-	}
-	shown := slices.Concat(links[:shownProblems], links[problems:problems+shownHealthy])
+// Behind spells the messages that a link lacks.
+func Behind(v *verdict.Verdict) string { return signs[v.BehindIs] + count(v.Behind) }
 
-	p.lines = append(p.lines, "")
-	if len(shown) > 0 {
-		p.rows(shown, copyNamer(links), originNamer(links))
+// RPO spells a link's recovery point, which is a bound unless it is 0.
+func RPO(v *verdict.Verdict) string {
+	if v.RPO.Value > 0 {
+		return signs[verdict.AtMost] + duration(v.RPO)
 	}
-	if shownProblems < problems {
-		p.say("", "  ", fmt.Sprintf("... and %d more with problems (--all lists them)", problems-shownProblems))
-	}
-	if shownHealthy < healthy {
-		p.say("", "  ", fmt.Sprintf("%d fresh links are not listed (--all lists them)", healthy))
-	}
+	return duration(v.RPO)
 }
 
-// copyNamer adds the account or the cluster to a copy's name, where another copy has the same.
-func copyNamer(links []*verdict.Verdict) func(*verdict.Verdict) string {
-	first := map[string]snapshot.Scope{}
-	needsAccount, needsCluster := map[string]bool{}, map[string]bool{}
-	for _, v := range links {
-		key := v.Key.Copy
-		if other, found := first[key.Name]; found {
-			needsAccount[key.Name] = needsAccount[key.Name] || other.Account != key.Account
-			needsCluster[key.Name] = needsCluster[key.Name] || other.Site != key.Site
-		} else {
-			first[key.Name] = key.Scope
-		}
-	}
-	return func(v *verdict.Verdict) string {
-		name := v.Key.Copy.Name
-		if needsCluster[v.Key.Copy.Name] {
-			name += "@" + v.Key.Copy.Cluster
-		}
-		if needsAccount[v.Key.Copy.Name] {
-			name = cmp.Or(v.AccountName, v.Key.Copy.Account) + "/" + name
-		}
-		return name
-	}
-}
-
-// originNamer adds the prefix or the filter to an origin's name, where the copy has it twice.
-func originNamer(links []*verdict.Verdict) func(*verdict.Verdict) string {
-	type origin struct {
-		copied    snapshot.StreamKey
-		name, api string
-	}
-	byName, byAPI := map[origin]int{}, map[origin]int{}
-	for _, v := range links {
-		byName[origin{v.Key.Copy, v.Key.Origin, ""}]++
-		byAPI[origin{v.Key.Copy, v.Key.Origin, v.Key.API}]++
-	}
-	return func(v *verdict.Verdict) string {
-		name, alike := v.Key.Origin, byAPI[origin{v.Key.Copy, v.Key.Origin, v.Key.API}]
-		if v.Key.API != "" && byName[origin{v.Key.Copy, v.Key.Origin, ""}] > alike {
-			domain, _ := snapshot.DomainOf(v.Key.API)
-			name += "@" + cmp.Or(domain, v.Key.API)
-		}
-		if v.Key.Filter != "" && alike > 1 {
-			name += " [" + v.Key.Filter + "]"
-		}
-		return name
-	}
-}
-
-// Count spells a number of messages.
-func Count(count snapshot.Maybe[uint64]) string {
+func count(n snapshot.Maybe[uint64]) string {
 	switch {
-	case !count.Known:
+	case !n.Known:
 		return "?"
-	case count.Value >= 1e8:
-		return strconv.FormatFloat(float64(count.Value), 'e', 1, 64)
+	case n.Value >= 1e8:
+		return strconv.FormatFloat(float64(n.Value), 'e', 1, 64)
 	default:
-		return strconv.FormatUint(count.Value, 10)
+		return strconv.FormatUint(n.Value, 10)
 	}
 }
 
-func (p *page) rows(links []*verdict.Verdict, copyName, originName func(*verdict.Verdict) string) {
-	rows := []row{header}
-	for _, v := range links {
-		rows = append(rows, row{
-			metrics.TagValue(copyName(v)), metrics.TagValue(originName(v)), v.State.String(),
-			Count(v.Behind), Duration(v.RPO), Count(v.Lag), Duration(v.Active), string(v.Cause),
-		})
+func duration(d snapshot.Maybe[time.Duration]) string {
+	if !d.Known {
+		return "?"
 	}
-	var widths [len(header)]int
+	return words.Duration(d.Value)
+}
+
+// withSites gives a column's title and cells. A site that all rows share is said once, in the title.
+func withSites(title string, links []*verdict.Verdict, name, site func(*verdict.Verdict) string) []string {
+	shared := !slices.ContainsFunc(links, func(v *verdict.Verdict) bool { return site(v) != site(links[0]) })
+	if shared && site(links[0]) != "" {
+		title += " (" + site(links[0]) + ")"
+	}
+	cells := []string{metrics.TagValue(title)}
+	for _, v := range links {
+		cell := name(v)
+		if !shared && site(v) != "" {
+			cell += "@" + site(v)
+		}
+		cells = append(cells, metrics.TagValue(cell))
+	}
+	return cells
+}
+
+func (p *page) table(links []*verdict.Verdict) {
+	origins := withSites("ORIGIN", links, p.names.origin, func(v *verdict.Verdict) string { return v.OriginSite })
+	copies := withSites("COPY", links, p.names.copy, func(v *verdict.Verdict) string { return v.Key.Copy.Site.Name() })
+	rows := []row{{origins[0], "", copies[0], "STATE", "BEHIND", "RPO", "LAG", "ACTIVE"}}
+	for i, v := range links {
+		rows = append(rows, row{origins[i+1], "->", copies[i+1], v.State.String(), Behind(v), RPO(v), count(v.Lag), duration(v.Active)})
+	}
+	widths := p.fit(rows)
+	for at, cells := range rows {
+		for i, cell := range cells {
+			if i > stateColumn {
+				cells[i] = runewidth.FillLeft(cell, widths[i])
+			} else {
+				cells[i] = runewidth.FillRight(shorten(cell, widths[i]), widths[i])
+			}
+		}
+		if at > 0 {
+			cells[stateColumn] = p.paint(links[at-1].Severity, cells[stateColumn])
+		}
+		p.lines = append(p.lines, strings.Join(cells[:copyColumn], " ")+" "+strings.Join(cells[copyColumn:], gutter))
+	}
+}
+
+// fit narrows the names until the table fits the page.
+func (p *page) fit(rows []row) (widths [columns]int) {
 	for _, cells := range rows {
 		for i, cell := range cells {
 			widths[i] = max(widths[i], runewidth.StringWidth(cell))
 		}
 	}
-	excess := len(gutter)*(len(widths)-1) - p.width()
+	excess := copyColumn + len(gutter)*(columns-stateColumn) - p.width()
 	for _, width := range widths {
 		excess += width
 	}
@@ -138,20 +116,7 @@ func (p *page) rows(links []*verdict.Verdict, copyName, originName func(*verdict
 			widths[originColumn]--
 		}
 	}
-
-	for at, cells := range rows {
-		for i, cell := range cells {
-			if i > stateColumn && i < causeColumn {
-				cells[i] = runewidth.FillLeft(cell, widths[i])
-			} else if i < causeColumn {
-				cells[i] = runewidth.FillRight(shorten(cell, widths[i]), widths[i])
-			}
-		}
-		if at > 0 {
-			cells[stateColumn] = p.paint(links[at-1].Severity, cells[stateColumn])
-		}
-		p.lines = append(p.lines, strings.TrimRight(strings.Join(cells[:], gutter), " "))
-	}
+	return widths
 }
 
 // shorten cuts the middle, because names tend to differ at their ends.

@@ -8,16 +8,16 @@ import (
 
 	"github.com/mattn/go-runewidth"
 
-	"github.com/natslag/natslag/internal/metrics"
 	"github.com/natslag/natslag/internal/verdict"
+	"github.com/natslag/natslag/internal/words"
 )
 
 const (
 	widest = 100
 	// Without All, only so many rows and explanations are shown.
-	mostHealthy   = 20
-	mostProblems  = 40
-	mostExplained = 10
+	mostHealthy = 20
+	mostCauses  = 10
+	mostInGroup = 12
 )
 
 // Style is how the report is shown.
@@ -34,9 +34,10 @@ type Style struct {
 type page struct {
 	Style
 	lines []string
+	names namer
 }
 
-// Write prints the summary, the table, each problem's evidence, and what was out of view.
+// Write prints the summary, each cause with its links, the fresh links, and what was out of view.
 func Write(out io.Writer, a *verdict.Assessment, style Style) error {
 	p := &page{Style: style}
 	links := WorstFirst(a)
@@ -44,10 +45,13 @@ func Write(out io.Writer, a *verdict.Assessment, style Style) error {
 	for problems < len(links) && (links[problems].Severity != verdict.OK || links[problems].State != verdict.Fresh) {
 		problems++
 	}
+	p.names = newNamer(links)
 
 	p.summary(a, links)
-	p.table(links, problems)
-	p.explain(links[:problems])
+	p.problems(links[:problems])
+	p.healthy(links[problems:], problems > 0)
+	p.list("Short copies", ShortCopies(a))
+	p.list("Selection", Unmatched(a))
 	p.list("Targets", ViewProblems(a))
 	p.list("Missing gateways", MissingGateways(a))
 	p.list("Warnings", printable(a.Notes))
@@ -104,10 +108,16 @@ func (p *page) summary(a *verdict.Assessment, links []*verdict.Verdict) {
 	if len(links) > 0 {
 		severity = links[0].Severity
 	}
+	if len(a.Unmatched) > 0 {
+		severity = max(severity, verdict.Unknown)
+	}
 	if summary.Partial {
 		text, severity = text+"; view incomplete", max(severity, verdict.Unknown)
 	}
 	p.heading(severity, strings.ToUpper(text[:1])+text[1:])
+	if len(links) == 0 && a.AnyUp() && len(a.Unmatched) == 0 {
+		p.say("", "", NoLinksHint)
+	}
 }
 
 func (p *page) shown(count, most int) int {
@@ -117,17 +127,20 @@ func (p *page) shown(count, most int) int {
 	return min(count, most)
 }
 
-func (p *page) explain(problems []*verdict.Verdict) {
-	shown := p.shown(len(problems), mostExplained)
-	for _, v := range problems[:shown] {
-		p.lines = append(p.lines, "")
-		p.heading(v.Severity, fmt.Sprintf("%s %s: %s", strings.ToUpper(v.Severity.String()), LinkName(v), v.State))
-		p.say("  ", "  ", metrics.TagValue(strings.Join(v.Evidence, " ")))
-		p.say("  Next: ", "  ", metrics.TagValue(v.Next))
+func (p *page) healthy(links []*verdict.Verdict, afterProblems bool) {
+	if len(links) == 0 {
+		return
 	}
-	if shown < len(problems) {
-		p.lines = append(p.lines, "", fmt.Sprintf("... and the evidence for %d more (--all shows it)", len(problems)-shown))
+	p.lines = append(p.lines, "")
+	if p.shown(len(links), mostHealthy) < len(links) {
+		// A sample of them would say nothing.
+		p.say("", "  ", fmt.Sprintf("%d fresh links are not listed (--all lists them)", len(links)))
+		return
 	}
+	if afterProblems {
+		p.heading(verdict.OK, "OK: "+words.Count(len(links), "link is", "links are")+" fresh")
+	}
+	p.table(links)
 }
 
 func (p *page) list(title string, items []string) {

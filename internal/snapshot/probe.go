@@ -2,9 +2,15 @@ package snapshot
 
 // Wants lists the costly evidence that the links need in this gather.
 type Wants struct {
-	// Consumers are origins whose sync consumers are needed.
-	Consumers []*Stream
+	Consumers []ConsumerRequest
 	Probes    []ProbeRequest
+}
+
+// ConsumerRequest asks for an origin's sync consumers.
+type ConsumerRequest struct {
+	Origin *Stream
+	// Own names those of them that users made.
+	Own []string
 }
 
 // ProbeRequest asks for single messages of one link's streams.
@@ -27,6 +33,8 @@ type ProbeRequest struct {
 type Probe struct {
 	// Answered is when the probe ended, which is after the copy was read.
 	Answered Instant
+	// These are true where no account user could be asked.
+	NoUserAtCopy, NoUserAtOrigin bool
 
 	// Position is an origin sequence that the copy has stored, as Stored. It is the last one when Exact.
 	Position uint64

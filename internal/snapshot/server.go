@@ -1,6 +1,9 @@
 package snapshot
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Server is one nats-server, as its monitoring data shows it.
 type Server struct {
@@ -18,6 +21,10 @@ type Server struct {
 	MetaSize       int
 	// StreamsListed is true when every stream on the server is in the snapshot.
 	StreamsListed bool
+	// Accounts are those that have JetStream.
+	Accounts []Account
+	// Routed counts the other servers of its cluster that it is connected to.
+	Routed int
 
 	Uptime Maybe[time.Duration]
 	Cores  int
@@ -30,6 +37,18 @@ type Server struct {
 	LeafRemotes []LeafRemote
 	Leafs       Maybe[[]Leaf]
 }
+
+// OtherClusters names those that the server has, or should have, a gateway to.
+func (s *Server) OtherClusters() []string {
+	names := slices.Clone(s.GatewayNames)
+	for _, gateway := range s.Gateways.Value {
+		names = append(names, gateway.Name)
+	}
+	return names
+}
+
+// Account is known by its ID. In operator mode its Name differs.
+type Account struct{ ID, Name string }
 
 // ServerStats are a server's own figures. Counters are cumulative.
 type ServerStats struct {

@@ -3,7 +3,10 @@
 // An Instant is the collector's own time, and a Stamp is a server's. Only a Clock relates the two.
 package snapshot
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Maybe is a value that may be unknown. The zero Maybe is unknown.
 type Maybe[T any] struct {
@@ -31,6 +34,10 @@ type Snapshot struct {
 	Servers  []*Server
 	Streams  map[StreamKey]*Stream
 	Listings []Listing
+	// Unloaded has the streams that exist, and that their server failed to load.
+	Unloaded map[StreamKey]*Server
+	// ShortOfServers has one member of each meta group that has servers out of view.
+	ShortOfServers []*Server
 	// Imports has an entry for each account whose imports are known.
 	Imports map[Scope][]Import
 	// Notes are warnings for the operator. They hold no secret.
@@ -48,6 +55,8 @@ type Target struct {
 	Duration        time.Duration
 	// Missed says why the view is not complete.
 	Missed []string
+	// Accounted is true if all that it lacks is in Unloaded, ShortOfServers or a listing's Silent.
+	Accounted bool
 }
 
 // Problems says, a line for each, why the target was not read whole.
@@ -66,6 +75,14 @@ func (t *Target) Problems() []string {
 type Site struct {
 	Domain  string
 	Cluster string
+}
+
+// Name is what people call the site. A server with no server_name has only its address for a cluster.
+func (s Site) Name() string {
+	if s.Domain != "" && (s.Cluster == "" || strings.Contains(s.Cluster, ":")) {
+		return s.Domain
+	}
+	return s.Cluster
 }
 
 // Scope is one account at one site.

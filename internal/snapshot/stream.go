@@ -54,6 +54,8 @@ type Stream struct {
 	// Consumers are those through which copies pull from this stream, if they were asked for.
 	// They are filed under the copy's name, or under "" if the user made them.
 	Consumers map[string][]SyncConsumer
+	// Of the consumers that users made and that were asked for, these are paused, or do not exist.
+	PausedConsumers, MissingConsumers []string
 	// Probes has the results of reading single messages, for the links of this stream.
 	Probes map[LinkID]Probe
 }

@@ -3,9 +3,11 @@ package topology
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/nats-io/nkeys"
 
+	"github.com/natslag/natslag/internal/groups"
 	"github.com/natslag/natslag/internal/snapshot"
 )
 
@@ -15,6 +17,8 @@ type Finding struct {
 	Candidates []*snapshot.Stream
 	// Traced is true when the way to the candidates is known. Otherwise only their name matches.
 	Traced bool
+	// Likely is the candidate to take if no message and no sync consumer shows another.
+	Likely *snapshot.Stream
 	// Account is the origin's account, where an import names it.
 	Account string
 }
@@ -29,18 +33,26 @@ func (f Finding) Origin() *snapshot.Stream {
 
 // Finder finds origins in one snapshot.
 type Finder struct {
-	known   *Map
-	snap    *snapshot.Snapshot
-	servers map[string][]*snapshot.Server
-	// parent links the sites of one JetStream towards the one that stands for them all.
-	parent map[snapshot.Site]snapshot.Site
-
-	// Built when first needed.
-	named  map[string][]*snapshot.Stream
-	joined map[snapshot.Scope][]snapshot.Scope
-	found  map[question]Finding
+	known *Map
+	snap  *snapshot.Snapshot
+	// jetStreams joins the sites that are under one meta group.
+	jetStreams groups.Of[snapshot.Site]
 	// labelled finds a server by the label that outlives its restarts.
 	labelled map[siteLabel]*snapshot.Server
+	domains  map[string]bool
+	// listed counts each JetStream's servers that listed all their streams, and size all that it has.
+	listed, size map[snapshot.Site]int
+	// users has the accounts of each domain that account users read.
+	users map[string]map[string]bool
+	// leadsOutOfView has the accounts with a leaf connection whose other end is not in view.
+	leadsOutOfView map[snapshot.Scope]bool
+
+	// Built when first needed.
+	named      map[string][]*snapshot.Stream
+	found      map[question]Finding
+	byDomain   map[domainQuestion]*inDomain
+	remembered func() *network
+	leafIndex  func() *leafIndex
 }
 
 type siteLabel struct {
@@ -53,29 +65,40 @@ type question struct {
 	api, name string
 }
 
-func newFinder(known *Map, snap *snapshot.Snapshot, servers map[string][]*snapshot.Server) *Finder {
-	f := &Finder{known: known, snap: snap, servers: servers, parent: map[snapshot.Site]snapshot.Site{}, found: map[question]Finding{}}
-	f.labelled = make(map[siteLabel]*snapshot.Server, len(snap.Servers))
+func newFinder(known *Map, snap *snapshot.Snapshot, untraced []snapshot.Scope) *Finder {
+	f := &Finder{
+		known: known, snap: snap, jetStreams: groups.Of[snapshot.Site]{}, labelled: make(map[siteLabel]*snapshot.Server, len(snap.Servers)),
+		domains: map[string]bool{}, listed: map[snapshot.Site]int{}, size: map[snapshot.Site]int{}, users: map[string]map[string]bool{},
+		leadsOutOfView: map[snapshot.Scope]bool{}, found: map[question]Finding{}, byDomain: map[domainQuestion]*inDomain{},
+	}
+	f.remembered, f.leafIndex = sync.OnceValue(func() *network { return f.network(0) }), sync.OnceValue(f.indexLeafs)
+	for pair := range known.sameJetStream {
+		f.jetStreams.Join(pair[0], pair[1])
+	}
 	for _, server := range snap.Servers {
 		f.labelled[siteLabel{server.Site, server.Label}] = server
-	}
-	for pair := range known.sameJetStream {
-		if a, b := f.root(pair[0]), f.root(pair[1]); a != b {
-			f.parent[a] = b
+		if root := f.root(server.Site); server.StreamsListed {
+			f.domains[root.Domain], f.listed[root], f.size[root] = true, f.listed[root]+1, max(f.size[root], server.MetaSize)
 		}
+	}
+	for _, listing := range snap.Listings {
+		for _, scope := range listing.Scopes {
+			if f.users[scope.Domain] == nil {
+				f.users[scope.Domain] = map[string]bool{}
+			}
+			f.domains[scope.Domain], f.users[scope.Domain][scope.Account] = true, true
+		}
+	}
+	for _, scope := range untraced {
+		f.leadsOutOfView[f.home(scope)] = true
 	}
 	return f
 }
 
-func (f *Finder) root(site snapshot.Site) snapshot.Site {
-	for {
-		parent, found := f.parent[site]
-		if !found {
-			return site
-		}
-		site = parent
-	}
-}
+func (f *Finder) root(site snapshot.Site) snapshot.Site { return f.jetStreams.Root(site) }
+
+// DomainInView reports whether any target shows streams of that JetStream domain.
+func (f *Finder) DomainInView(domain string) bool { return f.domains[domain] }
 
 // SameJetStream reports whether two sites are known to be under one meta group.
 func (f *Finder) SameJetStream(a, b snapshot.Site) bool { return f.root(a) == f.root(b) }
@@ -121,10 +144,10 @@ func (f *Finder) follow(q question) Finding {
 	if q.api == "" || q.api == snapshot.LocalAPI || isDomain && domain == q.from.Domain {
 		return Finding{Traced: true, Candidates: f.Named(q.name, func(s snapshot.Scope) bool { return f.home(s) == home })}
 	}
-	if account, api, imported := ImportedAPI(f.snap.Imports[q.from], q.api, q.name); imported {
-		finding := f.Find(snapshot.Scope{Site: q.from.Site, Account: account}, api, q.name)
-		if _, onward := snapshot.DomainOf(api); !onward {
-			finding.Account = account
+	if imported, found := f.Import(q.from, q.api, q.name); found {
+		finding := f.Find(imported.To, imported.API, q.name)
+		if domain, onward := snapshot.DomainOf(imported.API); !onward || domain == imported.To.Domain {
+			finding.Account = imported.To.Account
 		}
 		return finding
 	}
@@ -144,87 +167,32 @@ func (f *Finder) follow(q question) Finding {
 	return Finding{Candidates: f.Named(q.name, func(s snapshot.Scope) bool { return f.home(s) != home })}
 }
 
-// ImportedAPI finds the import that carries a link's consumer requests, and gives the account and
-// the prefix at which they arrive.
-func ImportedAPI(imports []snapshot.Import, api, stream string) (account, remoteAPI string, found bool) {
-	api = strings.TrimSuffix(api, ".")
-	create := api + ".CONSUMER.CREATE." + stream
-	for _, one := range imports {
-		rest, under := strings.CutPrefix(one.Local, api+".")
-		if !one.Service || !under || !snapshot.SubjectsOverlap(one.Local, create) && !snapshot.SubjectsOverlap(one.Local, create+".>") {
-			continue
-		}
-		// The tokens after the prefix are the same in number on both sides.
-		remote := strings.Split(one.Remote, ".")
-		if keep := len(remote) - strings.Count(rest, ".") - 1; keep > 0 {
-			return one.Account, strings.Join(remote[:keep], "."), true
-		}
-	}
-	return "", "", false
-}
-
 func (f *Finder) acrossLeafs(from snapshot.Scope, domain, name string) Finding {
-	reach := f.reach(from)
-	all := f.Named(name, func(s snapshot.Scope) bool { return s.Domain == domain })
-	finding := Finding{Candidates: all}
-	for scope := range reach {
-		finding.Traced = finding.Traced || scope.Domain == domain
+	home, q := f.home(from), domainQuestion{domain: domain, name: name}
+	if group := f.remembered().groupOf(home); f.remembered().domains[group][domain] {
+		q.group, q.traced = group, true
 	}
-	if finding.Traced {
-		finding.Candidates = slices.DeleteFunc(all, func(s *snapshot.Stream) bool { return !reach[f.home(s.Key.Scope)] })
-	}
-
-	// In operator mode an account's key is the same everywhere, and no other account has it.
-	sameKey := func(s *snapshot.Stream) bool { return s.Key.Account == from.Account }
-	if at := slices.IndexFunc(finding.Candidates, sameKey); at >= 0 && nkeys.IsValidPublicAccountKey(from.Account) &&
-		!slices.ContainsFunc(finding.Candidates[at+1:], sameKey) {
-		return Finding{Traced: true, Candidates: finding.Candidates[at : at+1]}
+	streams := f.inDomain(q)
+	finding, namesakes := Finding{Traced: q.traced, Candidates: streams.all}, streams.byAccount[from.Account]
+	switch {
+	case len(namesakes) == 1 && nkeys.IsValidPublicAccountKey(from.Account):
+		// In operator mode an account's key is the same everywhere, and no other account has it.
+		return Finding{Traced: true, Candidates: namesakes}
+	case len(namesakes) == 1 && (q.traced || namesakes[0].ListedBy != ""):
+		finding.Likely = namesakes[0]
+	case !q.traced && len(streams.all) == 1 && streams.all[0].ListedBy != "" && len(f.users[domain]) == 1 && len(f.users[from.Domain]) == 1:
+		// Account users see no leaf connections. One was given for each end, and there is no other.
+		finding.Likely = streams.all[0]
 	}
 	// With every account of the domain in view, the only stream of that name is the origin.
-	if !finding.Traced && len(all) == 1 && f.WholeJetStreamListed(all[0].Key.Site) && !f.leadsOutOfView(from) {
+	if !q.traced && len(streams.all) == 1 && f.WholeJetStreamListed(streams.all[0].Key.Site) && !f.leadsOutOfView[home] {
 		finding.Traced = true
 	}
 	return finding
 }
 
-// reach gives the accounts that leaf connections join with from, over any number of hops.
-func (f *Finder) reach(from snapshot.Scope) map[snapshot.Scope]bool {
-	if f.joined == nil {
-		f.joined = map[snapshot.Scope][]snapshot.Scope{}
-		for pair := range f.known.leafs {
-			f.joined[f.home(pair[0])] = append(f.joined[f.home(pair[0])], f.home(pair[1]))
-		}
-	}
-	queue := []snapshot.Scope{f.home(from)}
-	reached := map[snapshot.Scope]bool{queue[0]: true}
-	for ; len(queue) > 0; queue = queue[1:] {
-		for _, next := range f.joined[queue[0]] {
-			if !reached[next] {
-				reached[next], queue = true, append(queue, next)
-			}
-		}
-	}
-	return reached
-}
-
-// leadsOutOfView reports whether the account has a leaf connection that was not traced to a server in view.
-func (f *Finder) leadsOutOfView(from snapshot.Scope) bool {
-	return slices.ContainsFunc(f.snap.Servers, func(server *snapshot.Server) bool {
-		return f.SameJetStream(server.Site, from.Site) && slices.ContainsFunc(server.Leafs.Value, func(leaf snapshot.Leaf) bool {
-			return leaf.Account == from.Account && !slices.ContainsFunc(f.servers[leaf.Peer], func(peer *snapshot.Server) bool {
-				return slices.ContainsFunc(peer.Leafs.Value, func(back snapshot.Leaf) bool { return back.Peer == server.Name })
-			})
-		})
-	})
-}
-
 // WholeJetStreamListed reports whether every server of a site's JetStream listed all its streams.
 func (f *Finder) WholeJetStreamListed(site snapshot.Site) bool {
-	listed, size := 0, 1
-	for _, server := range f.snap.Servers {
-		if server.StreamsListed && f.SameJetStream(server.Site, site) {
-			listed, size = listed+1, max(size, server.MetaSize)
-		}
-	}
-	return listed >= size
+	root := f.root(site)
+	return f.listed[root] >= max(f.size[root], 1)
 }

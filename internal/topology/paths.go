@@ -1,6 +1,8 @@
 package topology
 
 import (
+	"sync"
+
 	"github.com/natslag/natslag/internal/snapshot"
 	"github.com/natslag/natslag/internal/verdict"
 )
@@ -11,11 +13,19 @@ type Paths struct {
 	// Each is true while every connection of its kind that is known is down.
 	leafsDown    map[snapshot.Scope]bool
 	gatewaysDown map[siteLabel]bool
+
+	leafs []verdict.Leaf
+	// Built when a link is first in trouble.
+	live       func() *network
+	down       func() map[leafEnd]*downLeafs
+	neighbours func() map[snapshot.Site][]snapshot.Site
 }
 
 // Paths sums up the connections.
 func (f *Finder) Paths(gateways []verdict.Gateway, leafs []verdict.Leaf) *Paths {
-	p := &Paths{f, map[snapshot.Scope]bool{}, map[siteLabel]bool{}}
+	p := &Paths{finder: f, leafsDown: map[snapshot.Scope]bool{}, gatewaysDown: map[siteLabel]bool{}, leafs: leafs}
+	p.live = sync.OnceValue(func() *network { return f.network(f.snap.Began) })
+	p.down, p.neighbours = sync.OnceValue(p.fileDownLeafs), sync.OnceValue(p.findNeighbours)
 	for _, leaf := range leafs {
 		noteDown(p.leafsDown, f.home(snapshot.Scope{Site: leaf.Server.Site, Account: leaf.Account}), !leaf.Connected)
 	}

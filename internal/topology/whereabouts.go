@@ -54,6 +54,9 @@ func (f *Finder) listing(w *Whereabouts) *snapshot.Listing {
 
 // Left reports whether a stream that is not in the snapshot would be, if it were still where it was.
 func (f *Finder) Left(w *Whereabouts, key snapshot.StreamKey) bool {
+	if f.snap.Unloaded[key] != nil {
+		return false
+	}
 	if listing := f.listing(w); listing != nil && listing.Complete {
 		return !listing.Silent[key.Name]
 	}

@@ -11,11 +11,12 @@ func Merge(parts []*Assessment) *Assessment {
 	if len(parts) == 1 {
 		return parts[0]
 	}
-	all := &Assessment{}
+	all := &Assessment{SelectionInView: true}
 	for _, part := range parts {
 		if all.Time.IsZero() || part.Time.Before(all.Time) {
 			all.Time = part.Time
 		}
+		all.SelectionInView = all.SelectionInView && part.SelectionInView
 		all.Duration = max(all.Duration, part.Duration)
 		all.Targets, all.Servers = append(all.Targets, part.Targets...), append(all.Servers, part.Servers...)
 		all.Gateways, all.Leafs = append(all.Gateways, part.Gateways...), append(all.Leafs, part.Leafs...)

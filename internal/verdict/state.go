@@ -55,30 +55,35 @@ type Cause string
 
 // The causes. Each has a section in the runbook.
 const (
-	CauseUnknown     Cause = "unknown"
-	GatewayDown      Cause = "gateway_down"
-	LeafDown         Cause = "leaf_down"
-	OriginMissing    Cause = "origin_missing"
-	OriginRecreated  Cause = "origin_recreated"
-	OriginNotVisible Cause = "origin_not_visible"
-	OriginAmbiguous  Cause = "origin_ambiguous"
-	OriginOverloaded Cause = "origin_overloaded"
-	OriginNoLeader   Cause = "origin_no_leader"
-	OriginDeletes    Cause = "origin_deletes"
-	PositionUnknown  Cause = "position_unknown"
-	ImportMissing    Cause = "import_missing"
-	FlowControl      Cause = "flow_control"
-	SlowLink         Cause = "slow_link"
-	CopyFull         Cause = "copy_full"
-	CopySealed       Cause = "copy_sealed"
-	CopyNoQuorum     Cause = "copy_no_quorum"
-	CopyNotVisible   Cause = "copy_not_visible"
-	UpstreamStale    Cause = "upstream_stale"
-	UpstreamUnproven Cause = "upstream_unproven"
-	InitialSync      Cause = "initial_sync"
-	MessagesSkipped  Cause = "messages_skipped"
-	PossiblySkipped  Cause = "possibly_skipped"
-	HistorySuspect   Cause = "history_suspect"
+	CauseUnknown        Cause = "unknown"
+	GatewayDown         Cause = "gateway_down"
+	LeafDown            Cause = "leaf_down"
+	OriginMissing       Cause = "origin_missing"
+	OriginRecreated     Cause = "origin_recreated"
+	OriginNotVisible    Cause = "origin_not_visible"
+	OriginAmbiguous     Cause = "origin_ambiguous"
+	OriginOverloaded    Cause = "origin_overloaded"
+	OriginNoLeader      Cause = "origin_no_leader"
+	OriginDeletes       Cause = "origin_deletes"
+	PositionUnknown     Cause = "position_unknown"
+	ImportMissing       Cause = "import_missing"
+	FlowControl         Cause = "flow_control"
+	SlowLink            Cause = "slow_link"
+	CopyFull            Cause = "copy_full"
+	CopySealed          Cause = "copy_sealed"
+	CopyNoQuorum        Cause = "copy_no_quorum"
+	CopyNotVisible      Cause = "copy_not_visible"
+	UpstreamStale       Cause = "upstream_stale"
+	UpstreamUnproven    Cause = "upstream_unproven"
+	InitialSync         Cause = "initial_sync"
+	MessagesSkipped     Cause = "messages_skipped"
+	PossiblySkipped     Cause = "possibly_skipped"
+	HistorySuspect      Cause = "history_suspect"
+	Reconnecting        Cause = "reconnecting"
+	CopyRefuses         Cause = "copy_refuses"
+	CopyNotRecovered    Cause = "copy_not_recovered"
+	SyncConsumerPaused  Cause = "sync_consumer_paused"
+	SyncConsumerMissing Cause = "sync_consumer_missing"
 )
 
 // Causes lists every cause.
@@ -87,6 +92,6 @@ func Causes() []Cause {
 		GatewayDown, LeafDown, OriginMissing, OriginRecreated, OriginNotVisible, OriginAmbiguous, OriginOverloaded,
 		OriginNoLeader, OriginDeletes, PositionUnknown, ImportMissing, FlowControl, SlowLink, CopyFull, CopySealed,
 		CopyNoQuorum, CopyNotVisible, UpstreamStale, UpstreamUnproven, InitialSync, MessagesSkipped, PossiblySkipped,
-		HistorySuspect, CauseUnknown,
+		HistorySuspect, Reconnecting, CopyRefuses, CopyNotRecovered, SyncConsumerPaused, SyncConsumerMissing, CauseUnknown,
 	}
 }

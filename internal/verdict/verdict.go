@@ -20,6 +20,10 @@ type Assessment struct {
 	Links []Verdict
 	// Notes are warnings that belong to no link.
 	Notes []string
+	// SelectionInView is true if the user selected some copies, and no target's trouble can hide one of them.
+	SelectionInView bool
+	// Unmatched has the patterns of the selection that match no link.
+	Unmatched []string
 }
 
 // Count gives the number of links with that severity.
@@ -42,6 +46,8 @@ func (a *Assessment) AnyUp() bool {
 type Verdict struct {
 	Key         snapshot.LinkKey
 	AccountName string
+	// OriginSite is empty where nothing shows it.
+	OriginSite string
 
 	State    State
 	Severity Severity
@@ -51,6 +57,10 @@ type Verdict struct {
 	// Evidence says in plain words why a link is not well, and Next what to check first.
 	Evidence []string
 	Next     string
+	// Reason is the part of the evidence that links with one cause share. Details is the part that is this
+	// link's own, and that its figures do not show.
+	Reason  string
+	Details []string
 
 	// The server's own figures. Reported is false when the copy's leader gave none.
 	Reported  bool
@@ -59,7 +69,8 @@ type Verdict struct {
 	ErrorCode int
 	RaftLag   snapshot.Maybe[uint64]
 
-	Behind snapshot.Maybe[uint64]
+	Behind   snapshot.Maybe[uint64]
+	BehindIs Bound
 	// RPO is an upper bound on the age of the oldest message that the copy lacks.
 	RPO snapshot.Maybe[time.Duration]
 	// Rates are per second.
@@ -68,6 +79,19 @@ type Verdict struct {
 	HistoryGap, Dropped                  snapshot.Maybe[uint64]
 	Skipped, ContactLosses               uint64
 }
+
+// Bound says how a figure stands to the truth.
+type Bound int
+
+// The bounds.
+const (
+	Exactly Bound = iota
+	AtMost
+	AtLeast
+)
+
+// Prefix is the words that go before the figure.
+func (b Bound) Prefix() string { return [...]string{"", "at most ", "at least "}[b] }
 
 // Gateway is one server's connection with one other cluster.
 type Gateway struct {
@@ -83,5 +107,16 @@ type Leaf struct {
 	Account   string
 	Remote    string
 	Connected bool
+	// Dialled is true for one that this server is configured to make.
+	Dialled bool
 	snapshot.Traffic
+	LeafPast
+}
+
+// LeafPast is what is remembered of a leaf connection.
+type LeafPast struct {
+	// Far is the site at its other end, if that was ever in view.
+	Far          snapshot.Maybe[snapshot.Site]
+	WasConnected bool
+	DownSince    snapshot.Instant
 }

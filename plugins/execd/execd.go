@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"time"
 
 	"github.com/influxdata/telegraf"
 )
@@ -19,6 +20,10 @@ type Input interface {
 // gathers that were asked for; when out fails; or at once when ctx ends.
 func Run(ctx context.Context, input Input, prompts io.Reader, out io.Writer, log telegraf.Logger) error {
 	return untilDone(ctx, func() error {
+		unprompted := time.AfterFunc(time.Minute, func() {
+			log.Warn(`no gather has been asked for in a minute: set signal = "STDIN" in Telegraf's [[inputs.execd]] block`)
+		})
+		defer unprompted.Stop()
 		lines := bufio.NewReader(prompts)
 		acc := newAccumulator(out, log)
 		for ctx.Err() == nil {
@@ -27,6 +32,7 @@ func Run(ctx context.Context, input Input, prompts io.Reader, out io.Writer, log
 				continue
 			}
 			if len(line) > 0 {
+				unprompted.Stop()
 				if err := acc.gather(input); err != nil {
 					return err
 				}

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 	"unicode"
 	"unicode/utf8"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/natslag/natslag/internal/logging"
 	"github.com/natslag/natslag/internal/metrics"
+	"github.com/natslag/natslag/internal/testbed"
 	"github.com/natslag/natslag/internal/testbed/watch"
 	"github.com/natslag/natslag/plugins/execd"
 )
@@ -70,4 +72,16 @@ func FuzzAnyNameSurvivesLineProtocol(f *testing.F) {
 			require.Equal(t, name, tag)
 		}
 	})
+}
+
+func TestAMinuteWithoutAPromptNamesTheSetting(t *testing.T) {
+	for prompts, warnings := range map[string]int{"": 1, "\n": 0} {
+		synctest.Test(t, func(t *testing.T) {
+			silent, end := io.Pipe()
+			time.AfterFunc(time.Hour, func() { end.Close() })
+			var log testbed.Output
+			require.NoError(t, execd.Run(t.Context(), named("A"), io.MultiReader(strings.NewReader(prompts), silent), io.Discard, logging.New(&log)))
+			require.Equal(t, warnings, strings.Count(log.String(), `signal = "STDIN"`))
+		})
+	}
 }

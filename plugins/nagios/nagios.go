@@ -4,23 +4,29 @@ package nagios
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/natslag/natslag/internal/metrics"
 	"github.com/natslag/natslag/internal/report"
+	"github.com/natslag/natslag/internal/snapshot"
 	"github.com/natslag/natslag/internal/verdict"
+	"github.com/natslag/natslag/internal/words"
 )
 
-// mostDetails keeps the output under the 4 KiB or so that schedulers store.
-const mostDetails = 10
+// These keep the output near the 4 KiB or so that schedulers store.
+const (
+	mostDetails = 10
+	longestLine = 1000
+)
 
 // exitCodes is by severity. Nagios puts UNKNOWN last, though a warning outranks it here.
 var exitCodes = [...]int{verdict.OK: 0, verdict.Unknown: 3, verdict.Warning: 1, verdict.Critical: 2}
 
 // clean keeps a name from starting performance data or a line of its own.
 func clean(text string) string {
-	return strings.NewReplacer("|", "%7C", "\n", " ", "\r", " ").Replace(text)
+	return strings.NewReplacer("|", "%7C", "\n", " ", "\r", " ").Replace(words.Clip(text, longestLine))
 }
 
 func statusLine(severity verdict.Severity, text string) string {
@@ -35,19 +41,22 @@ func Fail(out io.Writer, err error) int {
 
 // Write prints the status line and the details, and returns the exit code.
 func Write(out io.Writer, a *verdict.Assessment) int {
-	summary, links, unseen := report.Summarise(a), report.WorstFirst(a), report.ViewProblems(a)
+	summary, links, unseen := report.Summarise(a), report.WorstFirst(a), slices.Concat(report.Unmatched(a), report.ViewProblems(a))
+	if !a.SelectionInView {
+		// A target's trouble may be why a pattern matches nothing.
+		unseen = slices.Concat(report.ViewProblems(a), report.Unmatched(a))
+	}
 	severity, text := verdict.OK, summary.String()
 	if len(links) > 0 {
 		severity = links[0].Severity
 	}
 	switch {
-	case severity > verdict.Unknown || severity == verdict.Unknown && len(unseen) == 0:
-		worst := links[0]
-		text = fmt.Sprintf("%s is %s (%s); %s", metrics.TagValue(worst.Key.Copy.Name), worst.State, worst.Cause, text)
-	case len(unseen) > 0:
+	case severity > verdict.Unknown || severity == verdict.Unknown && (!summary.MayLackLinks || links[0].State.Broken()):
+		text = headline(links[0], len(links)-a.Count(verdict.OK)-1) + "; " + text
+	case summary.MayLackLinks:
 		severity, text = verdict.Unknown, unseen[0]+"; "+text
 	case len(links) == 0:
-		severity, text = verdict.Unknown, "no mirror or source matches the selection"
+		severity, text = verdict.Unknown, text+". "+report.NoLinksHint
 	}
 	fmt.Fprintln(out, statusLine(severity, text), "|", performanceData(a, summary))
 
@@ -56,10 +65,10 @@ func Write(out io.Writer, a *verdict.Assessment) int {
 		if v.Severity != verdict.OK {
 			details = append(details, fmt.Sprintf("%s %s: %s (%s), behind %s, RPO %s. %s",
 				strings.ToUpper(v.Severity.String()), report.LinkName(v), v.State, v.Cause,
-				report.Count(v.Behind), report.Duration(v.RPO), metrics.TagValue(strings.Join(v.Evidence, " "))))
+				report.Behind(v), report.RPO(v), metrics.TagValue(strings.Join(v.Evidence, " "))))
 		}
 	}
-	for _, list := range [][]string{details, unseen, report.MissingGateways(a)} {
+	for _, list := range [][]string{details, unseen, report.ShortCopies(a), report.MissingGateways(a)} {
 		for _, line := range list[:min(len(list), mostDetails)] {
 			fmt.Fprintln(out, clean(line))
 		}
@@ -70,14 +79,26 @@ func Write(out io.Writer, a *verdict.Assessment) int {
 	return exitCodes[severity]
 }
 
-// performanceData gives U, the guidelines' unknown, for a worst value that some link lacks.
+func headline(worst *verdict.Verdict, others int) string {
+	name := worst.Key.Copy.Name
+	if worst.Key.Kind == snapshot.Source {
+		name += " from " + worst.Key.Origin
+	}
+	text := fmt.Sprintf("%s is %s (%s)", metrics.TagValue(name), worst.State, worst.Cause)
+	if others > 0 {
+		text += ", and " + words.Count(others, "other link is", "other links are") + " not ok"
+	}
+	return text
+}
+
+// performanceData gives U, the guidelines' unknown, for a worst value that some link lacks, in view or out of it.
 func performanceData(a *verdict.Assessment, summary report.Summary) string {
 	rpo, behind := "U", "U"
-	if summary.WorstRPO.Known && summary.WithoutRPO == 0 {
+	if summary.WorstRPO.Known && summary.WithoutRPO == 0 && !summary.MayLackLinks {
 		rpo = strconv.FormatFloat(summary.WorstRPO.Value.Seconds(), 'f', 3, 64) + "s"
 	}
 	var most uint64
-	known := len(a.Links) > 0
+	known := len(a.Links) > 0 && !summary.MayLackLinks
 	for i := range a.Links {
 		most, known = max(most, a.Links[i].Behind.Value), known && a.Links[i].Behind.Known
 	}

@@ -19,6 +19,8 @@ import (
 // fault is a span in which something was broken on purpose.
 type fault struct {
 	from, to time.Time
+	// mayBeFrom is earlier than from if messages were slow by then.
+	mayBeFrom time.Time
 	// stream is empty unless the fault touches only that one.
 	stream string
 }
@@ -131,7 +133,7 @@ func (s *schedule) stepDown() {
 	s.say("step down %s", name)
 	// It fails when another fault has taken the leader already.
 	_, _ = replicated[name].Conn.Request("$JS.API.STREAM.LEADER.STEPDOWN."+name, nil, time.Second)
-	s.faults = append(s.faults, fault{from, time.Now().Add(prompt), name})
+	s.faults = append(s.faults, fault{from: from, to: time.Now().Add(prompt), stream: name})
 }
 
 func (o *origin) edit(change func(context.Context, jetstream.Stream) error) {

@@ -3,6 +3,7 @@
 package chaos_test
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -61,7 +62,31 @@ func (s *streams) readBack(t *testing.T, faults []fault) map[linkName][]*feed {
 			links[linkName{name, link.Name}] = follow(link, []string{name})
 		}
 	}
+	backdateFaults(links)
 	return links
+}
+
+// backdateFaults lets an idle feed share what the busy ones show: the wire can stall by itself just before a fault.
+func backdateFaults(links map[linkName][]*feed) {
+	began := map[time.Time]time.Time{}
+	busy := links[linkName{"M_ONE", "ONE"}][0]
+	for _, one := range busy.faults {
+		began[one.from] = one.from
+		sent := sort.Search(len(busy.messages), func(i int) bool { return busy.messages[i].sent.After(one.from) })
+		for _, m := range slices.Backward(busy.messages[:sent]) {
+			if m.cameAtOnce() || one.from.Sub(m.sent) > 2*heartbeat {
+				break
+			}
+			began[one.from] = m.sent
+		}
+	}
+	for _, feeds := range links {
+		for _, f := range feeds {
+			for i, one := range f.faults {
+				f.faults[i].mayBeFrom = cmp.Or(began[one.from], one.from)
+			}
+		}
+	}
 }
 
 func newFeed(o *origin, filter string, c *copied, held map[string]uint64, faults []fault) *feed {
@@ -116,21 +141,23 @@ func (f *feed) oldestLacking(g gather) *owed {
 	return nil
 }
 
-// trouble is the longest that the feed can have been unwell: since the first fault or slow message
-// after the last message that came at once.
+// trouble is the longest that the feed can have been unwell: since the last message that came at once
+// if a slow one followed it, or else since the first fault after it.
 func (f *feed) trouble(at time.Time) time.Duration {
 	var well, since time.Time
 	sent := sort.Search(len(f.messages), func(i int) bool { return f.messages[i].sent.After(at) })
 	for _, m := range slices.Backward(f.messages[:sent]) {
 		if !m.lost && m.cameAtOnce() {
-			well = m.sent
+			if well = m.sent; !since.IsZero() {
+				since = well
+			}
 			break
 		}
 		since = m.sent
 	}
 	for _, one := range f.faults {
-		if one.to.After(well) && one.from.Before(at) && (since.IsZero() || one.from.Before(since)) {
-			since = one.from
+		if one.to.After(well) && one.from.Before(at) && (since.IsZero() || one.mayBeFrom.Before(since)) {
+			since = one.mayBeFrom
 		}
 	}
 	switch {

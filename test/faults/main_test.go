@@ -6,7 +6,6 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/natslag/natslag"
 	"github.com/natslag/natslag/internal/testbed"
 	"github.com/natslag/natslag/internal/testbed/watch"
 	"github.com/natslag/natslag/internal/verdict"
@@ -120,11 +119,8 @@ func (s *scene) watch(options ...watch.Option) *watch.Watch {
 // watchAsUsers has only an account user at each end, and probes.
 func (s *scene) watchAsUsers() *watch.Watch {
 	s.t.Helper()
-	return watch.New(s.t, nil, s.probing(), atPrimary)
+	return watch.New(s.t, nil, s.probing())
 }
-
-// atPrimary says where the origins are, which account users cannot see.
-func atPrimary(c *natslag.Collector) { c.Origins = []*natslag.Origin{{Domain: "primary"}} }
 
 func (s *scene) probing() watch.Option {
 	return watch.Probing(s.Primary.URL(s.Primary.User), s.DR.URL(s.DR.User))

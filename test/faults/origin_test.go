@@ -135,18 +135,23 @@ func TestAMatchingNameIsNoProof(t *testing.T) {
 
 func TestOriginsSeenOnlyByAccountUsers(t *testing.T) {
 	t.Parallel()
-	s := leafScene(t)
+	accounts := fmt.Sprintf("APP { jetstream: enabled, users: [%s, %s] }\n", testbed.User("app"), testbed.User("leaf")) + testbed.Account("DECOY", "decoy", "")
+	s := newScene(t, testbed.NewLeafEstate(t, testbed.LeafSpec{PrimaryAuth: testbed.Accounts(accounts)}))
 	s.primary.Publish(orders, 10)
 	s.both()
 	users := []string{s.Primary.URL("app"), s.DR.URL("app")}
 	probing := watch.Probing()
 
-	// A shared message proves a mirror's origin, but a source has none.
-	w := watch.New(t, users, probing)
+	watch.New(t, users, probing).Until("", watch.Fresh)
+
+	// With a second account in view, a shared message proves a mirror's origin, but a source has none.
+	decoy := s.Primary.Servers[0].URL("decoy")
+	testbed.Connect(t, decoy).Origin("ORDERS")
+	w := watch.New(t, append(users, decoy), probing)
 	w.Until("MIRROR", watch.Fresh)
 	w.Until("SOURCE", func(v *verdict.Verdict) bool { return v.Cause == verdict.OriginAmbiguous })
 
-	watch.New(t, users, probing, func(c *natslag.Collector) {
+	watch.New(t, append(users, decoy), probing, func(c *natslag.Collector) {
 		c.Origins = []*natslag.Origin{{API: "$JS.primary.API", Domain: "primary", Account: "APP"}}
 	}).Until("", watch.Fresh)
 

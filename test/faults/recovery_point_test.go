@@ -44,7 +44,7 @@ func TestTheOriginsAgeIsNoRecoveryPoint(t *testing.T) {
 	s.source(func(c *jetstream.StreamConfig) { c.Name = "UNFILTERED" })
 	s.primary.Publish(orders, 1)
 	// This user sees no sync consumer and has no probes, so the filtered links have no proof.
-	unproven := watch.New(t, []string{s.Primary.URL("app"), s.DR.URL("app")}, atPrimary)
+	unproven := watch.New(t, []string{s.Primary.URL("app"), s.DR.URL("app")})
 	unproven.For(4 * time.Second)
 	s.primary.Publish(orders, 1)
 	s.level("ORDERS", "MIRROR", "SOURCE", "UNFILTERED")

@@ -74,7 +74,7 @@ func TestLeastPermissions(t *testing.T) {
 	}
 
 	refused := func(user string) error { return watch.New(t, []string{site.URL(user)}).Assess().Targets[0].Err }
-	require.EqualError(t, refused("mute"), `missing permission: the server says: Permissions Violation for Publish to "$JS.API.STREAM.LIST"`)
+	require.EqualError(t, refused("mute"), `missing permission: the server says: Permissions Violation for Publish to "$JS.API.STREAM.NAMES"`)
 	require.ErrorContains(t, refused("deaf"), `Permissions Violation for Subscription to "_INBOX.`)
 	whole(t, watch.New(t, []string{site.URL("deaf")}, func(c *natslag.Collector) { c.InboxPrefix = "private" }), 3)
 

@@ -68,7 +68,7 @@ func TestReplicatedCopyBeforeAndAfterAnElection(t *testing.T) {
 		require.Empty(t, points.Named("link"))
 		require.Subset(t, points.One(t, "target").Fields, map[string]any{"up": int64(1), "complete": int64(0)})
 	}
-	require.Equal(t, 1, strings.Count(follower.Logged.String(), "\n"))
+	require.Equal(t, 1, strings.Count(follower.Logged.String(), "leads copies"))
 	require.Contains(t, follower.Logged.String(), fmt.Sprintf("server %q leads copies", leader))
 }
 

@@ -80,3 +80,16 @@ func TestMutualTLSWithARotatedCertificate(t *testing.T) {
 		w.Until("COPY", watch.Fresh)
 	}
 }
+
+func TestHandshakeFirst(t *testing.T) {
+	t.Parallel()
+	if !testbed.AtLeast(t, 10) {
+		t.Skip("handshake_first came with 2.10")
+	}
+	cert, key := selfSigned(t)
+	server := testbed.Start(t, testbed.Spec{Name: "solo", Config: fmt.Sprintf("tls { cert_file: %q, key_file: %q, handshake_first: true }", cert, key)})
+	args := []string{"once", "-s", server.URL("sys"), "--tlsca", cert}
+	require.Contains(t, watch.Finish(t, watch.Command(t, args...)).Stderr, "set tls_handshake_first or --tlsfirst")
+	result := watch.Finish(t, watch.Command(t, append(args, "--tlsfirst")...))
+	require.Zero(t, result.Code, result.Stderr)
+}

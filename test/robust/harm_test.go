@@ -124,13 +124,14 @@ func TestEverySubjectIsARead(t *testing.T) {
 	w.Until("ALL-ORDERS", watch.Fresh)
 
 	kinds := map[string]bool{}
-	variable := regexp.MustCompile(`\.(N[A-Z2-7]{55}|(ALL-)?ORDERS[A-Z-]*)\b`)
+	variable := regexp.MustCompile(`\.(N[A-Z2-7]{55}|NONE|(ALL-)?ORDERS[A-Z-]*)\b`)
 	for _, match := range published.FindAllStringSubmatch(asSystem.String()+asAccount.String(), -1) {
 		kinds[variable.ReplaceAllString(match[1], ".*")] = true
 	}
 	require.Equal(t, map[string]bool{
 		"$SYS.REQ.USER.INFO": true, "$SYS.REQ.SERVER.PING.VARZ": true, "$SYS.REQ.SERVER.*.STATSZ": true,
 		"$SYS.REQ.SERVER.*.JSZ": true, "$SYS.REQ.SERVER.*.LEAFZ": true, "$SYS.REQ.SERVER.*.ACCOUNTZ": true,
+		"$SYS.REQ.SERVER.*.HEALTHZ": true, "$JS.API.STREAM.NAMES": true, "$JS.API.STREAM.INFO.*": true,
 		"$JS.API.STREAM.LIST": true, "$JS.API.STREAM.MSG.GET.*": true,
 		"$JS.primary.API.STREAM.NAMES": true, "$JS.primary.API.STREAM.INFO.*": true,
 	}, kinds)
@@ -162,8 +163,31 @@ func TestRequestsDoNotGrowWithHealthyLinks(t *testing.T) {
 			fromPort, fromSystem := len(asked.String()), len(sent.String())
 			port.Assess()
 			system.Assess()
-			return asked.String()[fromPort:] == "GET /varz\nGET /jsz?limit=1024&streams=true\n" &&
+			return asked.String()[fromPort:] == "GET /varz\nGET /jsz?limit=1073741824&streams=true\n" &&
 				len(published.FindAllString(sent.String()[fromSystem:], -1)) == 3 && !strings.Contains(sent.String()[fromSystem:], "config")
 		})
 	}
+}
+
+func TestADefaultDomainLeadsAcrossTheLeaf(t *testing.T) {
+	t.Parallel()
+	estate := testbed.NewLeafEstate(t, testbed.LeafSpec{})
+	dr := estate.DR.Servers[0]
+	dr.Stop()
+	dr.Auth = testbed.Accounts(fmt.Sprintf("BACKUP { users: [%s] }\n", testbed.User("app")) + testbed.Account("LOCAL", "local", ""))
+	dr.Config += "\ndefault_js_domain: {BACKUP: primary}"
+	dr.Start()
+	primary := estate.Primary.Connect(t)
+	primary.Origin("ORDERS")
+	primary.Create(jetstream.StreamConfig{Name: "BIG", Mirror: &jetstream.StreamSource{Name: "ORDERS", FilterSubject: "orders.big"}})
+	primary.PublishSized("orders.big", 1, 900_000)
+	primary.Publish("orders.other", 1)
+
+	tapped, sent := tap(t, dr, "app")
+	w := watch.New(t, nil, watch.Probing(tapped))
+	big := w.Until("BIG", func(v *verdict.Verdict) bool { return v.OriginRate.Known })
+	require.Equal(t, "primary", big.Key.Copy.Domain)
+	require.NotContains(t, sent.String(), "MSG.GET")
+	require.NotContains(t, sent.String(), "STREAM.LIST")
+	require.Len(t, watch.New(t, append(estate.Primary.MonitorURLs(), tapped)).Assess().Links, 1)
 }

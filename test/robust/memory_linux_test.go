@@ -1,7 +1,9 @@
 package robust_test
 
 import (
+	"fmt"
 	"io"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -46,4 +48,28 @@ func requireSurvives(t *testing.T, bad, good, want string) {
 	peak := process.PeakMemory(t)
 	t.Logf("peak memory: %d MiB", peak>>20)
 	require.Less(t, peak, memoryCap)
+}
+
+func TestSmallRepliesThatDecodeToMuch(t *testing.T) {
+	t.Parallel()
+	server, _ := healthy(t)
+	stream := func(name, sources string) http.HandlerFunc {
+		return says(`{"server_id":"A","account_details":[{"id":"X","stream_detail":[{"name":"` + name + `","state":{"last_seq":1},"sources":[` + sources + `]}]}]}`)
+	}
+	named := func(count int) string {
+		sources := make([]string, count)
+		for i := range sources {
+			sources[i] = fmt.Sprintf(`{"name":"%x"}`, i)
+		}
+		return strings.Join(sources, ",")
+	}
+	manyLeafs := serve(t, says(`{"server_id":"A","leafnodes":1,"leafs":[`+strings.Repeat("{},", 3_000_000)+`{}]}`))
+	for name, test := range map[string]struct{ url, want string }{
+		"leafs":         {manyLeafs, "over 300000 objects and list items"},
+		"null sources":  {badAt(t, "jsz", stream("S", strings.Repeat("null,", 2_000_000)+"null")), `skipped the stream "S": it has over 300000 objects`},
+		"named sources": {badAt(t, "jsz", stream("S", named(20_001))), `skipped the stream "S": it has over 20000 sources`},
+		"long name":     {badAt(t, "jsz", stream(strings.Repeat("S", 1_000_000), named(2000))), "a name of over 512 bytes"},
+	} {
+		t.Run(name, func(t *testing.T) { requireSurvives(t, test.url, server.MonitorURL(), test.want) })
+	}
 }
