@@ -79,6 +79,17 @@ linters:
             - github.com/natslag/natslag/internal/groups
             - github.com/natslag/natslag/internal/snapshot
             - github.com/natslag/natslag/internal/verdict
+        coverage:
+          list-mode: strict
+          files: ["**/internal/coverage/*.go", "!$test"]
+          allow:
+            - fmt
+            - slices
+            - time
+            - github.com/natslag/natslag/internal/snapshot
+            - github.com/natslag/natslag/internal/topology
+            - github.com/natslag/natslag/internal/verdict
+            - github.com/natslag/natslag/internal/words
         diagnose:
           list-mode: strict
           files: ["**/internal/diagnose/*.go", "!$test"]
@@ -98,10 +109,12 @@ linters:
           files: ["**/internal/freshness/*.go", "!$test"]
           allow:
             - context
+            - fmt
             - maps
             - math
             - slices
             - time
+            - github.com/natslag/natslag/internal/coverage
             - github.com/natslag/natslag/internal/diagnose
             - github.com/natslag/natslag/internal/evidence
             - github.com/natslag/natslag/internal/snapshot
@@ -140,7 +153,7 @@ linters:
     presets: [std-error-handling]
     rules:
       - linters: [forbidigo]
-        path-except: ^internal/(evidence|freshness|diagnose|topology|verdict)/
+        path-except: ^internal/(evidence|freshness|coverage|diagnose|topology|verdict)/
       # Tests run programs, read files and convert numbers of their own making.
       - linters: [gosec]
         path: (_test\.go$|^test/|^internal/testbed/)

@@ -17,6 +17,7 @@ import (
 	"github.com/natslag/natslag/internal/logging"
 	"github.com/natslag/natslag/internal/metrics"
 	"github.com/natslag/natslag/internal/read"
+	"github.com/natslag/natslag/internal/statefile"
 	"github.com/natslag/natslag/internal/verdict"
 )
 
@@ -49,8 +50,14 @@ type Collector struct {
 	WarningAfter        config.Duration `toml:"warning_after"`
 	CriticalAfter       config.Duration `toml:"critical_after"`
 	RPOBudget           config.Duration `toml:"rpo_budget"`
+	HeadroomCritical    config.Duration `toml:"headroom_critical"`
 	GatewayMissingAfter config.Duration `toml:"gateway_missing_after"`
 	OnUnverified        string          `toml:"on_unverified"`
+
+	RequireCopy       Strings `toml:"require_copy"`
+	RequireCopyExcept Strings `toml:"require_copy_except"`
+
+	StateFile string `toml:"state_file"`
 
 	Overrides []*Override `toml:"override"`
 	Origins   []*Origin   `toml:"origin"`
@@ -60,8 +67,11 @@ type Collector struct {
 
 	Log telegraf.Logger `toml:"-"`
 
-	topOverride *Override
-	selected    *globs.Copies
+	topOverride            *Override
+	onlyReadState, resumed bool
+	// keeper is nil without a state file.
+	keeper   *statefile.Keeper
+	selected *globs.Copies
 
 	// gathering keeps gathers from overlapping, and guards all below it.
 	gathering sync.Mutex
@@ -84,6 +94,7 @@ func New() *Collector {
 		WarningAfter:        config.Duration(time.Minute),
 		CriticalAfter:       config.Duration(30 * time.Second),
 		RPOBudget:           config.Duration(5 * time.Minute),
+		HeadroomCritical:    config.Duration(5 * time.Minute),
 		GatewayMissingAfter: config.Duration(time.Minute),
 		OnUnverified:        verdict.Unknown.String(),
 		NetdataMinInterval:  config.Duration(5 * time.Second),
@@ -109,6 +120,7 @@ func (c *Collector) Init() error {
 		ReplyLimit: int64(c.MaxReplySize), ProbeMessages: c.ProbeMessages, LikelyStreams: named, AllowUnlistedServers: c.AllowUnlistedServers,
 	})
 	c.judge = freshness.NewJudge(policy)
+	c.openStateFile()
 	c.stopped, c.stop = context.WithCancel(context.Background())
 	return nil
 }
@@ -126,15 +138,24 @@ func (c *Collector) Start(telegraf.Accumulator) error {
 
 var errNotInitialised = errors.New("the collector is used before Init")
 
-// Stop ends a gather that is under way, and closes all connections.
+// Stop ends a gather that is under way, closes all connections, and saves the history.
 func (c *Collector) Stop() {
 	if c.reader == nil {
 		return
 	}
 	c.stop()
 	c.gathering.Lock()
-	defer c.gathering.Unlock()
 	c.reader.Close()
+	c.gathering.Unlock()
+	if c.keeper == nil {
+		return
+	}
+	c.keeper.Close()
+	c.gathering.Lock()
+	defer c.gathering.Unlock()
+	for _, problem := range c.keeper.Problems() {
+		c.journal.Warn(c.Log, problem)
+	}
 }
 
 // Gather reads every target once, and adds the metrics. A target that fails costs only its own.
@@ -160,6 +181,9 @@ func (c *Collector) collect(ctx context.Context, report func(error)) (*verdict.A
 		return nil, err
 	}
 
+	if c.keeper != nil {
+		view.Notes = append(view.Notes, c.keeper.Problems()...)
+	}
 	c.judge.Debug = logging.Facts(c.Log)
 	result := c.judge.Assess(whole, view.Snapshot, view)
 	if !c.CollectLeafs {
@@ -167,6 +191,10 @@ func (c *Collector) collect(ctx context.Context, report func(error)) (*verdict.A
 	}
 	result.Duration = time.Since(view.Time)
 	c.journal.Record(view.Snapshot, c.Log, report)
+	logging.Events(c.Log, result.Events)
+	if c.keeper != nil {
+		c.keeper.Gathered(result.Changed)
+	}
 	return result, nil
 }
 
@@ -207,19 +235,20 @@ func (g Group) Assess(ctx context.Context) (*verdict.Assessment, error) {
 		}
 	})
 	if err == nil {
-		result.Unmatched = g.unmatched(result.Links)
+		result.Unmatched = g.unmatched(result)
 	}
 	return result, err
 }
 
 // unmatched gives the patterns to include that match no link of any block.
-func (g Group) unmatched(links []verdict.Verdict) (patterns []string) {
+func (g Group) unmatched(result *verdict.Assessment) (patterns []string) {
 	if !slices.ContainsFunc(g, func(c *Collector) bool { return c.selected.Narrows() }) {
 		return nil
 	}
 	var accounts, streams []string
-	for i := range links {
-		accounts, streams = append(accounts, links[i].Key.Copy.Account, links[i].AccountName), append(streams, links[i].Key.Copy.Name)
+	for i := range result.Links {
+		v := &result.Links[i]
+		accounts, streams = append(accounts, v.Key.Copy.Account, v.AccountName), append(streams, v.Key.Copy.Name)
 	}
 	for _, c := range g {
 		for _, pattern := range c.selected.Accounts.Include.Unmatched(accounts) {

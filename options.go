@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -147,11 +148,12 @@ type Copies struct {
 // Override sets other thresholds for some copies. A nil threshold is left as it is.
 type Override struct {
 	Copies
-	WarningAfter  *config.Duration `toml:"warning_after"`
-	CriticalAfter *config.Duration `toml:"critical_after"`
-	RPOBudget     *config.Duration `toml:"rpo_budget"`
-	LagCritical   *int64           `toml:"lag_critical"`
-	OnUnverified  string           `toml:"on_unverified"`
+	WarningAfter     *config.Duration `toml:"warning_after"`
+	CriticalAfter    *config.Duration `toml:"critical_after"`
+	RPOBudget        *config.Duration `toml:"rpo_budget"`
+	HeadroomCritical *config.Duration `toml:"headroom_critical"`
+	LagCritical      *int64           `toml:"lag_critical"`
+	OnUnverified     string           `toml:"on_unverified"`
 }
 
 // Origin says where the origins of some links are, when that cannot be derived.
@@ -173,12 +175,13 @@ func (c *Collector) policy() (freshness.Policy, error) {
 		Streams:  globs.Choice{Include: globs.Option("stream_include", c.StreamInclude), Exclude: globs.Option("stream_exclude", c.StreamExclude)},
 	}
 	defaults, errDefaults := (&Override{
-		WarningAfter: &c.WarningAfter, CriticalAfter: &c.CriticalAfter, RPOBudget: &c.RPOBudget, OnUnverified: c.OnUnverified,
+		WarningAfter: &c.WarningAfter, CriticalAfter: &c.CriticalAfter, RPOBudget: &c.RPOBudget,
+		HeadroomCritical: &c.HeadroomCritical, OnUnverified: c.OnUnverified,
 	}).convert()
 	policy := freshness.Policy{
 		Thresholds: freshness.Thresholds{
 			WarningAfter: defaults.WarningAfter.Value, CriticalAfter: defaults.CriticalAfter.Value,
-			RPOBudget: defaults.RPOBudget.Value, OnUnverified: verdict.Unknown,
+			RPOBudget: defaults.RPOBudget.Value, HeadroomCritical: defaults.HeadroomCritical.Value, OnUnverified: verdict.Unknown,
 		},
 		Reported:            c.selected.Has,
 		GatewayMissingAfter: time.Duration(c.GatewayMissingAfter),
@@ -193,7 +196,15 @@ func (c *Collector) policy() (freshness.Policy, error) {
 	if defaults.OnUnverified.Known {
 		policy.OnUnverified = defaults.OnUnverified.Value
 	}
+	required := globs.Choice{Include: globs.Option("require_copy", c.RequireCopy), Exclude: globs.Option("require_copy_except", c.RequireCopyExcept)}
+	policy.Coverage.Reported = c.selected.Has
+	if len(c.RequireCopy) > 0 {
+		policy.Coverage.Requires = func(name string) bool { return required.Admits(name) }
+		policy.Coverage.Named, _ = required.Include.Literals()
+		policy.Coverage.Named = slices.DeleteFunc(policy.Coverage.Named, func(name string) bool { return !required.Admits(name) })
+	}
 	errs := []error{
+		required.Include.Err, required.Exclude.Err,
 		c.selected.Err(), errDefaults,
 		positive("timeout", c.Timeout), positive("gateway_missing_after", c.GatewayMissingAfter),
 		positive("max_reply_size", c.MaxReplySize),
@@ -221,8 +232,7 @@ func (o *Override) convert() (freshness.Override, error) {
 		if value == nil {
 			return snapshot.Maybe[time.Duration]{}
 		}
-		// Only the budget can be turned off.
-		if key != "rpo_budget" || *value != 0 {
+		if canBeOff := key == "rpo_budget" || key == "headroom_critical"; !canBeOff || *value != 0 {
 			errs = append(errs, positive(key, *value))
 		}
 		return snapshot.Known(time.Duration(*value))
@@ -230,6 +240,7 @@ func (o *Override) convert() (freshness.Override, error) {
 	converted.WarningAfter = duration("warning_after", o.WarningAfter)
 	converted.CriticalAfter = duration("critical_after", o.CriticalAfter)
 	converted.RPOBudget = duration("rpo_budget", o.RPOBudget)
+	converted.HeadroomCritical = duration("headroom_critical", o.HeadroomCritical)
 	if o.LagCritical != nil && *o.LagCritical < 0 {
 		errs = append(errs, errors.New("lag_critical must not be negative"))
 	} else if o.LagCritical != nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,19 +15,24 @@ import (
 
 	"github.com/natslag/natslag"
 	"github.com/natslag/natslag/internal/configfile"
+	"github.com/natslag/natslag/internal/globs"
 	"github.com/natslag/natslag/internal/logging"
+	"github.com/natslag/natslag/internal/verdict"
 )
 
 // collectFlags are those of every command that collects.
 type collectFlags struct {
-	flags                                 *pflag.FlagSet
-	config                                string
-	servers, contexts, accounts, streams  []string
-	probe, debug, tlsFirst, allowUnlisted bool
+	flags             *pflag.FlagSet
+	config, stateFile string
+	// defaultStateFile is for the blocks that name none. onlyReadState is for commands that are no collector.
+	defaultStateFile                               string
+	onlyReadState                                  bool
+	servers, contexts, accounts, streams, required []string
+	probe, debug, tlsFirst, allowUnlisted          bool
 
-	timeout, warningAfter, criticalAfter, rpoBudget time.Duration
-	lagCritical                                     int64
-	onUnverified                                    string
+	timeout, warningAfter, criticalAfter, rpoBudget, headroom time.Duration
+	lagCritical                                               int64
+	onUnverified                                              string
 }
 
 // connectionFlag is one of the nats CLI's, with its environment variable.
@@ -92,6 +98,9 @@ func addCollectFlags(cmd *cobra.Command) *collectFlags {
 	flags.DurationVar(&f.warningAfter, "warning-after", time.Duration(defaults.WarningAfter), "behind for this long is a warning")
 	flags.DurationVar(&f.criticalAfter, "critical-after", time.Duration(defaults.CriticalAfter), "no contact, progress or leader for this long is critical")
 	flags.DurationVar(&f.rpoBudget, "rpo-budget", time.Duration(defaults.RPOBudget), "more data loss than this is critical; 0s is off")
+	flags.DurationVar(&f.headroom, "headroom-critical", time.Duration(defaults.HeadroomCritical), "a warning is critical this near to losing a message; 0s is off")
+	flags.StringArrayVar(&f.required, "require-copy", nil, "streams that match this `glob` must have a copy at another site; repeatable")
+	flags.StringVar(&f.stateFile, "state-file", "", "`file` in which history outlives the process")
 	flags.Int64Var(&f.lagCritical, "lag-critical", 0, "this many `messages` behind is critical; 0 is off")
 	flags.StringVar(&f.onUnverified, "on-unverified", defaults.OnUnverified, "`severity` of a link with no proof: unknown or ok")
 	flags.BoolVar(&f.probe, "probe-messages", false, "read single messages, to prove filtered links and older sources")
@@ -110,9 +119,14 @@ func (f *collectFlags) group(log *logging.Logger) (natslag.Group, error) {
 	if err != nil {
 		return nil, err
 	}
+	uses := map[string]int{}
 	for i, block := range group {
 		block.Log = log
 		f.applyTo(block)
+		// Each block has a history of its own.
+		if uses[block.StateFile]++; block.StateFile != "" && uses[block.StateFile] > 1 {
+			block.StateFile += fmt.Sprint(".", uses[block.StateFile])
+		}
 		if err := block.Init(); err != nil && f.config != "" {
 			return nil, fmt.Errorf("%s: %w", f.config, configfile.InBlock(i, len(group), err))
 		} else if err != nil {
@@ -180,6 +194,13 @@ func (f *collectFlags) applyTo(block *natslag.Collector) {
 	block.Timeout = *cmp.Or(given("timeout", f.timeout), &block.Timeout)
 	block.ProbeMessages = block.ProbeMessages || f.probe
 	block.AllowUnlistedServers = block.AllowUnlistedServers || f.allowUnlisted
+	block.StateFile = cmp.Or(f.stateFile, block.StateFile, f.defaultStateFile)
+	if f.onlyReadState {
+		block.OnlyReadState()
+	}
+	if len(f.required) > 0 {
+		block.RequireCopy = f.required
+	}
 	if len(f.accounts) > 0 {
 		block.AccountInclude = f.accounts
 	}
@@ -189,7 +210,7 @@ func (f *collectFlags) applyTo(block *natslag.Collector) {
 
 	override := &natslag.Override{
 		WarningAfter: given("warning-after", f.warningAfter), CriticalAfter: given("critical-after", f.criticalAfter),
-		RPOBudget: given("rpo-budget", f.rpoBudget),
+		RPOBudget: given("rpo-budget", f.rpoBudget), HeadroomCritical: given("headroom-critical", f.headroom),
 	}
 	if f.flags.Changed("lag-critical") {
 		override.LagCritical = &f.lagCritical
@@ -198,6 +219,15 @@ func (f *collectFlags) applyTo(block *natslag.Collector) {
 		override.OnUnverified = f.onUnverified
 	}
 	block.OverrideAll(override)
+}
+
+// narrow leaves out the streams that --account and --stream do not ask about. The config's own
+// selection is of copies, and says nothing of the streams that must have one.
+func (f *collectFlags) narrow(result *verdict.Assessment) {
+	asked := globs.Copies{Accounts: globs.Choice{Include: globs.Option("", f.accounts)}, Streams: globs.Choice{Include: globs.Option("", f.streams)}}
+	if len(f.required) == 0 {
+		result.Coverage = slices.DeleteFunc(result.Coverage, func(c verdict.Coverage) bool { return !asked.Has(c.Key.Account, c.AccountName, c.Key.Name) })
+	}
 }
 
 // noArguments does not quote the argument, which may be a secret whose flag was left off.

@@ -30,8 +30,8 @@ func netdataCommand() *cobra.Command {
 plugin protocol. A binary or symlink named natslag.plugin runs this command.
 
 With neither --config nor a connection flag, it reads natslag.conf in $NETDATA_USER_CONFIG_DIR.
-Only if there is no such file does it read the default server. It keeps each link's severity
-under $NETDATA_CACHE_DIR, so that an alarm outlasts a restart.
+Only if there is no such file does it read the default server. It keeps its alarms, and its
+history unless state_file is set, under $NETDATA_CACHE_DIR, so that they outlast a restart.
 
 It ends on SIGTERM, on a QUIT line on stdin, or when stdout is closed. NATS being down never ends it.`,
 		Example: `  ln -s "$(command -v natslag)" /usr/libexec/netdata/plugins.d/natslag.plugin
@@ -49,6 +49,9 @@ It ends on SIGTERM, on a QUIT line on stdin, or when stdout is closed. NATS bein
 		}
 		log := logging.New(cmd.ErrOrStderr())
 		options := netdata.Options{Interval: interval, Log: log}
+		if dir := os.Getenv("NETDATA_CACHE_DIR"); dir != "" {
+			options.StateFile, flags.defaultStateFile = filepath.Join(dir, "natslag", "state.json"), filepath.Join(dir, "natslag", "history")
+		}
 		group, err := flags.group(log)
 		if err != nil {
 			return err
@@ -57,9 +60,6 @@ It ends on SIGTERM, on a QUIT line on stdin, or when stdout is closed. NATS bein
 		for _, block := range group {
 			options.Interval = max(options.Interval, time.Duration(block.NetdataMinInterval))
 			options.MaxLinks = max(options.MaxLinks, block.NetdataMaxLinks)
-		}
-		if dir := os.Getenv("NETDATA_CACHE_DIR"); dir != "" {
-			options.StateFile = filepath.Join(dir, "natslag", "state.json")
 		}
 		return finished(netdata.Run(cmd.Context(), group, cmd.InOrStdin(), cmd.OutOrStdout(), options))
 	}

@@ -10,8 +10,6 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/natslag/natslag"
-	"github.com/natslag/natslag/internal/logging"
 	"github.com/natslag/natslag/internal/report"
 	"github.com/natslag/natslag/internal/verdict"
 	"github.com/natslag/natslag/plugins/execd"
@@ -22,10 +20,10 @@ import (
 const sampleEvery = 1500 * time.Millisecond
 
 // sample gathers over a span of time, and returns the last result.
-func sample(ctx context.Context, group natslag.Group, span time.Duration) (*verdict.Assessment, error) {
+func sample(ctx context.Context, gather gatherer, span time.Duration) (*verdict.Assessment, error) {
 	end := time.Now().Add(span)
 	for first := true; ; first = false {
-		result, err := group.Assess(ctx)
+		result, err := gather(ctx)
 		// Even after a slow first gather, a second shows what moves.
 		if err != nil || !result.Time.Before(end) || span == 0 || !result.AnyUp() || !first && time.Now().After(end.Add(sampleEvery)) {
 			return result, err
@@ -64,9 +62,7 @@ Exits 0 whatever the links' state, and 1 if no target could be read; scripts wan
 	cmd.Flags().BoolVar(&watching, "watch", false, "refresh until interrupted")
 	cmd.Flags().DurationVar(&interval, "interval", 2*time.Second, "time between refreshes, with --watch")
 
-	return collecting(cmd, func(cmd *cobra.Command, group natslag.Group, log *logging.Logger) error {
-		// The output itself shows what went wrong.
-		log.Quiet = true
+	return looking(cmd, func(cmd *cobra.Command, gather gatherer) error {
 		if span < 0 {
 			return errNegativeSpan
 		} else if interval < 100*time.Millisecond {
@@ -82,9 +78,9 @@ Exits 0 whatever the links' state, and 1 if no target could be read; scripts wan
 			return report.Write(out, result, style)
 		}
 		if watching {
-			return finished(watch(cmd.Context(), group, interval, show))
+			return finished(watch(cmd.Context(), gather, interval, show))
 		}
-		result, err := sample(cmd.Context(), group, span)
+		result, err := sample(cmd.Context(), gather, span)
 		if err == nil {
 			err = show(result)
 		}
@@ -95,9 +91,9 @@ Exits 0 whatever the links' state, and 1 if no target could be read; scripts wan
 	})
 }
 
-func watch(ctx context.Context, group natslag.Group, interval time.Duration, show func(*verdict.Assessment) error) error {
+func watch(ctx context.Context, gather gatherer, interval time.Duration, show func(*verdict.Assessment) error) error {
 	for {
-		result, err := sample(ctx, group, 0)
+		result, err := sample(ctx, gather, 0)
 		if err == nil {
 			err = show(result)
 		}
@@ -139,13 +135,11 @@ Exit codes:
 		Example: "  natslag check -s http://primary:8222 -s http://dr:8222 --stream ORDERS-ARCHIVE --rpo-budget 1m",
 	}
 	cmd.Flags().DurationVar(&span, "for", 3*time.Second, "how long to sample")
-	return collecting(cmd, func(cmd *cobra.Command, group natslag.Group, log *logging.Logger) error {
-		// The output itself shows what went wrong.
-		log.Quiet = true
+	return looking(cmd, func(cmd *cobra.Command, gather gatherer) error {
 		if span < 0 {
 			return errNegativeSpan
 		}
-		result, err := sample(cmd.Context(), group, span)
+		result, err := sample(cmd.Context(), gather, span)
 		if err != nil {
 			return err
 		}

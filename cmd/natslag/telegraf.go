@@ -8,22 +8,6 @@ import (
 	"github.com/natslag/natslag/plugins/execd"
 )
 
-// collecting gives a command the collect flags, and runs it with the collectors that they describe.
-func collecting(cmd *cobra.Command, run func(cmd *cobra.Command, group natslag.Group, log *logging.Logger) error) *cobra.Command {
-	flags := addCollectFlags(cmd)
-	cmd.Args = noArguments
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		log := logging.New(cmd.ErrOrStderr())
-		group, err := flags.group(log)
-		if err != nil {
-			return err
-		}
-		defer group.Stop()
-		return run(cmd, group, log)
-	}
-	return cmd
-}
-
 func execdCommand() *cobra.Command {
 	return collecting(&cobra.Command{
 		Use:   "execd",
@@ -42,7 +26,7 @@ func onceCommand() *cobra.Command {
 	return collecting(&cobra.Command{
 		Use:   "once",
 		Short: "Gather once, and print line protocol",
-		Long: `Gathers once, for inputs.exec or a pipe. With no history it gives no rates, and proves less
+		Long: `Gathers once, for inputs.exec or a pipe. Without a state file it gives no rates, and proves less
 than execd does. Exits 1 if no target could be read.`,
 		Example: "  natslag once -s http://primary:8222 -s http://dr:8222",
 	}, func(cmd *cobra.Command, group natslag.Group, log *logging.Logger) error {

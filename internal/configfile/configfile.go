@@ -37,6 +37,9 @@ func Load(path string) (natslag.Group, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	for _, block := range group {
+		if block.StateFile != "" && !filepath.IsAbs(block.StateFile) {
+			block.StateFile = filepath.Join(filepath.Dir(path), block.StateFile)
+		}
 		for _, site := range append([]*natslag.Site{&block.Site}, block.Sites...) {
 			for _, file := range []*string{&site.Credentials, &site.NKeySeed, &site.TLSCA, &site.TLSCert, &site.TLSKey} {
 				*file = besideConfig(path, *file)

@@ -38,7 +38,7 @@ type Case struct {
 	// OriginReplica is any replica that is in view, whether or not it leads.
 	OriginReplica *snapshot.Stream
 
-	OriginMissing, FirstSync bool
+	OriginMissing, FirstSync, ShortOfHeadroom bool
 	// WellAt is when the link last worked, and CutAt when a connection on its way was last seen down.
 	WellAt, CutAt snapshot.Instant
 	// OwnSeverity is without what a loss adds.
@@ -102,7 +102,7 @@ func (view *View) Explain(v *verdict.Verdict, c Case) {
 		}
 	}
 	v.Cause, v.Reason, v.Next, v.Details = found.cause, found.reason, found.next, nil
-	for _, text := range []string{found.detail, d.skipped().detail, d.serverError(), d.limitPassed(), d.lastCopied()} {
+	for _, text := range []string{found.detail, d.skipped().detail, d.serverError(), d.limitPassed(), d.lastCopied(), d.lost()} {
 		if text != "" && !slices.Contains(v.Details, text) {
 			v.Details = append(v.Details, text)
 		}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/natslag/natslag/internal/evidence"
+	"github.com/natslag/natslag/internal/snapshot"
 	"github.com/natslag/natslag/internal/verdict"
 	"github.com/natslag/natslag/internal/words"
 )
@@ -63,6 +64,8 @@ func (d *diagnoser) limitPassed() string {
 		return ""
 	case d.LagLimit > 0:
 		return fmt.Sprintf("The gap reaches this copy's limit of %s.", words.Messages(d.LagLimit))
+	case d.ShortOfHeadroom:
+		return fmt.Sprintf("If it stopped, the origin would drop a message that it lacks in %s.", words.DurationDown(d.Headroom.Value))
 	case d.Budget > 0:
 		return fmt.Sprintf("The recovery point is past the budget of %s.", words.Duration(d.Budget))
 	default:
@@ -73,7 +76,7 @@ func (d *diagnoser) limitPassed() string {
 // lastCopied is the best guide to what a failover keeps, once the origin is gone.
 func (d *diagnoser) lastCopied() string {
 	switch {
-	case !d.v.State.Broken() || d.Origin != nil || d.Copy == nil:
+	case !d.v.State.Broken() || d.Origin != nil || d.Copy == nil || d.LastSeen != nil:
 		return ""
 	case d.IsMirror() && d.Copy.State.Messages > 0:
 		state := &d.Copy.State
@@ -83,4 +86,23 @@ func (d *diagnoser) lastCopied() string {
 	default:
 		return ""
 	}
+}
+
+// lost says what a failover loses, from what the origin was last seen to have.
+func (d *diagnoser) lost() string {
+	seen := d.LastSeen
+	if seen == nil {
+		return ""
+	}
+	when := func(at snapshot.Instant) string { return d.Snapshot.WallTime(at).Format(time.RFC3339) }
+	text := fmt.Sprintf("The origin was last seen at %s, %s ago, at sequence %d.", when(seen.At), words.Duration(d.Now.Since(seen.At)), seen.Head)
+	if seen.Lacking.Value > 0 {
+		text = fmt.Sprintf("The copy lacks at least %s, from sequence %d to %d. %s", words.Messages(seen.Lacking.Value), seen.After+1, seen.Head, text)
+	} else if seen.Lacking.Known && seen.After >= seen.Head {
+		text += " The copy has all that it had then."
+	}
+	if d.v.RPO.Known {
+		text += fmt.Sprintf(" The copy is complete up to %s.", when(d.RecoveryPoint))
+	}
+	return text
 }

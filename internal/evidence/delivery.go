@@ -40,8 +40,8 @@ type delivered struct {
 	// lackingSince is when a message that has not arrived was known to be waiting or sent.
 	lackingSince snapshot.Instant
 	// maybeDuplicate is true if the copy may have had that message, and dropped it.
-	maybeDuplicate bool
-	behind         uint64
+	maybeDuplicate        bool
+	behind, behindAtLeast uint64
 	// movement settles one that the copy's other writers left Unclear.
 	movement Movement
 	// resumedAfter is the position from which the link asked a consumer to start, before the origin was read.
@@ -78,6 +78,9 @@ func (d *Delivery) follow(o *Observation, c *snapshot.SyncConsumer, twins int, p
 	}
 
 	found.behind = c.Pending + d.Owed.Least
+	if twins == 1 {
+		found.behindAtLeast = found.behind
+	}
 	if p.Exact {
 		found.behind = c.Pending + max(d.Owed.Least, d.Owed.Most)
 	}

@@ -50,6 +50,7 @@ func (m *Memory) compare(c *comparison, facts *Facts) {
 
 	switch {
 	case c.bothWereRead():
+		m.Shortfall.update(c, found.kind)
 		facts.Sameness = m.Identity.update(c)
 		m.Totals.add(m.Ledger.update(c, &m.Life, &m.Backlog, before, facts.Sameness), c.Now)
 	case c.LeaderWasRead():
@@ -132,5 +133,9 @@ func (m *Memory) complete(f *Facts, c *comparison) {
 	f.SyncRate = syncRate(c)
 	if o.Copy != nil && o.Origin != nil {
 		f.Dropped, f.HistoryGap = droppedCount(c, f.Gap), historyGap(c, m.Delivery)
+		f.Headroom = headroom(c, f)
+	}
+	if o.Origin == nil && o.Timeline != nil && o.Timeline.Latest.Answered.Known() && f.Sameness != Diverged {
+		f.LastSeen = lastSeen(c, &m.Shortfall)
 	}
 }

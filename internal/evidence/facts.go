@@ -40,6 +40,9 @@ type Facts struct {
 
 	Behind, Dropped, HistoryGap snapshot.Maybe[uint64]
 	BehindIs                    verdict.Bound
+	Headroom                    snapshot.Maybe[time.Duration]
+	// LastSeen is set while an origin that was read before is out of view.
+	LastSeen *LastSeen
 	// SyncRate is in the origin's sequences a second.
 	SyncRate snapshot.Maybe[float64]
 }

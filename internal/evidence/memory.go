@@ -12,6 +12,7 @@ type Memory struct {
 	Cover         Cover
 	Backlog       Backlog
 	RecoveryPoint RecoveryPoint
+	Shortfall     Shortfall
 	Ledger        Ledger
 	Identity      Identity
 	Totals        Totals
@@ -45,7 +46,7 @@ const (
 func (m *Memory) Reset(reason Reason) {
 	m.Cover, m.RecoveryPoint, m.Delivery = Cover{}, RecoveryPoint{}, nil
 	if reason >= CopyWentBack {
-		m.Position, m.Backlog, m.Ledger = Position{}, Backlog{}, Ledger{}
+		m.Position, m.Backlog, m.Shortfall, m.Ledger = Position{}, Backlog{}, Shortfall{}, Ledger{}
 		m.Identity.Recent, m.Identity.Routine, m.Life.Young = Witness{}, Witness{}, false
 	}
 	if reason >= OriginChanged {

@@ -23,6 +23,9 @@ type Timeline struct {
 	Latest, Previous Reading
 	Created          snapshot.Stamp
 
+	// The recent rate is measured from Anchor, and NextAnchor takes its place.
+	Anchor, NextAnchor Sample
+
 	// History changes when the stream starts another. The one before ended at EndedAt, and at most
 	// its sequences up to KeptUpTo live on.
 	History           int
@@ -73,6 +76,7 @@ func (t *Timeline) Observe(stream *snapshot.Stream, lastGather snapshot.Instant)
 	t.Created, t.LeaderID, t.RegressedSince = stream.Created, stream.LeaderID, 0
 	t.Previous, t.Latest = t.Latest, Reading{stream.Clock, stream.State}
 	t.addSample(stream)
+	t.moveAnchors()
 	return true
 }
 
@@ -184,6 +188,29 @@ func (t *Timeline) Prune(slowest uint64) {
 		}
 	}
 	t.Samples = slices.Delete(t.Samples, closest, closest+1)
+}
+
+// rateWindow smooths bursts, and still follows a change within a few gathers.
+const rateWindow = 10 * time.Second
+
+func (t *Timeline) moveAnchors() {
+	here := Sample{Head: t.Latest.LastSeq, By: t.Latest.Answered}
+	switch {
+	case !t.Anchor.By.Known(), t.Anchor.Head == here.Head:
+		// An idle time says nothing of the rate after it.
+		t.Anchor, t.NextAnchor = here, here
+	case here.By.Since(t.NextAnchor.By) >= rateWindow:
+		t.Anchor, t.NextAnchor = t.NextAnchor, here
+	}
+}
+
+// recentRate is in messages a second, or 0 if there are none or it is not known.
+func (t *Timeline) recentRate() float64 {
+	seconds := t.Latest.Answered.Since(t.Anchor.By).Seconds()
+	if seconds == 0 {
+		return 0
+	}
+	return float64(t.Latest.LastSeq-t.Anchor.Head) / seconds
 }
 
 // Rates gives messages and bytes a second, between the last two readings.

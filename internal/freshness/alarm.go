@@ -46,7 +46,9 @@ func (a alarm) next(s *situation) alarm {
 		a.TroubleSince = snapshot.Earlier(a.TroubleSince, max(since, s.Life.Born))
 		a.MovedInTrouble = a.MovedInTrouble || a.State.Behind() && s.Movement == evidence.Moved
 	}
-	a.Severity = severityOf(s, &a)
+	if a.Severity = severityOf(s, &a); a.Severity == verdict.Warning && s.shortOfHeadroom() {
+		a.Severity = verdict.Critical
+	}
 
 	if a.UnprovenSince = snapshot.Earlier(a.UnprovenSince, s.Now); a.State == verdict.Fresh && s.Loss == evidence.NoLoss {
 		a.UnprovenSince = 0

@@ -38,7 +38,10 @@ func fillVerdict(v *verdict.Verdict, s *situation, a *alarm) {
 		return
 	}
 
-	v.SyncRate, v.HistoryGap, v.Dropped = s.SyncRate, s.HistoryGap, s.Dropped
+	v.SyncRate, v.HistoryGap, v.Dropped, v.Headroom = s.SyncRate, s.HistoryGap, s.Dropped, s.Headroom
+	if s.LastSeen != nil {
+		v.BehindAtLeast = s.LastSeen.Lacking
+	}
 	if a.State == verdict.CatchingUp {
 		v.CatchUp = a.Trend.catchUp()
 	}

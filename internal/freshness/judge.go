@@ -4,7 +4,9 @@ package freshness
 
 import (
 	"context"
+	"time"
 
+	"github.com/natslag/natslag/internal/coverage"
 	"github.com/natslag/natslag/internal/diagnose"
 	"github.com/natslag/natslag/internal/evidence"
 	"github.com/natslag/natslag/internal/snapshot"
@@ -23,7 +25,13 @@ type Judge struct {
 	topology    topology.Map
 	connections topology.Connections
 	// links has those of every copy, sorted by key.
-	links []*link
+	links      []*link
+	demands    coverage.Streams
+	promotions []*coverage.Promotion
+	// shownBy has the targets that have shown each site. resumed is true from Resume until the first gather.
+	shownBy    map[snapshot.Site][]string
+	resumed    bool
+	historyAge snapshot.Maybe[time.Duration]
 
 	gathers int
 	last    lastGather
@@ -37,7 +45,10 @@ type lastGather struct {
 
 // NewJudge returns a Judge with no history.
 func NewJudge(policy Policy) *Judge {
-	return &Judge{policy: policy, copies: map[snapshot.StreamKey]*copied{}, origins: map[snapshot.StreamKey]*origin{}}
+	return &Judge{
+		policy: policy, copies: map[snapshot.StreamKey]*copied{}, origins: map[snapshot.StreamKey]*origin{},
+		demands: coverage.Streams{}, shownBy: map[snapshot.Site][]string{},
+	}
 }
 
 // Reader adds to a snapshot what is too costly to read for every link.
@@ -55,6 +66,10 @@ type gather struct {
 	paths  *topology.Paths
 	// chained is true if some origin is itself a copy.
 	chained bool
+	// changed and events are the Assessment's. forgotten counts the links that have ended.
+	changed   bool
+	events    []string
+	forgotten int
 }
 
 // Assess judges one snapshot. This is the whole order of a gather.
@@ -62,9 +77,14 @@ func (j *Judge) Assess(ctx context.Context, snap *snapshot.Snapshot, more Reader
 	j.gathers++
 	g := &gather{Judge: j, snap: snap, finder: j.topology.Learn(snap)}
 	result := &verdict.Assessment{Time: snap.Time, Targets: snap.Targets, Servers: snap.Servers}
+	if snap.SavedAt.Known() && !j.historyAge.Known {
+		j.historyAge = snapshot.Known(snap.Began.Since(snap.SavedAt))
+	}
+	result.HistoryAge = j.historyAge
 	result.Gateways, result.Leafs = j.connections.Observe(snap, j.policy.GatewayMissingAfter)
 	g.paths = g.finder.Paths(result.Gateways, result.Leafs)
 
+	g.followTargets()
 	g.matchLinks()
 	more.AddImports(ctx, g.importsWanted())
 	g.findOrigins()
@@ -78,6 +98,7 @@ func (j *Judge) Assess(ctx context.Context, snap *snapshot.Snapshot, more Reader
 		g.judge(l, view)
 	}
 	g.followChains()
+	g.judgeStreams(result)
 
 	result.Links, result.Notes = verdicts[:0], snap.Notes
 	result.SelectionInView = j.policy.Selection != nil && g.finder.SeesAll(j.policy.Selection)
@@ -97,10 +118,15 @@ func (g *gather) judge(l *link, view *diagnose.View) {
 	o := g.observe(l)
 	o.CriticalAfter = limits.CriticalAfter
 	o.PathDown = g.paths.Down(l.key.Copy.Scope, o.Link, l.origin.keyOrNil())
+	skipped, severity := l.memory.Totals.Skipped, l.alarm.Severity
 	facts := evidence.Examine(&o, &l.memory)
+	if facts.RecoveryPoint < g.snap.UnsureBefore {
+		facts.RecoveryPoint = 0
+	}
 
 	s := situation{Observation: &o, Facts: &facts, Thresholds: limits, absence: g.absence(l, &o)}
 	l.alarm = l.alarm.next(&s)
+	g.changed = g.changed || l.alarm.Severity != severity || l.memory.Totals.Skipped != skipped
 	v := l.verdict
 	v.Key, v.AccountName, v.OriginSite = l.key, l.copy.accountName, l.originSite()
 	fillVerdict(v, &s, &l.alarm)
@@ -164,6 +190,7 @@ func (g *gather) caseOf(l *link, s *situation) diagnose.Case {
 	if l.alarm.overLagLimit(s) {
 		c.LagLimit = s.LagCritical
 	}
+	c.ShortOfHeadroom = l.alarm.State.Behind() && s.shortOfHeadroom()
 	if l.alarm.overBudget(s) {
 		c.Budget = s.RPOBudget
 	}

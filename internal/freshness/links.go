@@ -1,7 +1,6 @@
 package freshness
 
 import (
-	"maps"
 	"slices"
 	"time"
 
@@ -71,6 +70,7 @@ func (g *gather) matchLinks() {
 		changed = g.forgetGone() || changed
 	}
 	if changed {
+		g.changed = true
 		g.listLinks()
 	}
 }
@@ -84,9 +84,7 @@ func (g *gather) readCopy(c *copied, stream *snapshot.Stream) (changed bool) {
 	if !leads && len(c.links) > 0 {
 		return false
 	}
-	if !stream.CreatedAt(c.created) {
-		g.restart(c, stream)
-	}
+	recreated := !stream.CreatedAt(c.created) && g.restart(c, stream)
 
 	var byID map[snapshot.LinkID]*link
 	find := func(at int, id snapshot.LinkID) *link {
@@ -102,7 +100,8 @@ func (g *gather) readCopy(c *copied, stream *snapshot.Stream) (changed bool) {
 			}
 		}
 		if byID[id] == nil {
-			byID[id], changed = g.addLink(c, stream, id), true
+			byID[id], changed = g.addLink(c, snapshot.LinkKey{Copy: stream.Key, LinkID: id}), true
+			byID[id].memory.Life = g.newLife(stream)
 		}
 		byID[id].listedIn = g.gathers
 		return byID[id]
@@ -119,27 +118,34 @@ func (g *gather) readCopy(c *copied, stream *snapshot.Stream) (changed bool) {
 		}
 	}
 	before := len(c.links)
-	c.links = slices.DeleteFunc(c.links, func(l *link) bool { return l.listedIn != g.gathers })
+	c.links = slices.DeleteFunc(c.links, func(l *link) bool {
+		if l.listedIn != g.gathers {
+			g.endLink(l, stream, recreated)
+		}
+		return l.listedIn != g.gathers
+	})
 	return changed || len(c.links) != before
 }
 
-// restart handles a copy whose `created` has changed. A server's restart can change it too, to another time in the past.
-func (g *gather) restart(c *copied, stream *snapshot.Stream) {
+// restart handles a copy whose `created` has changed, and reports whether it is a new stream. A server's
+// restart can change that too, to another time in the past.
+func (g *gather) restart(c *copied, stream *snapshot.Stream) (recreated bool) {
 	for _, l := range c.links {
 		if stream.By(stream.Created) > l.memory.Life.WatchedSince {
+			recreated = true
 			l.memory.Reset(evidence.CopyRecreated)
 			l.memory.Life, l.alarm, l.origin = g.newLife(stream), alarm{}, nil
 		}
 	}
 	c.created = stream.Created
+	return recreated
 }
 
-func (g *gather) addLink(c *copied, stream *snapshot.Stream, id snapshot.LinkID) *link {
-	l := &link{key: snapshot.LinkKey{Copy: stream.Key, LinkID: id}, copy: c, listedIn: g.gathers}
-	l.memory.Life = g.newLife(stream)
-	l.reported, l.override = g.policy.Reported.picks(l), g.policy.overrideFor(l)
-	if at := slices.IndexFunc(g.policy.Mappings, func(m Mapping) bool { return m.covers(l) }); at >= 0 {
-		l.mapping = &g.policy.Mappings[at]
+func (j *Judge) addLink(c *copied, key snapshot.LinkKey) *link {
+	l := &link{key: key, copy: c}
+	l.reported, l.override = j.policy.Reported.picks(l), j.policy.overrideFor(l)
+	if at := slices.IndexFunc(j.policy.Mappings, func(m Mapping) bool { return m.covers(l) }); at >= 0 {
+		l.mapping = &j.policy.Mappings[at]
 	}
 	c.links = append(c.links, l)
 	return l
@@ -162,19 +168,30 @@ func (g *gather) newLife(stream *snapshot.Stream) evidence.Life {
 // forgetGone reports whether it forgot any copy.
 func (g *gather) forgetGone() bool {
 	before := len(g.copies)
-	maps.DeleteFunc(g.copies, func(key snapshot.StreamKey, c *copied) bool {
-		return c.stream == nil && (g.finder.Left(&c.where, key) || g.snap.Began.Since(c.lastSeen) > topology.ForgetAfter)
-	})
+	for key, c := range g.copies {
+		if c.stream == nil && g.finder.Left(&c.where, key) {
+			g.forgetCopy(key, c, "the copy was deleted, or has moved to servers that are not in view")
+		} else if c.stream == nil && g.snap.Began.Since(c.lastSeen) > topology.ForgetAfter {
+			g.forgetCopy(key, c, "the copy has not been seen for a day")
+		}
+	}
 	return len(g.copies) < before
 }
 
-func (g *gather) listLinks() {
-	clear(g.links)
-	g.links = g.links[:0]
-	for key, c := range g.copies {
-		if g.links = append(g.links, c.links...); len(c.links) == 0 {
-			delete(g.copies, key)
+func (g *gather) forgetCopy(key snapshot.StreamKey, c *copied, why string) {
+	for _, l := range c.links {
+		g.forget(l, why)
+	}
+	delete(g.copies, key)
+}
+
+func (j *Judge) listLinks() {
+	clear(j.links)
+	j.links = j.links[:0]
+	for key, c := range j.copies {
+		if j.links = append(j.links, c.links...); len(c.links) == 0 {
+			delete(j.copies, key)
 		}
 	}
-	slices.SortFunc(g.links, func(a, b *link) int { return a.key.Compare(&b.key) })
+	slices.SortFunc(j.links, func(a, b *link) int { return a.key.Compare(&b.key) })
 }

@@ -11,8 +11,11 @@ import (
 
 // origin is a stream that links pull from.
 type origin struct {
-	key      snapshot.StreamKey
-	where    topology.Whereabouts
+	key         snapshot.StreamKey
+	accountName string
+	where       topology.Whereabouts
+	// config is the last that was read.
+	config   *snapshot.Config
 	timeline evidence.Timeline
 
 	// For the gather under way. stream is nil when no replica is in view, and testified is true when
@@ -51,7 +54,12 @@ func (g *gather) readOrigin(o *origin) {
 		return
 	}
 	o.gather, o.stream, o.asCopy, o.slowest = g.gathers, g.snap.Streams[o.key], nil, math.MaxUint64
+	testifiedBefore := o.testified
 	o.testified = o.timeline.Observe(o.stream, g.last.began)
+	g.changed = g.changed || o.testified != testifiedBefore
+	if o.testified && o.stream.Config != nil {
+		o.config, o.accountName = o.stream.Config, o.stream.AccountName
+	}
 	if o.stream != nil {
 		o.where.Note(o.stream)
 	}

@@ -3,6 +3,7 @@ package freshness
 import (
 	"time"
 
+	"github.com/natslag/natslag/internal/coverage"
 	"github.com/natslag/natslag/internal/snapshot"
 	"github.com/natslag/natslag/internal/topology"
 	"github.com/natslag/natslag/internal/verdict"
@@ -12,10 +13,10 @@ import (
 type Thresholds struct {
 	WarningAfter  time.Duration
 	CriticalAfter time.Duration
-	// RPOBudget and LagCritical are off at 0.
-	RPOBudget    time.Duration
-	LagCritical  uint64
-	OnUnverified verdict.Severity
+	// RPOBudget, HeadroomCritical and LagCritical are off at 0.
+	RPOBudget, HeadroomCritical time.Duration
+	LagCritical                 uint64
+	OnUnverified                verdict.Severity
 }
 
 // Selector picks links by their copy. A nil Selector picks all.
@@ -27,10 +28,10 @@ func (s Selector) picks(l *link) bool {
 
 // Override replaces some thresholds for some links.
 type Override struct {
-	Copies                                 Selector
-	WarningAfter, CriticalAfter, RPOBudget snapshot.Maybe[time.Duration]
-	LagCritical                            snapshot.Maybe[uint64]
-	OnUnverified                           snapshot.Maybe[verdict.Severity]
+	Copies                                                   Selector
+	WarningAfter, CriticalAfter, RPOBudget, HeadroomCritical snapshot.Maybe[time.Duration]
+	LagCritical                                              snapshot.Maybe[uint64]
+	OnUnverified                                             snapshot.Maybe[verdict.Severity]
 }
 
 // Mapping tells where the origins of some links are.
@@ -62,6 +63,7 @@ type Policy struct {
 	// The first Override that sets a threshold wins, and the first Mapping that covers a link.
 	Overrides           []Override
 	Mappings            []Mapping
+	Coverage            coverage.Policy
 	GatewayMissingAfter time.Duration
 	ProbeMessages       bool
 }
@@ -79,6 +81,7 @@ func (p *Policy) overrideFor(l *link) *Override {
 		merged.WarningAfter = merged.WarningAfter.Or(one.WarningAfter)
 		merged.CriticalAfter = merged.CriticalAfter.Or(one.CriticalAfter)
 		merged.RPOBudget = merged.RPOBudget.Or(one.RPOBudget)
+		merged.HeadroomCritical = merged.HeadroomCritical.Or(one.HeadroomCritical)
 		merged.LagCritical = merged.LagCritical.Or(one.LagCritical)
 		merged.OnUnverified = merged.OnUnverified.Or(one.OnUnverified)
 	}
@@ -96,6 +99,7 @@ func (t Thresholds) with(config *snapshot.Config, override *Override) Thresholds
 		setIfKnown(&t.CriticalAfter, override.CriticalAfter)
 		setIfKnown(&t.RPOBudget, override.RPOBudget)
 		setIfKnown(&t.LagCritical, override.LagCritical)
+		setIfKnown(&t.HeadroomCritical, override.HeadroomCritical)
 		setIfKnown(&t.OnUnverified, override.OnUnverified)
 	}
 	return t

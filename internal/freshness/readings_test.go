@@ -173,6 +173,9 @@ func (w *world) gather(between func()) *verdict.Verdict {
 		between = func() {}
 	}
 	snap := &snapshot.Snapshot{Time: w.now, Began: instant(w.now), Streams: map[snapshot.StreamKey]*snapshot.Stream{}}
+	if w.originServer != nil {
+		snap.Servers = []*snapshot.Server{w.originServer}
+	}
 	hidden := map[string]bool{"ORIGIN": w.hideOrigin, "COPY": w.hideCopy}
 	readers := []func() *snapshot.Stream{w.readOrigin, w.readCopy}
 	if w.copyFirst {

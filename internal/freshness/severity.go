@@ -94,3 +94,7 @@ func (a *alarm) overLagLimit(s *situation) bool {
 	counted := s.Gap.Lacks() && (!a.State.Behind() || s.lackingFor() >= readingsApart)
 	return s.Lag() >= s.LagCritical || counted && s.Behind.Value >= s.LagCritical
 }
+
+func (s *situation) shortOfHeadroom() bool {
+	return s.Headroom.Known && s.Headroom.Value < s.HeadroomCritical
+}

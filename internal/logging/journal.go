@@ -21,6 +21,7 @@ type Journal struct {
 	// down has, for each target that is down, the kinds of error that were reported.
 	down   map[string]map[string]bool
 	warned map[string]snapshot.Instant
+	now    snapshot.Instant
 }
 
 // Ports and byte counts differ between errors of one kind.
@@ -28,17 +29,33 @@ var changing = regexp.MustCompile(`\d{4,}|\d+ bytes|byte \d+`)
 
 func printable(text string) string { return words.Clip(metrics.TagValue(text), longestLine) }
 
+// Warn logs a warning unless it was given lately.
+func (j *Journal) Warn(log telegraf.Logger, text string) {
+	if j.warned == nil {
+		j.warned = map[string]snapshot.Instant{}
+	}
+	if _, said := j.warned[text]; !said && log != nil {
+		log.Warn(printable(text))
+	}
+	j.warned[text] = j.now
+}
+
+// Events logs what happened once.
+func Events(log telegraf.Logger, events []string) {
+	for _, event := range events {
+		if log != nil {
+			log.Info(printable(event))
+		}
+	}
+}
+
 // Record passes report each error that is new, and logs the rest. log may be nil.
 func (j *Journal) Record(snap *snapshot.Snapshot, log telegraf.Logger, report func(error)) {
 	if j.down == nil {
-		j.down, j.warned = map[string]map[string]bool{}, map[string]snapshot.Instant{}
+		j.down = map[string]map[string]bool{}
 	}
-	warn := func(text string) {
-		if _, said := j.warned[text]; !said && log != nil {
-			log.Warn(printable(text))
-		}
-		j.warned[text] = snap.Began
-	}
+	j.now = snap.Began
+	warn := func(text string) { j.Warn(log, text) }
 	for _, target := range snap.Targets {
 		switch reported := j.down[target.Name]; {
 		case target.Err != nil:

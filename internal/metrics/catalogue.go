@@ -16,6 +16,8 @@ type (
 	gateway    = verdict.Gateway
 	leaf       = verdict.Leaf
 	target     = snapshot.Target
+	covered    = verdict.Coverage
+	promoted   = verdict.Promotion
 	assessment = verdict.Assessment
 
 	count    = snapshot.Maybe[uint64]
@@ -25,14 +27,17 @@ type (
 	duration = snapshot.Maybe[time.Duration]
 )
 
+// accountName is left out where it would only repeat the id.
+func accountName(name string, key *snapshot.StreamKey) string {
+	if name == key.Account {
+		return ""
+	}
+	return name
+}
+
 var linkTags = []tagColumn[link]{
 	{"account", func(v *link) string { return v.Key.Copy.Account }},
-	{"account_name", func(v *link) string {
-		if v.AccountName == v.Key.Copy.Account {
-			return ""
-		}
-		return v.AccountName
-	}},
+	{"account_name", func(v *link) string { return accountName(v.AccountName, &v.Key.Copy) }},
 	{"cluster", func(v *link) string { return v.Key.Copy.Cluster }},
 	{"domain", func(v *link) string { return v.Key.Copy.Domain }},
 	{"filter", func(v *link) string { return v.Key.Filter }},
@@ -59,6 +64,8 @@ var links = newTable("link", linkTags,
 	integer("skipped", Counter, func(v *link) uint64 { return v.Skipped }),
 	maybeInteger("dropped", Integer, func(v *link) count { return v.Dropped }),
 	maybeInteger("history_gap", Integer, func(v *link) count { return v.HistoryGap }),
+	maybeInteger("behind_at_least", Integer, func(v *link) count { return v.BehindAtLeast }),
+	seconds("headroom_seconds", func(v *link) duration { return v.Headroom }),
 	integer("contact_losses", Counter, func(v *link) uint64 { return v.ContactLosses }),
 )
 
@@ -71,6 +78,34 @@ var problems = newTable("problem",
 	seconds("since_seconds", func(v *link) duration { return snapshot.Known(v.Since) }),
 )
 
+var coverages = newTable("coverage",
+	[]tagColumn[covered]{
+		{"account", func(c *covered) string { return c.Key.Account }},
+		{"account_name", func(c *covered) string { return accountName(c.AccountName, &c.Key) }},
+		{"cluster", func(c *covered) string { return c.Key.Cluster }},
+		{"domain", func(c *covered) string { return c.Key.Domain }},
+		{"stream", func(c *covered) string { return c.Key.Name }},
+	},
+	integer("copies", Integer, func(c *covered) int { return c.Copies }),
+	maybeInteger("sources", Integer, func(c *covered) number { return c.Sources }),
+	integer("severity", Integer, func(c *covered) verdict.Severity { return c.Severity }),
+)
+
+var promotions = newTable("promotion",
+	[]tagColumn[promoted]{
+		{"account", func(p *promoted) string { return p.Key.Account }},
+		{"account_name", func(p *promoted) string { return accountName(p.AccountName, &p.Key) }},
+		{"cluster", func(p *promoted) string { return p.Key.Cluster }},
+		{"domain", func(p *promoted) string { return p.Key.Domain }},
+		{"origin", func(p *promoted) string { return p.Origin }},
+		{"stream", func(p *promoted) string { return p.Key.Name }},
+	},
+	seconds("since_seconds", func(p *promoted) duration { return snapshot.Known(p.Since) }),
+	maybeInteger("left_behind", Integer, func(p *promoted) count { return p.LeftBehind }),
+	integer("split_brain", Integer, func(p *promoted) int { return oneIf(p.SplitBrain) }),
+	integer("severity", Integer, func(p *promoted) verdict.Severity { return p.Severity }),
+)
+
 var servers = newTable("server",
 	[]tagColumn[server]{
 		{"cluster", func(s *server) string { return s.Site.Cluster }},
@@ -80,6 +115,7 @@ var servers = newTable("server",
 	maybeInteger("api_inflight", Integer, func(s *server) figure { return s.Stats.APIInflight }),
 	maybeInteger("api_total", Counter, func(s *server) figure { return s.Stats.APITotal }),
 	maybeInteger("api_errors", Counter, func(s *server) figure { return s.Stats.APIErrors }),
+	maybeInteger("meta_leader_known", Integer, func(s *server) number { return when(s.MetaSize > 0, oneIf(s.MetaLeader != "")) }),
 	maybeInteger("meta_pending", Integer, func(s *server) figure { return s.Stats.MetaPending }),
 	maybeInteger("slow_consumers", Counter, func(s *server) figure { return s.Stats.SlowConsumers }),
 	maybeInteger("slow_consumers_gateways", Counter, func(s *server) figure { return s.Stats.SlowGateways }),
@@ -139,18 +175,20 @@ var gathers = newTable("gather", nil,
 
 // The measurements, to tell points apart by.
 var (
-	Link    = &links.Measurement
-	Problem = &problems.Measurement
-	Server  = &servers.Measurement
-	Gateway = &gateways.Measurement
-	Leaf    = &leafs.Measurement
-	Target  = &targets.Measurement
-	Gather  = &gathers.Measurement
+	Link      = &links.Measurement
+	Problem   = &problems.Measurement
+	Coverage  = &coverages.Measurement
+	Promotion = &promotions.Measurement
+	Server    = &servers.Measurement
+	Gateway   = &gateways.Measurement
+	Leaf      = &leafs.Measurement
+	Target    = &targets.Measurement
+	Gather    = &gathers.Measurement
 )
 
 // Catalogue lists every measurement.
 func Catalogue() []*Measurement {
-	return []*Measurement{Link, Problem, Server, Gateway, Leaf, Target, Gather}
+	return []*Measurement{Link, Problem, Coverage, Promotion, Server, Gateway, Leaf, Target, Gather}
 }
 
 // LinkPoint gives one link's point.
@@ -170,6 +208,12 @@ func Each(a *verdict.Assessment, emit func(*Point)) {
 		if a.Links[i].Severity != verdict.OK {
 			send(problems.fill(point, &a.Links[i]))
 		}
+	}
+	for i := range a.Coverage {
+		send(coverages.fill(point, &a.Coverage[i]))
+	}
+	for i := range a.Promotions {
+		send(promotions.fill(point, &a.Promotions[i]))
 	}
 	for _, s := range a.Servers {
 		send(servers.fill(point, s))

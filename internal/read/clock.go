@@ -27,6 +27,21 @@ func (c *clock) now() snapshot.Instant {
 	return c.advance(now.UnixNano(), now.Sub(c.started))
 }
 
+// startAt makes the clock go on from an earlier run's.
+func (c *clock) startAt(reading snapshot.Instant) {
+	c.now()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.reading = reading
+}
+
+// skip adds time that no clock of this host has counted.
+func (c *clock) skip(lost time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.reading = c.reading.Add(lost)
+}
+
 func (c *clock) advance(wall int64, monotonic time.Duration) snapshot.Instant {
 	c.reading += snapshot.Instant(max(wall-c.wall, int64(monotonic-c.monotonic)))
 	c.wall, c.monotonic = wall, monotonic

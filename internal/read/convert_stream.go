@@ -149,13 +149,22 @@ func (w *wireStreamConfig) config(notes *findings) *snapshot.Config {
 	ignore := func(key, value, want string) {
 		notes.warn("stream %q: ignoring metadata io.nats.monitor.%s=%q, which is not %s", w.Name, key, value, want)
 	}
-	if text := w.Metadata.LagCritical; text != "" {
-		if lag, err := strconv.ParseUint(text, 10, 63); err != nil {
-			ignore("lag-critical", text, "a whole number")
-		} else if lag > 0 {
-			result.LagCritical = snapshot.Known(lag)
+	wholeNumber := func(key, text string) uint64 {
+		if text == "" {
+			return 0
 		}
+		number, err := strconv.ParseUint(text, 10, 63)
+		if err != nil {
+			ignore(key, text, "a whole number")
+			return 0
+		}
+		return number
 	}
+	if lag := wholeNumber("lag-critical", w.Metadata.LagCritical); lag > 0 {
+		result.LagCritical = snapshot.Known(lag)
+	}
+	result.MinSources = int(min(wholeNumber("min-sources", w.Metadata.MinSources), math.MaxInt32))
+	result.MaxSources = int(min(wholeNumber("max-sources", w.Metadata.MaxSources), math.MaxInt32))
 	if text := w.Metadata.SeenCritical; text != "" {
 		if seen, err := parseSeen(text); err != nil || seen < 0 {
 			ignore("seen-critical", text, "a duration")

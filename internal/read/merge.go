@@ -17,7 +17,6 @@ type siteServer struct {
 // merger reduces all readings to one reading of each server and stream.
 type merger struct {
 	view   *View
-	clocks map[siteServer]snapshot.Clock
 	byName map[string]*snapshot.Server
 	// replicated has the rows chosen for streams that have peers.
 	replicated map[snapshot.StreamKey]*streamRow
@@ -33,12 +32,15 @@ func (r *Reader) merge(began time.Time, instant snapshot.Instant, readings []*re
 	}
 	m := merger{
 		view: &View{
-			Snapshot: &snapshot.Snapshot{Time: began, Began: instant, Streams: make(map[snapshot.StreamKey]*snapshot.Stream, rows)},
+			Snapshot: &snapshot.Snapshot{
+				Time: began, Began: instant, SavedAt: r.savedAt, UnsureBefore: r.unsureBefore,
+				Streams: make(map[snapshot.StreamKey]*snapshot.Stream, rows),
+			},
+			clocks:   map[siteServer]snapshot.Clock{},
 			monitors: map[*snapshot.Server]*monitor{},
 			accounts: map[string]*accountReading{},
 			users:    map[snapshot.StreamKey][]*accountReading{},
 		},
-		clocks:     map[siteServer]snapshot.Clock{},
 		byName:     map[string]*snapshot.Server{},
 		replicated: map[snapshot.StreamKey]*streamRow{},
 	}
@@ -86,9 +88,9 @@ func (m *merger) addServers(readings []*reading) {
 			one.owner.miss("two servers are both called %q at the same site, so one is left out; give each its own server_name", server.Label)
 			continue
 		}
-		m.view.Servers = append(m.view.Servers, server)
+		server.Target, m.view.Servers = one.owner.target.Name, append(m.view.Servers, server)
 		m.view.monitors[server], m.byName[server.Name] = one.monitor, server
-		m.clocks[siteServer{server.Site, server.Name}] = one.clock
+		m.view.clocks[siteServer{server.Site, server.Name}] = one.clock
 		for _, row := range one.streams {
 			m.addStream(row, one.owner)
 		}
@@ -197,7 +199,7 @@ func (m *merger) addPeerClocks() {
 	for key, row := range m.replicated {
 		clocks := make([]snapshot.Clock, 0, len(row.peers))
 		for _, peer := range row.peers {
-			if clock := m.clocks[siteServer{key.Site, peer}]; clock.Now.Known() {
+			if clock := m.view.clocks[siteServer{key.Site, peer}]; clock.Now.Known() {
 				clocks = append(clocks, clock)
 			}
 		}

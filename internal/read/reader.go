@@ -38,12 +38,16 @@ type Reader struct {
 	options Options
 	// seen has when each server was last read, to tell a dead leader from an unconfigured one.
 	seen map[siteServer]time.Time
+
+	// These are for the state file. See snapshot.Timekeeping.
+	serverClocks          map[snapshot.ServerKey]snapshot.Clock
+	savedAt, unsureBefore snapshot.Instant
 }
 
 // New prepares to read the targets, without touching the network.
 func New(targets []Target, options Options) *Reader {
 	options.clock = &clock{}
-	reader := &Reader{options: options, seen: map[siteServer]time.Time{}}
+	reader := &Reader{options: options, seen: map[siteServer]time.Time{}, serverClocks: map[snapshot.ServerKey]snapshot.Clock{}}
 	uses := map[string]int{}
 	for _, target := range targets {
 		// One URL can be read as several users, and each needs its own series.
@@ -73,6 +77,7 @@ func (r *Reader) Close() {
 type View struct {
 	*snapshot.Snapshot
 	monitors map[*snapshot.Server]*monitor
+	clocks   map[siteServer]snapshot.Clock
 	// accounts is by target, and users has those that may probe.
 	accounts map[string]*accountReading
 	users    map[snapshot.StreamKey][]*accountReading
@@ -80,6 +85,16 @@ type View struct {
 
 // Read reads all targets at once, and merges what they gave.
 func (r *Reader) Read(ctx context.Context) *View {
+	view := r.readOnce(ctx)
+	if r.keepTime(view) {
+		// Its readings were timed by the clock as it was.
+		view = r.readOnce(ctx)
+		r.keepTime(view)
+	}
+	return view
+}
+
+func (r *Reader) readOnce(ctx context.Context) *View {
 	began, instant := time.Now(), r.options.clock.now()
 	readings := make([]*reading, len(r.sources))
 	var group sync.WaitGroup

@@ -100,6 +100,8 @@ type wireStreamConfig struct {
 	Sources           []wireLinkConfig `json:"sources"`
 	Metadata          struct {
 		LagCritical  string `json:"io.nats.monitor.lag-critical"`
+		MinSources   string `json:"io.nats.monitor.min-sources"`
+		MaxSources   string `json:"io.nats.monitor.max-sources"`
 		SeenCritical string `json:"io.nats.monitor.seen-critical"`
 	} `json:"metadata"`
 }

@@ -14,12 +14,14 @@ import (
 type object map[string]any
 
 type document struct {
-	Time     time.Time   `json:"time"`
-	Summary  jsonSummary `json:"summary"`
-	Links    []object    `json:"links"`
-	Targets  []object    `json:"targets"`
-	Gateways []object    `json:"gateways"`
-	Warnings []string    `json:"warnings"`
+	Time       time.Time   `json:"time"`
+	Summary    jsonSummary `json:"summary"`
+	Links      []object    `json:"links"`
+	Coverage   []object    `json:"coverage"`
+	Promotions []object    `json:"promotions"`
+	Targets    []object    `json:"targets"`
+	Gateways   []object    `json:"gateways"`
+	Warnings   []string    `json:"warnings"`
 }
 
 type jsonSummary struct {
@@ -28,8 +30,9 @@ type jsonSummary struct {
 	Links       int `json:"links"`
 	LinksFresh  int `json:"links_fresh"`
 	// WorstRPO is left out unless every link has a recovery point.
-	WorstRPO *float64 `json:"worst_rpo_seconds,omitempty"`
-	Complete bool     `json:"complete"`
+	WorstRPO   *float64 `json:"worst_rpo_seconds,omitempty"`
+	Complete   bool     `json:"complete"`
+	HistoryAge *float64 `json:"history_age_seconds,omitempty"`
 }
 
 func flatten(point *metrics.Point) object {
@@ -49,12 +52,15 @@ func WriteJSON(out io.Writer, a *verdict.Assessment, indent bool) error {
 	doc := document{
 		Time:    a.Time.UTC(),
 		Summary: jsonSummary{Copies: s.Copies, CopiesFresh: s.FreshCopies, Links: s.Links, LinksFresh: s.Fresh, Complete: !s.Partial},
-		Links:   []object{}, Targets: []object{}, Gateways: []object{},
-		Warnings: append([]string{}, slices.Concat(ViewProblems(a), Unmatched(a), a.Notes)...),
+		Links:   []object{}, Coverage: []object{}, Promotions: []object{}, Targets: []object{}, Gateways: []object{},
+		Warnings: append([]string{}, slices.Concat(ViewProblems(a), Unmatched(a), NoMetaLeader(a), a.Notes)...),
 	}
 	// A script that waits for 0 must not get it from a part of the links.
 	if s.WorstRPO.Known && s.WithoutRPO == 0 && (s.WorstRPO.Value > 0 || !s.MayLackLinks) {
 		doc.Summary.WorstRPO = new(s.WorstRPO.Value.Seconds())
+	}
+	if a.HistoryAge.Known {
+		doc.Summary.HistoryAge = new(a.HistoryAge.Value.Seconds())
 	}
 	for _, v := range WorstFirst(a) {
 		link := flatten(metrics.LinkPoint(v))
@@ -67,8 +73,12 @@ func WriteJSON(out io.Writer, a *verdict.Assessment, indent bool) error {
 		}
 		doc.Links = append(doc.Links, link)
 	}
-	metrics.Each(&verdict.Assessment{Targets: a.Targets, Gateways: a.Gateways}, func(point *metrics.Point) {
+	metrics.Each(&verdict.Assessment{Targets: a.Targets, Gateways: a.Gateways, Coverage: a.Coverage, Promotions: a.Promotions}, func(point *metrics.Point) {
 		switch point.Measurement {
+		case metrics.Coverage:
+			doc.Coverage = append(doc.Coverage, flatten(point))
+		case metrics.Promotion:
+			doc.Promotions = append(doc.Promotions, flatten(point))
 		case metrics.Target:
 			doc.Targets = append(doc.Targets, flatten(point))
 		case metrics.Gateway:

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -50,6 +51,9 @@ func (p *page) group(links []*verdict.Verdict) {
 	}
 	p.heading(worst.Severity, fmt.Sprintf("%s %s: %s", strings.ToUpper(worst.Severity.String()), worst.Cause, subject))
 	p.say("  ", "  ", metrics.TagValue(explanation))
+	if nearest := slices.MinFunc(links, func(a, b *verdict.Verdict) int { return cmp.Compare(timeLeft(a), timeLeft(b)) }); LossAhead(nearest) != "" {
+		p.say("  ", "  ", metrics.TagValue(fmt.Sprintf("Nearest to permanent loss: %s -> %s. %s", p.names.origin(nearest), p.names.copy(nearest), LossAhead(nearest))))
+	}
 	p.say("  Next: ", "  ", metrics.TagValue(worst.Next))
 	p.lines = append(p.lines, "")
 
@@ -65,6 +69,18 @@ func (p *page) group(links []*verdict.Verdict) {
 	}
 }
 
+// LossAhead says when a link in trouble starts to lose messages, if its origin's limits will drop any.
+func LossAhead(v *verdict.Verdict) string {
+	switch left := timeLeft(v); {
+	case left < 0 || left == forEver:
+		return ""
+	case left < time.Second:
+		return "The origin is dropping messages that the copy lacks."
+	default:
+		return fmt.Sprintf("If the copy stands still, the origin drops a message that it lacks in about %s.", words.DurationDown(left))
+	}
+}
+
 // atRisk sums up what a failover would lose of a group.
 func atRisk(links []*verdict.Verdict) string {
 	var behind uint64
@@ -72,8 +88,8 @@ func atRisk(links []*verdict.Verdict) string {
 	bounds := map[verdict.Bound]bool{}
 	uncounted, undated := 0, 0
 	for _, v := range links {
-		behind, bounds[v.BehindIs] = behind+v.Behind.Value, true
-		if !v.Behind.Known {
+		lacks, is := lacking(v)
+		if behind, bounds[is] = behind+lacks.Value, true; !lacks.Known {
 			uncounted++
 		}
 		if oldest = max(oldest, v.RPO.Value); !v.RPO.Known {

@@ -4,8 +4,8 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/natslag/natslag/internal/metrics"
@@ -85,7 +85,7 @@ const NoLinksHint = "A mirror or source lives at its copy's site, so give that s
 
 // evidenceAgainst ranks what is proven wrong with a link, which its severity may not show yet.
 func evidenceAgainst(v *verdict.Verdict) int {
-	lacks := v.Behind.Value > 0
+	lacks := v.Behind.Value > 0 || v.BehindAtLeast.Value > 0
 	switch {
 	case v.State == verdict.Diverged:
 		return 6
@@ -104,14 +104,28 @@ func evidenceAgainst(v *verdict.Verdict) int {
 	}
 }
 
-// WorstFirst orders links by severity, then by the evidence against them, then by recovery point.
+// timeLeft is how long a link in trouble has until it loses a message for good.
+func timeLeft(v *verdict.Verdict) time.Duration {
+	switch {
+	case v.State == verdict.Diverged:
+		return -1
+	case v.Headroom.Known && v.Severity != verdict.OK && (v.State.Broken() || v.State.Behind()):
+		return v.Headroom.Value
+	default:
+		return forEver
+	}
+}
+
+const forEver = time.Duration(math.MaxInt64)
+
+// WorstFirst orders links by severity, by how near they are to a loss, by the evidence against them, and by recovery point.
 func WorstFirst(a *verdict.Assessment) []*verdict.Verdict {
 	links := make([]*verdict.Verdict, len(a.Links))
 	for i := range a.Links {
 		links[i] = &a.Links[i]
 	}
 	slices.SortStableFunc(links, func(a, b *verdict.Verdict) int {
-		order := cmp.Or(cmp.Compare(b.Severity, a.Severity), cmp.Compare(evidenceAgainst(b), evidenceAgainst(a)))
+		order := cmp.Or(cmp.Compare(b.Severity, a.Severity), cmp.Compare(timeLeft(a), timeLeft(b)), cmp.Compare(evidenceAgainst(b), evidenceAgainst(a)))
 		// Fresh links keep their places from one refresh to the next.
 		if order != 0 || a.State == verdict.Fresh {
 			return order
@@ -123,12 +137,11 @@ func WorstFirst(a *verdict.Assessment) []*verdict.Verdict {
 
 // LinkName spells out all that tells a link from the others.
 func LinkName(v *verdict.Verdict) string {
-	where := slices.DeleteFunc([]string{cmp.Or(v.AccountName, v.Key.Copy.Account), v.Key.Copy.Site.Name()}, func(s string) bool { return s == "" })
 	how := "sourcing from"
 	if v.Key.Kind == snapshot.Mirror {
 		how = "mirroring"
 	}
-	name := fmt.Sprintf("%s (%s), %s %s", v.Key.Copy.Name, strings.Join(where, " at "), how, v.Key.Origin)
+	name := fmt.Sprintf("%s, %s %s", StreamName(v.Key.Copy, v.AccountName), how, v.Key.Origin)
 	if v.OriginSite != "" {
 		name += " (" + v.OriginSite + ")"
 	}
@@ -171,6 +184,9 @@ func ViewProblems(a *verdict.Assessment) []string {
 	}
 	return lines
 }
+
+// Warnings are what the log would say.
+func Warnings(a *verdict.Assessment) []string { return printable(a.Notes) }
 
 func printable(lines []string) []string {
 	safe := make([]string, len(lines))

@@ -30,7 +30,17 @@ type row [columns]string
 var signs = [...]string{verdict.Exactly: "", verdict.AtMost: "<=", verdict.AtLeast: ">="}
 
 // Behind spells the messages that a link lacks.
-func Behind(v *verdict.Verdict) string { return signs[v.BehindIs] + count(v.Behind) }
+func Behind(v *verdict.Verdict) string {
+	behind, is := lacking(v)
+	return signs[is] + count(behind)
+}
+
+func lacking(v *verdict.Verdict) (snapshot.Maybe[uint64], verdict.Bound) {
+	if !v.Behind.Known && v.BehindAtLeast.Known {
+		return v.BehindAtLeast, verdict.AtLeast
+	}
+	return v.Behind, v.BehindIs
+}
 
 // RPO spells a link's recovery point, which is a bound unless it is 0.
 func RPO(v *verdict.Verdict) string {

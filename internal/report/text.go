@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -47,14 +48,17 @@ func Write(out io.Writer, a *verdict.Assessment, style Style) error {
 	}
 	p.names = newNamer(links)
 
-	p.summary(a, links)
+	notes := StreamNotes(a)
+	p.summary(a, links, notes)
+	p.streams(notes)
 	p.problems(links[:problems])
+	p.list("Sites", NoMetaLeader(a))
 	p.healthy(links[problems:], problems > 0)
 	p.list("Short copies", ShortCopies(a))
 	p.list("Selection", Unmatched(a))
 	p.list("Targets", ViewProblems(a))
 	p.list("Missing gateways", MissingGateways(a))
-	p.list("Warnings", printable(a.Notes))
+	p.list("Warnings", Warnings(a))
 	_, err := io.WriteString(out, p.text(a.Time))
 	return err
 }
@@ -102,11 +106,15 @@ func (p *page) heading(severity verdict.Severity, text string) {
 
 func (p *page) say(first, rest, text string) { p.lines = append(p.lines, p.wrap(first, rest, text)...) }
 
-func (p *page) summary(a *verdict.Assessment, links []*verdict.Verdict) {
+func (p *page) summary(a *verdict.Assessment, links []*verdict.Verdict, notes []StreamNote) {
 	summary := Summarise(a)
 	text, severity := summary.String(), verdict.Unknown
 	if len(links) > 0 {
 		severity = links[0].Severity
+	}
+	if len(notes) > 0 && notes[0].Severity > verdict.OK {
+		unwell := len(slices.DeleteFunc(slices.Clone(notes), func(n StreamNote) bool { return n.Severity == verdict.OK }))
+		text, severity = text+"; "+words.Count(unwell, "stream needs", "streams need")+" attention", max(severity, notes[0].Severity)
 	}
 	if len(a.Unmatched) > 0 {
 		severity = max(severity, verdict.Unknown)
@@ -115,7 +123,10 @@ func (p *page) summary(a *verdict.Assessment, links []*verdict.Verdict) {
 		text, severity = text+"; view incomplete", max(severity, verdict.Unknown)
 	}
 	p.heading(severity, strings.ToUpper(text[:1])+text[1:])
-	if len(links) == 0 && a.AnyUp() && len(a.Unmatched) == 0 {
+	if a.HistoryAge.Known {
+		p.say("", "", "With the history that a collector saved "+words.Duration(a.HistoryAge.Value)+" before this run.")
+	}
+	if len(links) == 0 && a.AnyUp() && len(a.Unmatched)+len(a.Promotions) == 0 {
 		p.say("", "", NoLinksHint)
 	}
 }

@@ -33,9 +33,10 @@ type LinkKey struct {
 
 // Compare orders links by account and copy, and then by what tells them apart.
 func (k *LinkKey) Compare(other *LinkKey) int {
+	if order := k.Copy.Compare(&other.Copy); order != 0 {
+		return order
+	}
 	return cmp.Or(
-		cmp.Compare(k.Copy.Account, other.Copy.Account), cmp.Compare(k.Copy.Name, other.Copy.Name),
-		cmp.Compare(k.Copy.Domain, other.Copy.Domain), cmp.Compare(k.Copy.Cluster, other.Copy.Cluster),
 		cmp.Compare(k.Kind, other.Kind), cmp.Compare(k.Origin, other.Origin), cmp.Compare(k.API, other.API), cmp.Compare(k.Filter, other.Filter))
 }
 

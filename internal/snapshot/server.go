@@ -12,6 +12,8 @@ type Server struct {
 	Name  string
 	Label string
 	Site  Site
+	// Target names the one that showed it.
+	Target string
 	// Standalone is true for a server whose JetStream is not clustered.
 	Standalone bool
 	JetStream  bool

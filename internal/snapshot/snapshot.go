@@ -28,12 +28,15 @@ func (m Maybe[T]) Or(other Maybe[T]) Maybe[T] {
 // Snapshot is the merged result of reading every target once.
 type Snapshot struct {
 	// Time is the wall clock's reading at Began, for the points. No verdict rests on it.
-	Time     time.Time
-	Began    Instant
-	Targets  []Target
-	Servers  []*Server
-	Streams  map[StreamKey]*Stream
-	Listings []Listing
+	Time  time.Time
+	Began Instant
+	// SavedAt is when the history that this run began with was saved. Until a server's clock has shown how
+	// long ago that is, the age of anything before UnsureBefore is not known.
+	SavedAt, UnsureBefore Instant
+	Targets               []Target
+	Servers               []*Server
+	Streams               map[StreamKey]*Stream
+	Listings              []Listing
 	// Unloaded has the streams that exist, and that their server failed to load.
 	Unloaded map[StreamKey]*Server
 	// ShortOfServers has one member of each meta group that has servers out of view.
@@ -42,6 +45,11 @@ type Snapshot struct {
 	Imports map[Scope][]Import
 	// Notes are warnings for the operator. They hold no secret.
 	Notes []string
+}
+
+// WallTime is for showing an Instant to people.
+func (s *Snapshot) WallTime(at Instant) time.Time {
+	return s.Time.Add(time.Duration(at - s.Began)).UTC()
 }
 
 // Target is the outcome of reading one entry of `servers`.

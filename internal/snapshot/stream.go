@@ -1,11 +1,19 @@
 package snapshot
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // StreamKey identifies a stream.
 type StreamKey struct {
 	Scope
 	Name string
+}
+
+// Compare orders streams by account and name, and then by site.
+func (k *StreamKey) Compare(other *StreamKey) int {
+	return cmp.Or(cmp.Compare(k.Account, other.Account), cmp.Compare(k.Name, other.Name), cmp.Compare(k.Domain, other.Domain), cmp.Compare(k.Cluster, other.Cluster))
 }
 
 // Role says whose word a Stream is.
@@ -117,6 +125,8 @@ type Config struct {
 	// From the io.nats.monitor.* metadata.
 	LagCritical  Maybe[uint64]
 	SeenCritical Maybe[time.Duration]
+	// MinSources and MaxSources are 0 for no bound.
+	MinSources, MaxSources int
 }
 
 // HasLimit reports whether the stream is bounded by age, count or size.

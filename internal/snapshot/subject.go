@@ -1,6 +1,9 @@
 package snapshot
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // SubjectsOverlap reports whether some subject matches both patterns.
 func SubjectsOverlap(a, b string) bool {
@@ -18,6 +21,13 @@ func SubjectsOverlap(a, b string) bool {
 		}
 		a, b = restA, restB
 	}
+}
+
+// AnyOverlap reports whether some subject matches a pattern of each list.
+func AnyOverlap(a, b []string) bool {
+	return slices.ContainsFunc(a, func(one string) bool {
+		return slices.ContainsFunc(b, func(other string) bool { return SubjectsOverlap(one, other) })
+	})
 }
 
 // DomainOf gives the JetStream domain that an API prefix names, if it names one.

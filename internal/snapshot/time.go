@@ -77,3 +77,18 @@ func (c Clock) Local(stamp Stamp) Span {
 	}
 	return Span{earliest, min(c.Answered.Add(-age), c.Answered)}
 }
+
+// Timekeeping carries the collector's clock over a restart.
+type Timekeeping struct {
+	// The clock showed Now at the wall time Wall.
+	Wall time.Time
+	Now  Instant
+	// Servers has their last readings, to check the time between two runs by.
+	Servers map[ServerKey]Clock
+}
+
+// ServerKey identifies a server over its restarts.
+type ServerKey struct {
+	Site Site
+	Name string
+}

@@ -14,14 +14,14 @@ const slowConsumerMemory = 2 * time.Minute
 
 // Connections remembers each server's gateways and leafs, because one that is down is not listed.
 type Connections struct {
-	servers map[siteLabel]*serverHistory
+	Servers map[siteLabel]*serverHistory
 }
 
 type serverHistory struct {
-	seen snapshot.Instant
-	// gateways has when each went missing, or 0 while it is connected.
-	gateways map[string]snapshot.Instant
-	leafs    map[leafKey]leafHistory
+	Seen snapshot.Instant
+	// Gateways has when each went missing, or 0 while it is connected.
+	Gateways map[string]snapshot.Instant
+	Leafs    map[leafKey]leafHistory
 
 	slowConsumers         snapshot.Maybe[int64]
 	slowAt                snapshot.Instant
@@ -31,18 +31,16 @@ type serverHistory struct {
 }
 
 type leafHistory struct {
-	// expected is when it was last connected or configured.
-	expected snapshot.Instant
+	// Expected is when it was last connected or configured.
+	Expected snapshot.Instant
 	verdict.LeafPast
 }
 
-type leafKey struct{ account, remote string }
+type leafKey struct{ Account, Remote string }
 
 // Observe judges every gateway and leaf that is connected or expected.
 func (c *Connections) Observe(snap *snapshot.Snapshot, missingAfter time.Duration) (gateways []verdict.Gateway, leafs []verdict.Leaf) {
-	if c.servers == nil {
-		c.servers = map[siteLabel]*serverHistory{}
-	}
+	c.Servers = orEmpty(c.Servers)
 	type siteLeaf struct {
 		site snapshot.Site
 		leafKey
@@ -56,13 +54,13 @@ func (c *Connections) Observe(snap *snapshot.Snapshot, missingAfter time.Duratio
 	}
 	for _, server := range snap.Servers {
 		key := siteLabel{server.Site, server.Label}
-		history := c.servers[key]
+		history := c.Servers[key]
 		if history == nil {
-			history = &serverHistory{gateways: map[string]snapshot.Instant{}, leafs: map[leafKey]leafHistory{}}
-			c.servers[key] = history
+			history = &serverHistory{}
+			c.Servers[key] = history
 		}
-		history.readAPI(server, snap.Began.Since(history.seen))
-		history.seen = snap.Began
+		history.readAPI(server, snap.Began.Since(history.Seen))
+		history.Seen = snap.Began
 		history.readSlowConsumers(server)
 		if server.Gateways.Known {
 			gateways = append(gateways, history.readGateways(server, missingAfter)...)
@@ -71,9 +69,9 @@ func (c *Connections) Observe(snap *snapshot.Snapshot, missingAfter time.Duratio
 			leafs = append(leafs, history.readLeafs(server, siteOf, func(key leafKey) bool { return connected[siteLeaf{server.Site, key}] })...)
 		}
 	}
-	for key, history := range c.servers {
-		if snap.Began.Since(history.seen) > ForgetAfter {
-			delete(c.servers, key)
+	for key, history := range c.Servers {
+		if snap.Began.Since(history.Seen) > ForgetAfter {
+			delete(c.Servers, key)
 		}
 	}
 	return gateways, leafs
@@ -83,7 +81,7 @@ func (h *serverHistory) readSlowConsumers(server *snapshot.Server) {
 	count := server.Stats.SlowGateways
 	count.Value += server.Stats.SlowLeafs.Value + server.Stats.SlowRoutes.Value
 	if h.slowConsumers.Known && count.Value > h.slowConsumers.Value {
-		h.slowAt = h.seen
+		h.slowAt = h.Seen
 	}
 	h.slowConsumers = count
 }
@@ -99,14 +97,14 @@ func (h *serverHistory) readAPI(server *snapshot.Server, elapsed time.Duration) 
 
 // APIMoves reports whether the server's count of API requests in flight stands for real ones.
 func (c *Connections) APIMoves(server *snapshot.Server) bool {
-	history := c.servers[siteLabel{server.Site, server.Label}]
+	history := c.Servers[siteLabel{server.Site, server.Label}]
 	return history != nil && history.apiMoves
 }
 
 // SlowRecently reports whether the server has lately had a slow consumer towards another server.
 func (c *Connections) SlowRecently(server *snapshot.Server) bool {
-	history := c.servers[siteLabel{server.Site, server.Label}]
-	return history != nil && history.slowAt.Known() && history.seen.Since(history.slowAt) < slowConsumerMemory
+	history := c.Servers[siteLabel{server.Site, server.Label}]
+	return history != nil && history.slowAt.Known() && history.Seen.Since(history.slowAt) < slowConsumerMemory
 }
 
 func (h *serverHistory) readGateways(server *snapshot.Server, missingAfter time.Duration) []verdict.Gateway {
@@ -114,9 +112,9 @@ func (h *serverHistory) readGateways(server *snapshot.Server, missingAfter time.
 	for _, name := range server.GatewayNames {
 		live[name] = snapshot.Gateway{Name: name}
 	}
-	for name, since := range h.gateways {
+	for name, since := range h.Gateways {
 		// One that was only discovered may have been taken out of service.
-		if h.seen.Since(since) <= ForgetAfter {
+		if h.Seen.Since(since) <= ForgetAfter {
 			live[name] = snapshot.Gateway{Name: name}
 		}
 	}
@@ -130,20 +128,21 @@ func (h *serverHistory) readGateways(server *snapshot.Server, missingAfter time.
 		judged := verdict.Gateway{Server: server, Gateway: gateway}
 		missing[name] = 0
 		if !gateway.Outbound {
-			missing[name] = snapshot.Earlier(h.gateways[name], h.seen)
-			judged.Missing, judged.Severity = h.seen.Since(missing[name]), verdict.Unknown
+			missing[name] = snapshot.Earlier(h.Gateways[name], h.Seen)
+			judged.Missing, judged.Severity = h.Seen.Since(missing[name]), verdict.Unknown
 			if judged.Missing >= missingAfter {
 				judged.Severity = verdict.Critical
 			}
 		}
 		all = append(all, judged)
 	}
-	h.gateways = missing
+	h.Gateways = missing
 	slices.SortFunc(all, func(a, b verdict.Gateway) int { return cmp.Compare(a.Name, b.Name) })
 	return all
 }
 
 func (h *serverHistory) readLeafs(server *snapshot.Server, siteOf map[string]snapshot.Site, connectedAtSite func(leafKey) bool) []verdict.Leaf {
+	h.Leafs = orEmpty(h.Leafs)
 	live := map[leafKey]verdict.Leaf{}
 	for _, remote := range server.LeafRemotes {
 		live[leafKey{remote.Account, remote.Label}] = verdict.Leaf{Dialled: true}
@@ -159,26 +158,26 @@ func (h *serverHistory) readLeafs(server *snapshot.Server, siteOf map[string]sna
 		live[key] = sum
 	}
 	for key, leaf := range live {
-		past := h.leafs[key].LeafPast
+		past := h.Leafs[key].LeafPast
 		if leaf.Connected {
 			past = verdict.LeafPast{Far: leaf.Far.Or(past.Far), WasConnected: true}
 		}
-		h.leafs[key] = leafHistory{h.seen, past}
+		h.Leafs[key] = leafHistory{h.Seen, past}
 	}
 
-	all := make([]verdict.Leaf, 0, len(h.leafs))
-	for key, history := range h.leafs {
+	all := make([]verdict.Leaf, 0, len(h.Leafs))
+	for key, history := range h.Leafs {
 		leaf, expected := live[key]
 		// A leaf may reconnect to any server of its hub.
-		if !expected && (connectedAtSite(key) || h.seen.Since(history.expected) > ForgetAfter) {
-			delete(h.leafs, key)
+		if !expected && (connectedAtSite(key) || h.Seen.Since(history.Expected) > ForgetAfter) {
+			delete(h.Leafs, key)
 			continue
 		}
 		if !leaf.Connected && !history.DownSince.Known() {
-			history.DownSince = h.seen
-			h.leafs[key] = history
+			history.DownSince = h.Seen
+			h.Leafs[key] = history
 		}
-		leaf.Server, leaf.Account, leaf.Remote, leaf.LeafPast = server, key.account, key.remote, history.LeafPast
+		leaf.Server, leaf.Account, leaf.Remote, leaf.LeafPast = server, key.Account, key.Remote, history.LeafPast
 		all = append(all, leaf)
 	}
 	slices.SortFunc(all, func(a, b verdict.Leaf) int {

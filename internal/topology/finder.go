@@ -56,8 +56,8 @@ type Finder struct {
 }
 
 type siteLabel struct {
-	site  snapshot.Site
-	label string
+	Site  snapshot.Site
+	Label string
 }
 
 type question struct {
@@ -72,7 +72,7 @@ func newFinder(known *Map, snap *snapshot.Snapshot, untraced []snapshot.Scope) *
 		leadsOutOfView: map[snapshot.Scope]bool{}, found: map[question]Finding{}, byDomain: map[domainQuestion]*inDomain{},
 	}
 	f.remembered, f.leafIndex = sync.OnceValue(func() *network { return f.network(0) }), sync.OnceValue(f.indexLeafs)
-	for pair := range known.sameJetStream {
+	for pair := range known.SameJetStream {
 		f.jetStreams.Join(pair[0], pair[1])
 	}
 	for _, server := range snap.Servers {
@@ -153,9 +153,9 @@ func (f *Finder) follow(q question) Finding {
 	}
 
 	var reached []snapshot.Scope
-	for route := range f.known.routes {
-		if route.api == q.api && f.home(route.from) == home {
-			reached = append(reached, f.home(route.to))
+	for route := range f.known.Routes {
+		if route.API == q.api && f.home(route.From) == home {
+			reached = append(reached, f.home(route.To))
 		}
 	}
 	if len(reached) > 0 {

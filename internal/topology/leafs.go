@@ -11,13 +11,13 @@ import (
 // leafEnd is an account that has a leaf connection with another site. Each end names only its own
 // account, so any of those at one end may be joined with any at the other.
 type leafEnd struct {
-	scope snapshot.Scope
-	far   snapshot.Site
+	Scope snapshot.Scope
+	Far   snapshot.Site
 }
 
 // junction stands for all leaf connections between two sites, whichever end it is seen from.
 func (e leafEnd) junction() leafEnd {
-	a, b := e.scope.Site, e.far
+	a, b := e.Scope.Site, e.Far
 	if compareSites(a, b) > 0 {
 		a, b = b, a
 	}
@@ -48,11 +48,11 @@ func (m *Map) learnLeafs(snap *snapshot.Snapshot) (untraced []snapshot.Scope) {
 				if peer == server || !sees[sighting{peer, server.Name}] {
 					continue
 				}
-				m.leafs[leafEnd{scope, peer.Site}], traced = snap.Began, true
+				m.Leafs[leafEnd{scope, peer.Site}], traced = snap.Began, true
 				// A leaf that shares the hub's system account and domain extends its JetStream.
 				if server.Site.Domain == peer.Site.Domain && server.MetaLeader != "" && server.MetaLeader == peer.MetaLeader &&
 					len(byName[server.MetaLeader]) <= 1 {
-					m.sameJetStream[[2]snapshot.Site{server.Site, peer.Site}] = snap.Began
+					m.SameJetStream[[2]snapshot.Site{server.Site, peer.Site}] = snap.Began
 				}
 			}
 			if !traced {
@@ -75,10 +75,10 @@ type network struct {
 func (f *Finder) network(since snapshot.Instant) *network {
 	n := &network{groups.Of[leafEnd]{}, map[leafEnd]map[snapshot.Site]bool{}, map[leafEnd]map[string]bool{}}
 	var accounts []snapshot.Scope
-	for end, seen := range f.known.leafs {
+	for end, seen := range f.known.Leafs {
 		if home := f.homeEnd(end); seen >= since {
-			n.joined.Join(leafEnd{scope: home.scope}, home.junction())
-			accounts = append(accounts, home.scope)
+			n.joined.Join(leafEnd{Scope: home.Scope}, home.junction())
+			accounts = append(accounts, home.Scope)
 		}
 	}
 	for _, scope := range accounts {
@@ -92,9 +92,9 @@ func (f *Finder) network(since snapshot.Instant) *network {
 }
 
 // groupOf takes an account's home spelling.
-func (n *network) groupOf(home snapshot.Scope) leafEnd { return n.joined.Root(leafEnd{scope: home}) }
+func (n *network) groupOf(home snapshot.Scope) leafEnd { return n.joined.Root(leafEnd{Scope: home}) }
 
-func (f *Finder) homeEnd(end leafEnd) leafEnd { return leafEnd{f.home(end.scope), f.root(end.far)} }
+func (f *Finder) homeEnd(end leafEnd) leafEnd { return leafEnd{f.home(end.Scope), f.root(end.Far)} }
 
 // leafIndex finds the other end of an account's leaf connections.
 type leafIndex struct {
@@ -107,19 +107,19 @@ type leafIndex struct {
 
 func (f *Finder) indexLeafs() *leafIndex {
 	index := &leafIndex{map[snapshot.Scope][]snapshot.Site{}, map[[2]snapshot.Site][]snapshot.Scope{}, map[leafEnd]snapshot.Scope{}}
-	ends := make([]leafEnd, 0, len(f.known.leafs))
-	for end := range f.known.leafs {
+	ends := make([]leafEnd, 0, len(f.known.Leafs))
+	for end := range f.known.Leafs {
 		ends = append(ends, end)
 	}
 	slices.SortFunc(ends, func(a, b leafEnd) int {
-		return cmp.Or(cmp.Compare(a.scope.Account, b.scope.Account), compareSites(a.scope.Site, b.scope.Site), compareSites(a.far, b.far))
+		return cmp.Or(cmp.Compare(a.Scope.Account, b.Scope.Account), compareSites(a.Scope.Site, b.Scope.Site), compareSites(a.Far, b.Far))
 	})
 	for _, end := range ends {
 		home := f.homeEnd(end)
 		if _, found := index.known[home]; !found {
-			pair := [2]snapshot.Site{home.scope.Site, home.far}
-			index.known[home], index.accounts[pair] = end.scope, append(index.accounts[pair], end.scope)
-			index.farSites[home.scope] = append(index.farSites[home.scope], home.far)
+			pair := [2]snapshot.Site{home.Scope.Site, home.Far}
+			index.known[home], index.accounts[pair] = end.Scope, append(index.accounts[pair], end.Scope)
+			index.farSites[home.Scope] = append(index.farSites[home.Scope], home.Far)
 		}
 	}
 	return index

@@ -17,6 +17,10 @@ func Merge(parts []*Assessment) *Assessment {
 			all.Time = part.Time
 		}
 		all.SelectionInView = all.SelectionInView && part.SelectionInView
+		all.Coverage, all.Promotions = append(all.Coverage, part.Coverage...), append(all.Promotions, part.Promotions...)
+		if part.HistoryAge.Value > all.HistoryAge.Value {
+			all.HistoryAge = part.HistoryAge
+		}
 		all.Duration = max(all.Duration, part.Duration)
 		all.Targets, all.Servers = append(all.Targets, part.Targets...), append(all.Servers, part.Servers...)
 		all.Gateways, all.Leafs = append(all.Gateways, part.Gateways...), append(all.Leafs, part.Leafs...)
@@ -30,6 +34,13 @@ func Merge(parts []*Assessment) *Assessment {
 		func(a, b Gateway) bool { return a.Severity > b.Severity })
 	all.Leafs = distinct(all.Leafs, func(l Leaf) [3]string { return [3]string{l.Server.ID, l.Account, l.Remote} },
 		func(a, _ Leaf) bool { return !a.Connected })
+	// One block may see the copy that another misses.
+	all.Coverage = distinct(all.Coverage, func(c Coverage) snapshot.StreamKey { return c.Key },
+		func(a, b Coverage) bool {
+			return a.Copies > b.Copies || a.Copies == b.Copies && a.Severity > b.Severity
+		})
+	all.Promotions = distinct(all.Promotions, func(p Promotion) snapshot.StreamKey { return p.Key },
+		func(a, b Promotion) bool { return a.Severity > b.Severity })
 	all.Links = distinct(all.Links, func(v Verdict) snapshot.LinkKey { return v.Key },
 		func(a, b Verdict) bool { return a.Severity > b.Severity })
 	slices.SortFunc(all.Links, func(a, b Verdict) int { return a.Key.Compare(&b.Key) })

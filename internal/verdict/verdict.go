@@ -18,6 +18,15 @@ type Assessment struct {
 	Leafs    []Leaf
 	// Links is sorted by key.
 	Links []Verdict
+	// Coverage and Promotions are about whole streams.
+	Coverage   []Coverage
+	Promotions []Promotion
+	// HistoryAge is how old the state file was when this run began with it.
+	HistoryAge snapshot.Maybe[time.Duration]
+	// Changed is true if a severity, an origin's visibility or the set of links differs from the gather before.
+	Changed bool
+	// Events are for the log, once.
+	Events []string
 	// Notes are warnings that belong to no link.
 	Notes []string
 	// SelectionInView is true if the user selected some copies, and no target's trouble can hide one of them.
@@ -71,6 +80,9 @@ type Verdict struct {
 
 	Behind   snapshot.Maybe[uint64]
 	BehindIs Bound
+	// BehindAtLeast stands in for Behind while the origin is out of view.
+	BehindAtLeast snapshot.Maybe[uint64]
+	Headroom      snapshot.Maybe[time.Duration]
 	// RPO is an upper bound on the age of the oldest message that the copy lacks.
 	RPO snapshot.Maybe[time.Duration]
 	// Rates are per second.
@@ -92,6 +104,29 @@ const (
 
 // Prefix is the words that go before the figure.
 func (b Bound) Prefix() string { return [...]string{"", "at most ", "at least "}[b] }
+
+// Coverage is the judgement of a stream that must have a copy, or so many sources.
+type Coverage struct {
+	// Key has only a name for a stream that is required and not found.
+	Key         snapshot.StreamKey
+	AccountName string
+	Copies      int
+	Sources     snapshot.Maybe[int]
+	Severity    Severity
+	// Problem follows the stream's name in a sentence.
+	Problem string
+}
+
+// Promotion is the judgement of a mirror that became a stream of its own.
+type Promotion struct {
+	Key                             snapshot.StreamKey
+	AccountName, Origin, OriginSite string
+	OriginInView                    bool
+	Since                           time.Duration
+	LeftBehind                      snapshot.Maybe[uint64]
+	SplitBrain                      bool
+	Severity                        Severity
+}
 
 // Gateway is one server's connection with one other cluster.
 type Gateway struct {

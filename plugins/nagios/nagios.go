@@ -50,7 +50,10 @@ func Write(out io.Writer, a *verdict.Assessment) int {
 	if len(links) > 0 {
 		severity = links[0].Severity
 	}
+	notes := report.StreamNotes(a)
 	switch {
+	case len(notes) > 0 && notes[0].Severity > severity:
+		severity, text = notes[0].Severity, notes[0].Text+"; "+text
 	case severity > verdict.Unknown || severity == verdict.Unknown && (!summary.MayLackLinks || links[0].State.Broken()):
 		text = headline(links[0], len(links)-a.Count(verdict.OK)-1) + "; " + text
 	case summary.MayLackLinks:
@@ -65,10 +68,18 @@ func Write(out io.Writer, a *verdict.Assessment) int {
 		if v.Severity != verdict.OK {
 			details = append(details, fmt.Sprintf("%s %s: %s (%s), behind %s, RPO %s. %s",
 				strings.ToUpper(v.Severity.String()), report.LinkName(v), v.State, v.Cause,
-				report.Behind(v), report.RPO(v), metrics.TagValue(strings.Join(v.Evidence, " "))))
+				report.Behind(v), report.RPO(v), metrics.TagValue(strings.TrimSpace(strings.Join(v.Evidence, " ")+" "+report.LossAhead(v)))))
 		}
 	}
-	for _, list := range [][]string{details, unseen, report.ShortCopies(a), report.MissingGateways(a)} {
+	var streams []string
+	for _, note := range notes {
+		streams = append(streams, strings.ToUpper(note.Severity.String())+" "+note.Text)
+	}
+	var history []string
+	if a.HistoryAge.Known {
+		history = []string{"with history saved " + words.Duration(a.HistoryAge.Value) + " before this run"}
+	}
+	for _, list := range [][]string{details, streams, unseen, history, report.NoMetaLeader(a), report.Warnings(a), report.ShortCopies(a), report.MissingGateways(a)} {
 		for _, line := range list[:min(len(list), mostDetails)] {
 			fmt.Fprintln(out, clean(line))
 		}

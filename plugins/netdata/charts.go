@@ -64,7 +64,7 @@ var (
 	status = append(slices.Clone(bySeverity), dimension{name: severityField, field: severityField, hidden: true})
 )
 
-// The charts of allLinks and unchartedLinks are sums over many points.
+// The charts of allLinks and the uncharted kinds are sums over many points.
 var (
 	allLinks = &kind{name: "links", measurement: metrics.Link, priority: 70000, charts: []chart{
 		{name: "state", family: "overview", title: "Links by state", units: "links", stacked: true, dimensions: byState},
@@ -75,9 +75,14 @@ var (
 		{name: "status", family: "collector", title: "Links beyond netdata_max_links", units: "links", stacked: true, dimensions: bySeverity},
 	}}
 
+	unchartedStreams = &kind{name: "uncharted_streams", measurement: metrics.Coverage, priority: 70520, charts: []chart{
+		{name: "status", family: "collector", title: "Streams beyond netdata_max_links", units: "streams", stacked: true, dimensions: bySeverity},
+	}}
+
 	links = &kind{name: "link", measurement: metrics.Link, titleTags: []string{"stream", "origin"}, priority: 70100, charts: []chart{
 		{name: "behind", family: "link backlog", title: "Messages behind, beside the server's own lag", units: "messages", dimensions: []dimension{
 			field("behind", "behind"), field("lag", "server_lag"), field("raft_lag", "raft_lag"),
+			field("behind_at_least", "at_least"), field("dropped", "dropped"),
 		}},
 		{name: "rpo", family: "link rpo", title: "Most data that a failover would lose", units: "seconds", dimensions: []dimension{
 			field("rpo_seconds", "rpo"),
@@ -92,6 +97,23 @@ var (
 		}},
 		{name: "events", family: "link events", title: "Losses of contact, and messages skipped", units: "events/s", alarmed: true, dimensions: []dimension{
 			field("contact_losses", "contact_losses"), field("skipped", "skipped"),
+		}},
+		{name: "headroom", family: "link headroom", title: "Time that the copy can stand still without a loss", units: "seconds", dimensions: []dimension{
+			field("headroom_seconds", "headroom"),
+		}},
+	}}
+
+	demands = &kind{name: "coverage", measurement: metrics.Coverage, titleTags: []string{"stream"}, priority: 70150, charts: []chart{
+		{name: "status", family: "streams", title: "Severity of a stream that must have a copy, or so many sources", units: "status", stacked: true, alarmed: true, dimensions: status},
+		{name: "links", family: "streams", title: "Copies at other sites, and sources", units: "links", dimensions: []dimension{
+			field("copies", "copies"), field("sources", "sources"),
+		}},
+	}}
+
+	promotions = &kind{name: "promotion", measurement: metrics.Promotion, titleTags: []string{"stream", "origin"}, priority: 70160, charts: []chart{
+		{name: "status", family: "streams", title: "Severity of a promoted mirror", units: "status", stacked: true, dimensions: status},
+		{name: "left_behind", family: "streams", title: "Messages that a promoted mirror never got", units: "messages", dimensions: []dimension{
+			field("left_behind", "left_behind"),
 		}},
 	}}
 
@@ -138,7 +160,7 @@ var (
 )
 
 // pointKinds have charts for each point.
-var pointKinds = []*kind{links, gateways, servers, targets, gathers}
+var pointKinds = []*kind{links, demands, promotions, gateways, servers, targets, gathers}
 
 // floatScale keeps microseconds, since Netdata takes only integers.
 const floatScale = 1_000_000

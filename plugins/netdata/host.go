@@ -12,20 +12,22 @@ import (
 type host struct {
 	interval time.Duration
 	roster   roster
-	limit    limit
-	state    stateFile
-	script   script
-	started  bool
+	// limit is on links, and streamLimit on the streams of nats_replication_coverage.
+	limit, streamLimit limit
+	state              stateFile
+	script             script
+	started            bool
 }
 
 func newHost(options Options) *host {
 	interval := max(options.Interval+time.Second-1, time.Second).Truncate(time.Second)
 	return &host{
-		interval: interval,
-		roster:   roster{},
-		limit:    limit{most: options.MaxLinks, log: options.Log},
-		state:    stateFile{path: options.StateFile, log: options.Log},
-		script:   script{seconds: int(interval / time.Second)},
+		interval:    interval,
+		roster:      roster{},
+		limit:       limit{most: options.MaxLinks, noun: "links", log: options.Log},
+		streamLimit: limit{most: options.MaxLinks, noun: "streams", log: options.Log},
+		state:       stateFile{path: options.StateFile, log: options.Log},
+		script:      script{seconds: int(interval / time.Second)},
 	}
 }
 
@@ -43,6 +45,7 @@ func (h *host) render(result *verdict.Assessment) []byte {
 	items := h.roster.sorted()
 	everyLink := slices.DeleteFunc(slices.Clone(items), func(it *item) bool { return it.kind != links })
 	uncharted := h.limit.apply(everyLink, result.Time)
+	streams := h.streamLimit.apply(slices.DeleteFunc(slices.Clone(items), func(it *item) bool { return it.kind != demands }), result.Time)
 	h.state.save(items)
 
 	for _, it := range gone {
@@ -50,6 +53,7 @@ func (h *host) render(result *verdict.Assessment) []byte {
 	}
 	h.total(allLinks, everyLink)
 	h.total(unchartedLinks, uncharted)
+	h.total(unchartedStreams, streams)
 	for _, it := range items {
 		h.reconcile(it)
 		for i := range it.kind.charts {

@@ -21,6 +21,7 @@ const (
 // limit is the cap on charted links.
 type limit struct {
 	most int
+	noun string
 	log  telegraf.Logger
 
 	loggedCount int
@@ -55,11 +56,15 @@ func (l *limit) report(dropped []*item, now time.Time) {
 	var names []string
 	for _, link := range dropped[:min(len(dropped), namedInLog)] {
 		tags := link.point.Tags
-		names = append(names, fmt.Sprintf("%s from %s (%s)", tagValue(tags, "stream"), tagValue(tags, "origin"), link.severity))
+		name := tagValue(tags, "stream")
+		if link.kind == links {
+			name += " from " + tagValue(tags, "origin")
+		}
+		names = append(names, fmt.Sprintf("%s (%s)", name, link.severity))
 	}
 	if more := len(dropped) - len(names); more > 0 {
 		names = append(names, fmt.Sprintf("and %d more", more))
 	}
-	l.log.Warnf("netdata_max_links is %d, which leaves %d of %d links without their charts: %s",
-		l.most, len(dropped), l.most+len(dropped), strings.Join(names, ", "))
+	l.log.Warnf("netdata_max_links is %d, which leaves %d of %d %s without their charts: %s",
+		l.most, len(dropped), l.most+len(dropped), l.noun, strings.Join(names, ", "))
 }

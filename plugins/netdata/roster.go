@@ -31,7 +31,7 @@ const (
 
 func (d detail) has(c *chart) bool { return d == allCharts || d == alarmCharts && c.alarmed }
 
-// item is one link, gateway, server or target.
+// item is one link, stream, gateway, server or target.
 type item struct {
 	id    string
 	kind  *kind
@@ -90,7 +90,7 @@ func (r roster) find(k *kind, tags []metrics.Tag) *item {
 	id := k.id(tags)
 	if r[id] == nil {
 		r[id] = &item{id: id, kind: k, point: metrics.Point{Measurement: k.measurement, Tags: slices.Clone(tags)}}
-		if k != links {
+		if k != links && k != demands {
 			r[id].wanted = allCharts
 		}
 	}

@@ -1,0 +1,144 @@
+// Package coverage judges streams where freshness judges links: those that must have a copy, and
+// mirrors that were promoted.
+package coverage
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/natslag/natslag/internal/snapshot"
+	"github.com/natslag/natslag/internal/topology"
+	"github.com/natslag/natslag/internal/verdict"
+	"github.com/natslag/natslag/internal/words"
+)
+
+// Policy says which streams are judged.
+type Policy struct {
+	// Requires picks the streams that must have a copy. It is nil if none must.
+	Requires func(name string) bool
+	// Named must exist, too.
+	Named []string
+	// Reported picks those whose number of sources is checked.
+	Reported func(account, accountName, stream string) bool
+}
+
+// Stream is what is remembered of one that has a demand on it, since a site can go out of view.
+type Stream struct {
+	AccountName string
+	Config      *snapshot.Config
+	Where       topology.Whereabouts
+	SeenAt      snapshot.Instant
+}
+
+// Streams is the memory of all of them.
+type Streams map[snapshot.StreamKey]*Stream
+
+// Links is how the known links stand to streams.
+type Links struct {
+	// FromElsewhere counts those that pull from a stream at another site.
+	FromElsewhere map[snapshot.StreamKey]int
+	// Untraced has the origin's name of each whose origin is not found.
+	Untraced map[string]bool
+}
+
+// RequiresCopy reports whether the stream must have one.
+func (p *Policy) RequiresCopy(name string, config *snapshot.Config) bool {
+	return p.Requires != nil && len(config.Links) == 0 && p.Requires(name)
+}
+
+func (p *Policy) boundsSources(key snapshot.StreamKey, accountName string, config *snapshot.Config) bool {
+	return (config.MinSources > 0 || config.MaxSources > 0) && (p.Reported == nil || p.Reported(key.Account, accountName, key.Name))
+}
+
+func (p *Policy) demands(key snapshot.StreamKey, accountName string, config *snapshot.Config) bool {
+	return p.RequiresCopy(key.Name, config) || p.boundsSources(key, accountName, config)
+}
+
+// Follow takes in a snapshot.
+func (s Streams) Follow(snap *snapshot.Snapshot, finder *topology.Finder, policy *Policy) {
+	for key, stream := range snap.Streams {
+		// A follower's config may be out of date, but is better than none.
+		if stream.Config == nil || !policy.demands(key, stream.AccountName, stream.Config) || s[key] != nil {
+			continue
+		}
+		s[key] = &Stream{AccountName: stream.AccountName, Config: stream.Config}
+	}
+	for key, known := range s {
+		stream := snap.Streams[key]
+		if stream != nil {
+			known.Where.Note(stream)
+			if known.SeenAt = snap.Began; stream.Role == snapshot.Leader && stream.Config != nil {
+				known.Config = stream.Config
+			}
+		}
+		gone := stream == nil && (finder.Left(&known.Where, key) || snap.Began.Since(known.SeenAt) > topology.ForgetAfter)
+		if gone || !policy.demands(key, known.AccountName, known.Config) {
+			delete(s, key)
+		}
+	}
+}
+
+// Judge gives one verdict for each stream, sorted. It calls links only if it needs them.
+func (s Streams) Judge(snap *snapshot.Snapshot, policy *Policy, links func() Links) []verdict.Coverage {
+	if len(s) == 0 && len(policy.Named) == 0 {
+		return nil
+	}
+	known := links()
+	partial := slices.ContainsFunc(snap.Targets, func(t snapshot.Target) bool { return !t.Complete })
+	all := make([]verdict.Coverage, 0, len(s))
+	found := map[string]bool{}
+	for key, stream := range s {
+		v := verdict.Coverage{Key: key, AccountName: stream.AccountName, Copies: known.FromElsewhere[key], Sources: snapshot.Known(countSources(stream.Config))}
+		if policy.RequiresCopy(key.Name, stream.Config) {
+			found[key.Name] = true
+			judgeCopies(&v, partial, known.Untraced[key.Name])
+		}
+		if policy.boundsSources(key, stream.AccountName, stream.Config) {
+			judgeSources(&v, stream.Config)
+		}
+		all = append(all, v)
+	}
+	for _, name := range policy.Named {
+		if !found[name] {
+			found[name], all = true, append(all, judgeAbsent(name, partial, known.Untraced[name]))
+		}
+	}
+	slices.SortFunc(all, func(a, b verdict.Coverage) int { return a.Key.Compare(&b.Key) })
+	return all
+}
+
+func countSources(config *snapshot.Config) int {
+	if len(config.Links) == 1 && config.Links[0].ID.Kind == snapshot.Mirror {
+		return 0
+	}
+	return len(config.Links)
+}
+
+func judgeCopies(v *verdict.Coverage, partial, untraced bool) {
+	switch {
+	case v.Copies > 0:
+	case untraced:
+		v.Severity, v.Problem = verdict.Unknown, "has no known copy at another site, though a link that is not traced names it"
+	case partial:
+		v.Severity, v.Problem = verdict.Unknown, "has no copy at another site in view, and the view is incomplete"
+	default:
+		v.Severity, v.Problem = verdict.Critical, "has no copy at another site"
+	}
+}
+
+func judgeSources(v *verdict.Coverage, config *snapshot.Config) {
+	has := "has " + words.Count(v.Sources.Value, "source", "sources")
+	if v.Sources.Value < config.MinSources {
+		v.Severity, v.Problem = verdict.Critical, fmt.Sprintf("%s, and its min-sources is %d", has, config.MinSources)
+	} else if config.MaxSources > 0 && v.Sources.Value > config.MaxSources {
+		v.Severity, v.Problem = verdict.Critical, fmt.Sprintf("%s, and its max-sources is %d", has, config.MaxSources)
+	}
+}
+
+func judgeAbsent(name string, partial, untraced bool) verdict.Coverage {
+	v := verdict.Coverage{Key: snapshot.StreamKey{Name: name}, Severity: verdict.Critical, Problem: "is named in require_copy, and no stream but a copy has that name"}
+	if partial || untraced {
+		v.Severity, v.Problem = verdict.Unknown, "is named in require_copy, and is not in view"
+	}
+	return v
+}

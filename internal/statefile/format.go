@@ -1,0 +1,77 @@
+// Package statefile keeps a collector's history on disk.
+package statefile
+
+import (
+	"bytes"
+	"encoding/gob"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"time"
+
+	"github.com/natslag/natslag/internal/freshness"
+	"github.com/natslag/natslag/internal/snapshot"
+)
+
+// State is all that a collector carries over a restart. It has names, sequences, times and stream
+// limits, and no credential or payload.
+type State struct {
+	Clock   snapshot.Timekeeping
+	History *freshness.History
+}
+
+// The file is one line of JSON, and then the State in Go's gob encoding. Gob matches fields by name,
+// so one may be added freely. To rename one or change its meaning, raise the version, and go on reading this one.
+const (
+	formatName = "natslag-state"
+	version    = 1
+)
+
+type header struct {
+	Format  string    `json:"format"`
+	Version int       `json:"version"`
+	Saved   time.Time `json:"saved"`
+	// CRC is of the rest of the file.
+	CRC uint32 `json:"crc32"`
+}
+
+var (
+	errDamaged = errors.New("it is damaged, or is no state file")
+	errNewer   = errors.New("it is from a newer natslag")
+)
+
+// Encode gives a file's content.
+func Encode(state *State) ([]byte, error) {
+	var body bytes.Buffer
+	if err := gob.NewEncoder(&body).Encode(state); err != nil {
+		return nil, err
+	}
+	line, err := json.Marshal(header{formatName, version, state.Clock.Wall.UTC(), crc32.ChecksumIEEE(body.Bytes())})
+	return append(append(line, '\n'), body.Bytes()...), err
+}
+
+func checkHeader(data []byte) (body []byte, err error) {
+	line, body, _ := bytes.Cut(data, []byte("\n"))
+	var head header
+	switch err := json.Unmarshal(line, &head); {
+	case head.Format == formatName && head.Version > version:
+		return nil, fmt.Errorf("%w: it has version %d, and this one reads %d", errNewer, head.Version, version)
+	case err != nil, head.Format != formatName, head.Version != version, head.CRC != crc32.ChecksumIEEE(body):
+		return nil, errDamaged
+	}
+	return body, nil
+}
+
+// Decode reads a file's content.
+func Decode(data []byte) (*State, error) {
+	body, err := checkHeader(data)
+	if err != nil {
+		return nil, err
+	}
+	var state State
+	if gob.NewDecoder(bytes.NewReader(body)).Decode(&state) != nil || state.History == nil {
+		return nil, errDamaged
+	}
+	return &state, nil
+}
