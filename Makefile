@@ -1,6 +1,6 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 
-.PHONY: build test lint ci generate packages bench soak chaos clean
+.PHONY: build test lint ci generate packages image bench soak chaos clean
 
 build: ## bin/natslag, static and stamped with its version
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/natslag ./cmd/natslag
@@ -14,11 +14,15 @@ lint:
 ci:
 	.ci/run
 
-generate: ## the dashboards
+generate: ## the dashboards, and the alarms for newer Netdata
 	go generate ./...
 
 packages: ## .deb, .rpm and archives in dist/
 	deploy/packaging/build
+
+image: ## an OCI image for amd64 and arm64 in dist/image, with no container engine
+	rm -rf dist/image
+	go run ./deploy/image -version $(VERSION)
 
 bench: build ## natslag beside prometheus-nats-exporter
 	NATSLAG_TEST_SERVER="$$(.ci/tools nats-servers exporter)/bin/nats-server-2.15.3" \

@@ -104,7 +104,7 @@ against its origin, because the server's own lag stays 0 during many failures.`,
 	}
 	root.SetVersionTemplate("natslag {{.Version}}\n")
 	root.SetFlagErrorFunc(flagError)
-	root.AddCommand(execdCommand(), onceCommand(), reportCommand(), checkCommand(), netdataCommand(),
+	root.AddCommand(execdCommand(), onceCommand(), serveCommand(), reportCommand(), checkCommand(), netdataCommand(),
 		printCommand("config", "Print the sample config, which explains every option", natslag.New().SampleConfig()),
 		printCommand("version", "Print the version", "natslag "+versionString()+"\n"))
 	return root

@@ -65,8 +65,8 @@ Exits 0 whatever the links' state, and 1 if no target could be read; scripts wan
 	return looking(cmd, func(cmd *cobra.Command, gather gatherer) error {
 		if span < 0 {
 			return errNegativeSpan
-		} else if interval < 100*time.Millisecond {
-			return errors.New("--interval must be at least 100ms")
+		} else if interval < shortestInterval {
+			return errShortInterval
 		}
 		out := cmd.OutOrStdout()
 		show := func(result *verdict.Assessment) error {

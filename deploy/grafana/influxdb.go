@@ -40,6 +40,10 @@ var influxDB = source{
 	linksWithoutRPO: `SELECT count("state") - count("rpo") FROM ` + influxRPOs + ` fill(0)`,
 	targetsMissed: `SELECT count("last") - sum("last") FROM (SELECT last("complete") FROM "nats_replication_target" WHERE ` +
 		influxNow + ` GROUP BY *)`,
+	critical: func(of *metrics.Measurement) string {
+		return fmt.Sprintf(`SELECT sum("critical") FROM (SELECT floor(last("severity") / %d) AS "critical" FROM %q WHERE %s GROUP BY *)`, verdict.Critical, of.Name, influxNow)
+	},
+	objective: influxShares(influxLinks+" AND $timeFilter", "$rpo", "$__interval"),
 	// InfluxQL has no conditional, and a WHERE that matches nothing gives no 0. This is 1 in the state, or else 0.
 	linksIn: func(state verdict.State) string {
 		return fmt.Sprintf(`SELECT sum("in_state") FROM (SELECT 1 - ceil(abs(last("state_code") - %d) / %d) AS "in_state" %s)`,

@@ -1,4 +1,4 @@
-// Command grafana writes the dashboards into the current folder.
+// Command grafana writes the dashboards into the current folder, and their RPO queries beside each database's rules.
 package main
 
 //go:generate go run .
@@ -17,6 +17,11 @@ func main() {
 			err = os.WriteFile(from.file(), content, 0o644) //nolint:gosec // Grafana's user must read it.
 		}
 		if err != nil {
+			log.Fatal(err)
+		}
+	}
+	for path, text := range objectiveFiles() {
+		if err := os.WriteFile(path, []byte(text), 0o644); err != nil { //nolint:gosec // It is shipped for all to read.
 			log.Fatal(err)
 		}
 	}

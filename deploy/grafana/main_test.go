@@ -18,6 +18,11 @@ func TestDashboardsAreCurrent(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, string(want), string(have), "%s is stale: run go generate ./deploy/grafana", from.file())
 	}
+	for path, want := range objectiveFiles() {
+		have, err := os.ReadFile(path)
+		require.NoError(t, err)
+		assert.Equal(t, want, string(have), path)
+	}
 }
 
 func TestEveryStateHasAColourOfItsOwn(t *testing.T) {

@@ -61,13 +61,20 @@ func shortfall(from source, title, query string) *stat.PanelBuilder {
 }
 
 func linksByState(from source) *stat.PanelBuilder {
-	panel := numbers(from, "Links by state").Span(12).TextMode(common.BigValueTextModeValueAndName)
+	panel := numbers(from, "Links by state").Span(24).TextMode(common.BigValueTextModeValueAndName)
 	for i, state := range verdict.States() {
 		colors, _ := plainBelowOne(stateColors[state]).Build() // Its mode and steps are set, so it is valid.
 		panel.WithTarget(from.target(refID(i), from.linksIn(state), state.String(), true)).
 			OverrideByQuery(refID(i), []dashboard.DynamicConfigValue{{Id: "thresholds", Value: colors}})
 	}
 	return panel
+}
+
+// share shows a part of the time range for each link.
+func share(from source, title, query string) *stat.PanelBuilder {
+	return numbers(from, title).Span(8).Height(8).Unit("percentunit").Decimals(2).Interval(shortestStep).
+		TextMode(common.BigValueTextModeValueAndName).Orientation(common.VizOrientationHorizontal).
+		WithTarget(from.target(refID(0), query, linkName, true))
 }
 
 func targets(from source, all ...series) (built []cog.Builder[variants.Dataquery]) {

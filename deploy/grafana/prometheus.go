@@ -19,9 +19,10 @@ const (
 
 // promKnown guards a field whose 0 means "all is well". Telegraf serves a field that has become
 // unknown until it expires, so only a fresh link's 0 is believed.
-func promKnown(field string) string {
-	name := "nats_replication_link_" + field + promLinks
-	return fmt.Sprintf("%s > 0 or (%[1]s and %s == %d)", name, promState, verdict.Fresh)
+func promKnown(field string) string { return promKnownOf(field, promLinks) }
+
+func promKnownOf(field, links string) string {
+	return fmt.Sprintf("%s > 0 or (%[1]s and nats_replication_link_state_code%s == %d)", "nats_replication_link_"+field+links, links, verdict.Fresh)
 }
 
 var prometheus = source{
@@ -33,7 +34,11 @@ var prometheus = source{
 	worstRPO:        fmt.Sprintf("max(%s)", promKnown("rpo_seconds")),
 	linksWithoutRPO: fmt.Sprintf("count(%s unless (%s)) or 0 * count(%[1]s)", promState, promKnown("rpo_seconds")),
 	targetsMissed:   "sum(1 - nats_replication_target_complete)",
-	linksIn:         func(state verdict.State) string { return fmt.Sprintf("sum(%s == bool %d)", promState, state) },
+	critical: func(of *metrics.Measurement) string {
+		return fmt.Sprintf("sum(%s_severity == bool %d)", of.Name, verdict.Critical)
+	},
+	objective: promShares(promLinks, "$rpo", "$__range", "$__interval"),
+	linksIn:   func(state verdict.State) string { return fmt.Sprintf("sum(%s == bool %d)", promState, state) },
 
 	history: func(s series) string {
 		name := s.of.Name + "_" + s.field

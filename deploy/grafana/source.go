@@ -19,6 +19,8 @@ type source struct {
 	// Each of these gives one number, for the end of the time range.
 	worstRPO, linksWithoutRPO, targetsMissed string
 	linksIn                                  func(verdict.State) string
+	critical                                 func(*metrics.Measurement) string
+	objective                                shares
 
 	history func(series) string
 	// target wraps a query. In a legend, {{name}} is a tag's value.

@@ -7,7 +7,7 @@ maintainer: The natslag project
 license: MIT
 description: |-
   Freshness of NATS JetStream mirrors and sources
-  A collector for Telegraf and Netdata that proves each copy against its origin.
+  A collector for Telegraf, Prometheus and Netdata that proves each copy against its origin.
   Installing it changes no running agent.
 
 scripts:
@@ -16,7 +16,7 @@ deb:
   predepends: [passwd]
 overrides:
   rpm:
-    depends: [/usr/sbin/groupadd]
+    depends: [/usr/sbin/groupadd, /usr/sbin/useradd]
 
 contents:
   - { src: natslag, dst: /usr/bin/natslag, file_info: { mode: 0755 } }
@@ -26,6 +26,10 @@ contents:
     src: natslag.conf
     dst: /etc/natslag/natslag.conf
     file_info: { owner: root, group: natslag, mode: 0640 }
+
+  # New files take the folder's group, so that the person on call can read an agent's state file.
+  - { type: dir, dst: /var/lib/natslag, file_info: { owner: root, group: natslag, mode: 02770 } }
+  - { src: natslag.service, dst: /usr/lib/systemd/system/natslag.service }
 
   - { type: tree, src: share, dst: /usr/share/natslag }
   - { type: symlink, src: ../../../bin/natslag, dst: /usr/share/natslag/netdata/natslag.plugin }

@@ -1,4 +1,6 @@
-# Alerts on natslag's metrics, as served by Telegraf with deploy/telegraf/prometheus.conf.
+# Alerts on natslag's metrics, from `natslag serve` or from Telegraf with deploy/telegraf/prometheus.conf.
+#
+# To point runbook_url at your own copy of the runbook, set the external label natslag_runbook to its URL.
 #
 # The link and gateway rules show natslag's verdicts: set their thresholds in natslag.conf.
 #
@@ -7,21 +9,40 @@
 groups:
   - name: natslag-links
     rules:
+      # Telegraf serves a cause for a minute after it has ended. The current one has the link's own
+      # severity, and its clock runs; among equals it is the newest.
+      - record: link:nats_replication_cause:current
+        expr: |
+          topk without (state, cause) (1,
+            1 / count_over_time(nats_replication_problem_since_seconds[5m])
+            + 2 * (
+              idelta(nats_replication_problem_since_seconds[2m]) != bool 0
+              or 0 * nats_replication_problem_since_seconds + 1
+            )
+            + 4 * (
+              nats_replication_problem_severity == bool ignoring (state, cause) group_left () nats_replication_link_severity
+              or 0 * nats_replication_problem_since_seconds
+            )
+          )
+
       - alert: NatslagLinkCritical
         expr: last_over_time(nats_replication_link_severity[5m]) == 3
         labels:
           severity: critical
         annotations:
           summary: >-
-            The link from {{ $labels.origin }} to {{ $labels.stream }} is critical.
-            See /usr/share/doc/natslag/runbook.md#link-alerts
-          # An earlier cause is served until it expires; the current one has the longest since_seconds.
+            The link from {{ $labels.origin }} to {{ $labels.stream }} at {{ $labels.cluster }} is critical.
+          runbook_url: '{{ or $externalLabels.natslag_runbook "file:///usr/share/doc/natslag/runbook.md" }}#link-alerts'
           description: &link >-
-            A {{ $labels.kind }} in account {{ or $labels.account_name $labels.account }} at {{ $labels.cluster }}
+            A {{ $labels.kind }} in account {{ or $labels.account_name $labels.account }}
             {{- with $labels.filter }}, with filter {{ . }}{{ end }}.
-            {{- with printf "topk(1, nats_replication_problem_since_seconds{job=%q,instance=%q,domain=%q,cluster=%q,account=%q,stream=%q,kind=%q,origin=%q,origin_api=%q,filter=%q})"
-            $labels.job $labels.instance $labels.domain $labels.cluster $labels.account $labels.stream $labels.kind $labels.origin $labels.origin_api $labels.filter
-            | query }} State {{ first . | label "state" }}, cause {{ first . | label "cause" }}.{{ end }}
+            {{- $link := printf "{job=%q,instance=%q,domain=%q,cluster=%q,account=%q,stream=%q,kind=%q,origin=%q,origin_api=%q,filter=%q}"
+            $labels.job $labels.instance $labels.domain $labels.cluster $labels.account $labels.stream $labels.kind $labels.origin $labels.origin_api $labels.filter }}
+            {{- with print "link:nats_replication_cause:current" $link | query }} State {{ first . | label "state" }}, cause {{ first . | label "cause" }}.{{ end }}
+            {{- with print "nats_replication_link_rpo_seconds" $link " > 0" | query }} RPO {{ first . | value | humanizeDuration }}.{{ end }}
+            {{- with print "nats_replication_link_behind_at_least" $link " > 0" | query }} Behind by at least {{ first . | value | printf "%.0f" }}.
+            {{- else }}{{ with print "nats_replication_link_behind" $link " > 0" | query }} Behind by {{ first . | value | printf "%.0f" }}.{{ end }}{{ end }}
+            {{- with print "nats_replication_link_headroom_seconds" $link | query }} Headroom {{ first . | value | humanizeDuration }}.{{ end }}
             Run "natslag report" for the evidence.
 
       - alert: NatslagLinkWarning
@@ -30,8 +51,8 @@ groups:
           severity: warning
         annotations:
           summary: >-
-            The link from {{ $labels.origin }} to {{ $labels.stream }} has a warning.
-            See /usr/share/doc/natslag/runbook.md#link-alerts
+            The link from {{ $labels.origin }} to {{ $labels.stream }} at {{ $labels.cluster }} has a warning.
+          runbook_url: '{{ or $externalLabels.natslag_runbook "file:///usr/share/doc/natslag/runbook.md" }}#link-alerts'
           description: *link
 
       - alert: NatslagLinkUnknown
@@ -41,8 +62,8 @@ groups:
           severity: warning
         annotations:
           summary: >-
-            The link from {{ $labels.origin }} to {{ $labels.stream }} has been unknown for 15 minutes.
-            See /usr/share/doc/natslag/runbook.md#link-alerts
+            The link from {{ $labels.origin }} to {{ $labels.stream }} at {{ $labels.cluster }} has been unknown for 15 minutes.
+          runbook_url: '{{ or $externalLabels.natslag_runbook "file:///usr/share/doc/natslag/runbook.md" }}#link-alerts'
           description: *link
 
       # increase() misses a loss before the first sample. That loss is recent only if the link
@@ -58,8 +79,8 @@ groups:
           severity: warning
         annotations:
           summary: >-
-            Messages left {{ $labels.origin }} before they were copied to {{ $labels.stream }}.
-            See /usr/share/doc/natslag/runbook.md#messages_skipped
+            Messages left {{ $labels.origin }} before they were copied to {{ $labels.stream }} at {{ $labels.cluster }}.
+          runbook_url: '{{ or $externalLabels.natslag_runbook "file:///usr/share/doc/natslag/runbook.md" }}#messages_skipped'
 
       # An election can cost one loss. On a young series increase() extrapolates two losses
       # to three, so the plain difference must agree, unless the counter was reset.
@@ -75,8 +96,38 @@ groups:
           severity: warning
         annotations:
           summary: >-
-            The link from {{ $labels.origin }} to {{ $labels.stream }} lost contact 3 times or more in 15 minutes.
-            See /usr/share/doc/natslag/runbook.md#flapping
+            The link from {{ $labels.origin }} to {{ $labels.stream }} at {{ $labels.cluster }} lost contact 3 times or more in 15 minutes.
+          runbook_url: '{{ or $externalLabels.natslag_runbook "file:///usr/share/doc/natslag/runbook.md" }}#flapping'
+
+  - name: natslag-streams
+    rules:
+      - alert: NatslagCoverage
+        expr: last_over_time(nats_replication_coverage_severity[5m]) == 3
+        labels:
+          severity: critical
+        annotations:
+          summary: >-
+            The stream {{ $labels.stream }}{{ with $labels.cluster }} at {{ . }}{{ end }} lacks a copy that it must have, or has the wrong number of sources.
+          runbook_url: '{{ or $externalLabels.natslag_runbook "file:///usr/share/doc/natslag/runbook.md" }}#coverage'
+
+      - alert: NatslagCoverageUnknown
+        expr: last_over_time(nats_replication_coverage_severity[5m]) == 1
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            For 15 minutes it has not been known whether the stream {{ $labels.stream }} has a copy.
+          runbook_url: '{{ or $externalLabels.natslag_runbook "file:///usr/share/doc/natslag/runbook.md" }}#coverage'
+
+      - alert: NatslagSplitBrain
+        expr: last_over_time(nats_replication_promotion_severity[5m]) == 3
+        labels:
+          severity: critical
+        annotations:
+          summary: >-
+            The promoted mirror {{ $labels.stream }} at {{ $labels.cluster }} and its old origin {{ $labels.origin }} both store messages.
+          runbook_url: '{{ or $externalLabels.natslag_runbook "file:///usr/share/doc/natslag/runbook.md" }}#split-brain'
 
   - name: natslag-servers
     rules:
@@ -87,7 +138,7 @@ groups:
         annotations:
           summary: >-
             Server {{ $labels.server }} has no gateway to {{ $labels.gateway }}.
-            See /usr/share/doc/natslag/runbook.md#gateway_down
+          runbook_url: '{{ or $externalLabels.natslag_runbook "file:///usr/share/doc/natslag/runbook.md" }}#gateway_down'
 
       # The first sample counts from the server's start, so only a rise is news.
       - alert: NatslagGatewaySlowConsumers
@@ -97,7 +148,7 @@ groups:
         annotations:
           summary: >-
             Server {{ $labels.server }} had a slow consumer on a gateway.
-            See /usr/share/doc/natslag/runbook.md#slow-consumers
+          runbook_url: '{{ or $externalLabels.natslag_runbook "file:///usr/share/doc/natslag/runbook.md" }}#slow-consumers'
 
       # The look-back is shorter than "for", so that a stopped server's last reading cannot fire it.
       - alert: NatslagAPIInflight
@@ -108,7 +159,7 @@ groups:
         annotations:
           summary: >-
             Server {{ $labels.server }} has had over 100 JetStream API requests in flight for 5 minutes.
-            See /usr/share/doc/natslag/runbook.md#api-inflight
+          runbook_url: '{{ or $externalLabels.natslag_runbook "file:///usr/share/doc/natslag/runbook.md" }}#api-inflight'
 
       # Ordinary clients cause some errors all the time, such as by looking up a stream before making it.
       - alert: NatslagAPIErrors
@@ -119,19 +170,40 @@ groups:
         annotations:
           summary: >-
             Server {{ $labels.server }} has had over 1 JetStream API error a second for 10 minutes.
-            See /usr/share/doc/natslag/runbook.md#api-errors
+          runbook_url: '{{ or $externalLabels.natslag_runbook "file:///usr/share/doc/natslag/runbook.md" }}#api-errors'
 
   - name: natslag-collector
     rules:
+      # A target that is down pages only if the collector is left with links that it cannot prove, or with none.
       - alert: NatslagTargetDown
-        expr: last_over_time(nats_replication_target_up[5m]) == 0
+        expr: |
+          last_over_time(nats_replication_target_up[5m]) == 0
+          and on (job, instance) (
+            last_over_time(nats_replication_gather_links_unknown[5m]) > 0
+            or last_over_time(nats_replication_gather_links_critical[5m]) > 0
+            or last_over_time(nats_replication_gather_links[5m]) == 0
+            or nats_replication_link_state_code == 8
+            or max by (job, instance) (last_over_time(nats_replication_target_up[5m])) == 0
+          )
         for: 1m
         labels:
           severity: critical
         annotations:
           summary: >-
+            natslag cannot read {{ $labels.target }}, and links are unproven.
+          runbook_url: '{{ or $externalLabels.natslag_runbook "file:///usr/share/doc/natslag/runbook.md" }}#target-down'
+
+      - alert: NatslagTargetDown
+        expr: |
+          last_over_time(nats_replication_target_up[5m]) == 0
+          unless on (job, instance, target) ALERTS{alertname="NatslagTargetDown", alertstate="firing", severity="critical"}
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
             natslag cannot read {{ $labels.target }}.
-            See /usr/share/doc/natslag/runbook.md#target-down
+          runbook_url: '{{ or $externalLabels.natslag_runbook "file:///usr/share/doc/natslag/runbook.md" }}#target-down'
 
       # A target that stays down has the alert above. One that comes and goes has this one.
       - alert: NatslagViewIncomplete
@@ -144,15 +216,25 @@ groups:
         annotations:
           summary: >-
             natslag sees only part of {{ $labels.target }}.
-            See /usr/share/doc/natslag/runbook.md#view-incomplete
+          runbook_url: '{{ or $externalLabels.natslag_runbook "file:///usr/share/doc/natslag/runbook.md" }}#view-incomplete'
 
-      # A collector is expected if it reported within a day, or is a target of the job "natslag".
-      # With none expected, absent() stands in. Telegraf serves a dead collector's last gather for
-      # one minute, so this fires after two.
+      # A collector is expected while it is a target of the job "natslag", and for a day after it
+      # reported. One that is no target any more, and whose job and host report from another address,
+      # has only moved; where neither `up` nor `host` can tell, the other must also be newer. With none
+      # expected, absent() stands in. Telegraf serves a dead collector's last gather for one minute, so
+      # there this fires after two.
       - alert: NatslagCollectorSilent
         expr: |
-          group by (job, instance) (last_over_time(nats_replication_gather_links[1d]) or up{job="natslag"})
-            unless on (job, instance) nats_replication_gather_links
+          group by (job, instance) (
+            up{job="natslag"}
+            or (last_over_time(nats_replication_gather_links[1d]) and on (job, instance) up)
+            or (last_over_time(nats_replication_gather_links[1d]) unless on (job, host) nats_replication_gather_links)
+            or (
+              max_over_time(timestamp(nats_replication_gather_links{host=""})[1d:1m]) - 60
+                >= on (job) group_left () max by (job) (min_over_time(timestamp(nats_replication_gather_links{host=""})[1d:1m]))
+              unless on (job, instance) last_over_time(up[1d])
+            )
+          ) unless on (job, instance) nats_replication_gather_links
           or absent_over_time(nats_replication_gather_links[1d])
             unless on () up{job="natslag"}
         for: 1m
@@ -161,4 +243,4 @@ groups:
         annotations:
           summary: >-
             No metrics from natslag{{ with $labels.instance }} at {{ . }}{{ end }}: its links are not watched.
-            See /usr/share/doc/natslag/runbook.md#collector-silent
+          runbook_url: '{{ or $externalLabels.natslag_runbook "file:///usr/share/doc/natslag/runbook.md" }}#collector-silent'

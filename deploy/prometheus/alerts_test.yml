@@ -17,16 +17,18 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, job: natslag, instance: a, cluster: dr, account: "$G", stream: COPY, kind: mirror, origin: ORDERS}
             exp_annotations:
-              summary: 'The link from ORDERS to COPY has a warning. See /usr/share/doc/natslag/runbook.md#link-alerts'
-              description: 'A mirror in account $G at dr. Run "natslag report" for the evidence.'
+              summary: 'The link from ORDERS to COPY at dr has a warning.'
+              runbook_url: 'file:///usr/share/doc/natslag/runbook.md#link-alerts'
+              description: 'A mirror in account $G. Run "natslag report" for the evidence.'
       - {alertname: NatslagLinkCritical, eval_time: 2m, exp_alerts: []}
       - alertname: NatslagLinkCritical
         eval_time: 3m
         exp_alerts: &critical
           - exp_labels: {severity: critical, job: natslag, instance: a, cluster: dr, account: "$G", stream: COPY, kind: mirror, origin: ORDERS}
             exp_annotations:
-              summary: 'The link from ORDERS to COPY is critical. See /usr/share/doc/natslag/runbook.md#link-alerts'
-              description: 'A mirror in account $G at dr. Run "natslag report" for the evidence.'
+              summary: 'The link from ORDERS to COPY at dr is critical.'
+              runbook_url: 'file:///usr/share/doc/natslag/runbook.md#link-alerts'
+              description: 'A mirror in account $G. Run "natslag report" for the evidence.'
       - {alertname: NatslagLinkWarning, eval_time: 3m, exp_alerts: []}
       - {alertname: NatslagLinkCritical, eval_time: 4m, exp_alerts: []}
 
@@ -38,7 +40,7 @@ tests:
       - series: 'nats_replication_problem_since_seconds{job="natslag",instance="a",cluster="dr",account="$G",stream="COPY",kind="mirror",origin="ORDERS",filter="orders.>",state="stalled",cause="unknown"}'
         values: 20x2
       - series: 'nats_replication_problem_since_seconds{job="natslag",instance="a",cluster="dr",account="$G",stream="COPY",kind="mirror",origin="ORDERS",filter="orders.>",state="disconnected",cause="gateway_down"}'
-        values: 40x2
+        values: 40+60x2
       - series: 'nats_replication_problem_since_seconds{job="natslag",instance="a",cluster="dr",account="$G",stream="COPY",kind="mirror",origin="ORDERS",state="diverged",cause="origin_recreated"}'
         values: 900x2
     alert_rule_test:
@@ -47,8 +49,9 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, job: natslag, instance: a, cluster: dr, account: "$G", stream: COPY, kind: mirror, origin: ORDERS, filter: "orders.>"}
             exp_annotations:
-              summary: 'The link from ORDERS to COPY is critical. See /usr/share/doc/natslag/runbook.md#link-alerts'
-              description: 'A mirror in account $G at dr, with filter orders.>. State disconnected, cause gateway_down. Run "natslag report" for the evidence.'
+              summary: 'The link from ORDERS to COPY at dr is critical.'
+              runbook_url: 'file:///usr/share/doc/natslag/runbook.md#link-alerts'
+              description: 'A mirror in account $G, with filter orders.>. State disconnected, cause gateway_down. Run "natslag report" for the evidence.'
 
   - name: one collector's ok does not hide another's critical
     interval: 1m
@@ -76,7 +79,8 @@ tests:
         exp_alerts: &silent
           - exp_labels: {severity: critical, job: natslag, instance: a}
             exp_annotations:
-              summary: 'No metrics from natslag at a: its links are not watched. See /usr/share/doc/natslag/runbook.md#collector-silent'
+              summary: 'No metrics from natslag at a: its links are not watched.'
+              runbook_url: 'file:///usr/share/doc/natslag/runbook.md#collector-silent'
       - {alertname: NatslagLinkCritical, eval_time: 4m, exp_alerts: *critical}
       - {alertname: NatslagLinkCritical, eval_time: 7m, exp_alerts: []}
       - {alertname: NatslagCollectorSilent, eval_time: 10m, exp_alerts: *silent}
@@ -93,8 +97,9 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, job: natslag, instance: a, cluster: dr, account: "$G", stream: COPY, kind: mirror, origin: ORDERS}
             exp_annotations:
-              summary: 'The link from ORDERS to COPY has been unknown for 15 minutes. See /usr/share/doc/natslag/runbook.md#link-alerts'
-              description: 'A mirror in account $G at dr. Run "natslag report" for the evidence.'
+              summary: 'The link from ORDERS to COPY at dr has been unknown for 15 minutes.'
+              runbook_url: 'file:///usr/share/doc/natslag/runbook.md#link-alerts'
+              description: 'A mirror in account $G. Run "natslag report" for the evidence.'
       - {alertname: NatslagLinkUnknown, eval_time: 17m, exp_alerts: []}
 
   - name: one proof restarts the 15 minutes
@@ -117,7 +122,8 @@ tests:
         exp_alerts: &skipped
           - exp_labels: {severity: warning, job: natslag, instance: a, cluster: dr, account: "$G", stream: COPY, kind: mirror, origin: ORDERS}
             exp_annotations:
-              summary: 'Messages left ORDERS before they were copied to COPY. See /usr/share/doc/natslag/runbook.md#messages_skipped'
+              summary: 'Messages left ORDERS before they were copied to COPY at dr.'
+              runbook_url: 'file:///usr/share/doc/natslag/runbook.md#messages_skipped'
       - {alertname: NatslagMessagesSkipped, eval_time: 13m, exp_alerts: *skipped}
       - {alertname: NatslagMessagesSkipped, eval_time: 16m, exp_alerts: []}
 
@@ -163,7 +169,8 @@ tests:
         exp_alerts: &flapping
           - exp_labels: {severity: warning, job: natslag, instance: a, cluster: dr, account: "$G", stream: COPY, kind: mirror, origin: ORDERS}
             exp_annotations:
-              summary: 'The link from ORDERS to COPY lost contact 3 times or more in 15 minutes. See /usr/share/doc/natslag/runbook.md#flapping'
+              summary: 'The link from ORDERS to COPY at dr lost contact 3 times or more in 15 minutes.'
+              runbook_url: 'file:///usr/share/doc/natslag/runbook.md#flapping'
       - {alertname: NatslagLinkFlapping, eval_time: 40m, exp_alerts: []}
 
   - name: two losses on a young series are not extrapolated to three
@@ -196,7 +203,8 @@ tests:
         exp_alerts: &gateway
           - exp_labels: {severity: critical, job: natslag, instance: a, server: dr-1, gateway: primary}
             exp_annotations:
-              summary: 'Server dr-1 has no gateway to primary. See /usr/share/doc/natslag/runbook.md#gateway_down'
+              summary: 'Server dr-1 has no gateway to primary.'
+              runbook_url: 'file:///usr/share/doc/natslag/runbook.md#gateway_down'
       - {alertname: NatslagGatewayMissing, eval_time: 3m, exp_alerts: *gateway}
       - {alertname: NatslagGatewayMissing, eval_time: 4m, exp_alerts: []}
 
@@ -213,7 +221,8 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, job: natslag, instance: a, server: dr-1}
             exp_annotations:
-              summary: 'Server dr-1 had a slow consumer on a gateway. See /usr/share/doc/natslag/runbook.md#slow-consumers'
+              summary: 'Server dr-1 had a slow consumer on a gateway.'
+              runbook_url: 'file:///usr/share/doc/natslag/runbook.md#slow-consumers'
       - {alertname: NatslagGatewaySlowConsumers, eval_time: 21m, exp_alerts: []}
 
   - name: inflight must stay above 100 for five minutes
@@ -229,7 +238,8 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, job: natslag, instance: a, server: dr-1}
             exp_annotations:
-              summary: 'Server dr-1 has had over 100 JetStream API requests in flight for 5 minutes. See /usr/share/doc/natslag/runbook.md#api-inflight'
+              summary: 'Server dr-1 has had over 100 JetStream API requests in flight for 5 minutes.'
+              runbook_url: 'file:///usr/share/doc/natslag/runbook.md#api-inflight'
       - {alertname: NatslagAPIInflight, eval_time: 16m, exp_alerts: []}
 
   - name: a stopped server's last inflight does not fire
@@ -253,7 +263,8 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, job: natslag, instance: a, server: dr-1}
             exp_annotations:
-              summary: 'Server dr-1 has had over 1 JetStream API error a second for 10 minutes. See /usr/share/doc/natslag/runbook.md#api-errors'
+              summary: 'Server dr-1 has had over 1 JetStream API error a second for 10 minutes.'
+              runbook_url: 'file:///usr/share/doc/natslag/runbook.md#api-errors'
 
   - name: ordinary API errors and one burst stay quiet
     interval: 1m
@@ -280,7 +291,8 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, job: natslag, instance: a, target: "http://dr-1:8222"}
             exp_annotations:
-              summary: 'natslag cannot read http://dr-1:8222. See /usr/share/doc/natslag/runbook.md#target-down'
+              summary: 'natslag cannot read http://dr-1:8222, and links are unproven.'
+              runbook_url: 'file:///usr/share/doc/natslag/runbook.md#target-down'
       - {alertname: NatslagViewIncomplete, eval_time: 12m, exp_alerts: []}
       - {alertname: NatslagTargetDown, eval_time: 14m, exp_alerts: []}
 
@@ -298,7 +310,8 @@ tests:
         exp_alerts: &incomplete
           - exp_labels: {severity: warning, job: natslag, instance: a, target: "http://dr-1:8222"}
             exp_annotations:
-              summary: 'natslag sees only part of http://dr-1:8222. See /usr/share/doc/natslag/runbook.md#view-incomplete'
+              summary: 'natslag sees only part of http://dr-1:8222.'
+              runbook_url: 'file:///usr/share/doc/natslag/runbook.md#view-incomplete'
       - {alertname: NatslagViewIncomplete, eval_time: 7m, exp_alerts: []}
 
   - name: a target that comes and goes is incomplete
@@ -326,7 +339,8 @@ tests:
         exp_alerts: &other-job
           - exp_labels: {severity: critical, job: telegraf, instance: a}
             exp_annotations:
-              summary: 'No metrics from natslag at a: its links are not watched. See /usr/share/doc/natslag/runbook.md#collector-silent'
+              summary: 'No metrics from natslag at a: its links are not watched.'
+              runbook_url: 'file:///usr/share/doc/natslag/runbook.md#collector-silent'
       - {alertname: NatslagCollectorSilent, eval_time: 2h, exp_alerts: *other-job}
 
   - name: a collector that never started is named
@@ -352,7 +366,8 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical}
             exp_annotations:
-              summary: 'No metrics from natslag: its links are not watched. See /usr/share/doc/natslag/runbook.md#collector-silent'
+              summary: 'No metrics from natslag: its links are not watched.'
+              runbook_url: 'file:///usr/share/doc/natslag/runbook.md#collector-silent'
 
   - name: one failed scrape, no links and a Telegraf without natslag are not silence
     interval: 1m
@@ -366,3 +381,99 @@ tests:
     alert_rule_test:
       - {alertname: NatslagCollectorSilent, eval_time: 1m, exp_alerts: []}
       - {alertname: NatslagCollectorSilent, eval_time: 3m, exp_alerts: []}
+
+  - name: NatslagCoverage follows its verdict
+    interval: 1m
+    input_series:
+      - series: 'nats_replication_coverage_severity{cluster="east",stream="ORDERS"}'
+        values: 0 3
+    alert_rule_test:
+      - {alertname: NatslagCoverage, eval_time: 0m, exp_alerts: []}
+      - alertname: NatslagCoverage
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: critical, cluster: east, stream: ORDERS}
+            exp_annotations:
+              summary: 'The stream ORDERS at east lacks a copy that it must have, or has the wrong number of sources.'
+              runbook_url: 'file:///usr/share/doc/natslag/runbook.md#coverage'
+
+  - name: NatslagCoverageUnknown follows its verdict
+    interval: 1m
+    input_series:
+      - series: 'nats_replication_coverage_severity{stream="ORDERS"}'
+        values: 1x16
+    alert_rule_test:
+      - {alertname: NatslagCoverageUnknown, eval_time: 14m, exp_alerts: []}
+      - alertname: NatslagCoverageUnknown
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, stream: ORDERS}
+            exp_annotations:
+              summary: 'For 15 minutes it has not been known whether the stream ORDERS has a copy.'
+              runbook_url: 'file:///usr/share/doc/natslag/runbook.md#coverage'
+
+  - name: NatslagSplitBrain follows its verdict
+    interval: 1m
+    input_series:
+      - series: 'nats_replication_promotion_severity{cluster="dr",stream="COPY",origin="ORDERS"}'
+        values: 0 3
+    alert_rule_test:
+      - {alertname: NatslagSplitBrain, eval_time: 0m, exp_alerts: []}
+      - alertname: NatslagSplitBrain
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: critical, cluster: dr, stream: COPY, origin: ORDERS}
+            exp_annotations:
+              summary: 'The promoted mirror COPY at dr and its old origin ORDERS both store messages.'
+              runbook_url: 'file:///usr/share/doc/natslag/runbook.md#split-brain'
+
+  - name: a target that is down pages only while links are unproven
+    interval: 1m
+    input_series:
+      - {series: 'nats_replication_target_up{target="a"}', values: 0x9}
+      - {series: 'nats_replication_target_up{target="b"}', values: 1x9}
+      - {series: nats_replication_gather_links, values: 4x9}
+      - {series: nats_replication_gather_links_unknown, values: 0 0 0 0 2x5}
+    promql_expr_test:
+      - expr: count by (severity) (ALERTS{alertname="NatslagTargetDown", alertstate="firing"})
+        eval_time: 3m
+        exp_samples: [{labels: '{severity="warning"}', value: 1}]
+      - expr: count by (severity) (ALERTS{alertname="NatslagTargetDown", alertstate="firing"})
+        eval_time: 6m
+        exp_samples: [{labels: '{severity="critical"}', value: 1}]
+
+  - name: a collector that returns at a new address is not silent
+    interval: 1m
+    input_series:
+      - {series: 'nats_replication_gather_links{job="telegraf",instance="a",host="one"}', values: 1x9 stale}
+      - {series: 'nats_replication_gather_links{job="telegraf",instance="b",host="one"}', values: _x5 1x60}
+      - {series: 'nats_replication_gather_links{job="natslag",instance="a"}', values: 1x9 stale}
+      - {series: 'up{job="natslag",instance="a"}', values: 1x9 stale}
+      - {series: 'nats_replication_gather_links{job="natslag",instance="b"}', values: _x5 1x60}
+      - {series: 'up{job="natslag",instance="b"}', values: _x5 1x60}
+      - {series: 'nats_replication_gather_links{job="pushed",instance="a"}', values: 1x9 stale}
+      - {series: 'nats_replication_gather_links{job="pushed",instance="b"}', values: _x10 1x55}
+    alert_rule_test:
+      - {alertname: NatslagCollectorSilent, eval_time: 1h, exp_alerts: []}
+
+  - name: a page has the cause that is current, the figures that are known, and the user's runbook
+    interval: 1m
+    external_labels: {natslag_runbook: "https://wiki.example/natslag"}
+    input_series:
+      - {series: 'nats_replication_link_severity{cluster="dr",account="A",stream="COPY",kind="mirror",origin="O"}', values: 2 2 3}
+      - {series: 'nats_replication_link_rpo_seconds{cluster="dr",account="A",stream="COPY",kind="mirror",origin="O"}', values: 0 0 42}
+      - {series: 'nats_replication_link_behind{cluster="dr",account="A",stream="COPY",kind="mirror",origin="O"}', values: 0 0 4380000}
+      - {series: 'nats_replication_link_headroom_seconds{cluster="dr",account="A",stream="COPY",kind="mirror",origin="O"}', values: 63 63 21}
+      - {series: 'nats_replication_problem_since_seconds{cluster="dr",account="A",stream="COPY",kind="mirror",origin="O",state="fresh",cause="messages_skipped"}', values: 300 360 380}
+      - {series: 'nats_replication_problem_severity{cluster="dr",account="A",stream="COPY",kind="mirror",origin="O",state="fresh",cause="messages_skipped"}', values: 2x2}
+      - {series: 'nats_replication_problem_since_seconds{cluster="dr",account="A",stream="COPY",kind="mirror",origin="O",state="disconnected",cause="leaf_down"}', values: _ _ 40}
+      - {series: 'nats_replication_problem_severity{cluster="dr",account="A",stream="COPY",kind="mirror",origin="O",state="disconnected",cause="leaf_down"}', values: _ _ 3}
+    alert_rule_test:
+      - alertname: NatslagLinkCritical
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: critical, cluster: dr, account: A, stream: COPY, kind: mirror, origin: O}
+            exp_annotations:
+              summary: 'The link from O to COPY at dr is critical.'
+              runbook_url: 'https://wiki.example/natslag#link-alerts'
+              description: 'A mirror in account A. State disconnected, cause leaf_down. RPO 42s. Behind by 4380000. Headroom 21s. Run "natslag report" for the evidence.'

@@ -117,6 +117,10 @@ func (d decoder) value(value any, field reflect.Value) error {
 		if _, isSecret := field.Addr().Interface().(*config.Secret); isSecret || field.Kind() == reflect.String {
 			return errors.New("it must be a string, in quotes")
 		}
+		// Helm writes every number as a float.
+		if number, is := value.(float64); is {
+			return setScalar(strconv.FormatFloat(number, 'f', -1, 64), field)
+		}
 		return setScalar(fmt.Sprint(value), field)
 	default:
 		return errors.New("it must be a single value")

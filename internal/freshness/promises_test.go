@@ -37,6 +37,10 @@ type run struct {
 	gathers, originReads []time.Time
 	// stepped is true once a clock has been set. No collector starts after that: see the promises' exceptions.
 	stepped bool
+	// saved is the state file, which is as old as a kill leaves it. The lists are those that it knows of.
+	saved                          []byte
+	savedGathers, savedOriginReads []time.Time
+	savedConsumer                  time.Time
 }
 
 func drawRun(t *rapid.T) *run {
@@ -105,6 +109,15 @@ func (r *run) step() *verdict.Verdict {
 	case 5:
 		// The collector's host is suspended.
 		r.pass(3 * time.Minute)
+	case 6, 7:
+		r.saved, r.savedGathers, r.savedOriginReads, r.savedConsumer = r.save(), slices.Clone(r.gathers), slices.Clone(r.originReads), r.firstConsumer
+	case 8, 9:
+		if r.chance("cleanExit", 2) {
+			r.resumeCollector(r.save())
+		} else if r.saved != nil && !r.stepped {
+			r.resumeCollector(r.saved)
+			r.gathers, r.originReads, r.firstConsumer = slices.Clone(r.savedGathers), slices.Clone(r.savedOriginReads), r.savedConsumer
+		}
 	}
 	r.copyFirst, r.hideOrigin, r.hideCopy = rapid.Bool().Draw(r.t, "copyFirst"), r.chance("hideOrigin", 8), r.chance("hideCopy", 8)
 	return r.look(func() {
@@ -157,6 +170,9 @@ func TestNoFalseAllClearAndNoUnderstatement(t *testing.T) {
 			before := r.lacking()
 			v := r.step()
 			lacking := r.lacking()
+			if v != nil {
+				require.LessOrEqual(t, v.BehindAtLeast.Value, r.owedPastPosition(), "it overstates what was lost")
+			}
 			if v == nil || lacking == nil {
 				continue
 			}
@@ -188,6 +204,16 @@ func TestNoFalseAllClearAndNoUnderstatement(t *testing.T) {
 	})
 	require.Greater(t, fresh, 50, "too few cases had a link that is fresh with messages in flight")
 	require.Greater(t, bounded, 50, "too few cases had a recovery point to check")
+}
+
+// owedPastPosition counts them whether or not the origin still holds them.
+func (r *run) owedPastPosition() (count uint64) {
+	for _, m := range r.messages[min(r.position, r.head()):] {
+		if m.matches || !r.filtered {
+			count++
+		}
+	}
+	return count
 }
 
 func samplesAround(reads []time.Time, at time.Time) (time.Duration, bool) {

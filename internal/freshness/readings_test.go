@@ -8,6 +8,7 @@ import (
 
 	"github.com/natslag/natslag/internal/freshness"
 	"github.com/natslag/natslag/internal/snapshot"
+	"github.com/natslag/natslag/internal/statefile"
 	"github.com/natslag/natslag/internal/verdict"
 )
 
@@ -38,6 +39,24 @@ var defaults = freshness.Policy{
 
 func (w *world) restartCollector() {
 	w.judge, w.firstConsumer = freshness.NewJudge(defaults), time.Time{}
+}
+
+// resumeCollector starts again from the state file that was saved some gathers ago.
+func (w *world) resumeCollector(saved []byte) {
+	state, err := statefile.Decode(saved)
+	if err != nil {
+		panic(err)
+	}
+	w.judge = freshness.NewJudge(defaults)
+	w.judge.Resume(state.History)
+}
+
+func (w *world) save() []byte {
+	saved, err := statefile.Encode(&statefile.State{History: w.judge.History()})
+	if err != nil {
+		panic(err)
+	}
+	return saved
 }
 
 var site = snapshot.Site{Cluster: "east"}

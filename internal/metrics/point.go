@@ -30,6 +30,7 @@ type Measurement struct {
 type Field struct {
 	Name string
 	Type Type
+	Help string
 }
 
 // Point is one row of a measurement. What is empty or not known is left out.
@@ -57,6 +58,14 @@ func (v Value) Boxed() any {
 	return v.Int
 }
 
+// Number gives the value as a float64.
+func (v Value) Number() float64 {
+	if v.Type == Float {
+		return v.Float
+	}
+	return float64(v.Int)
+}
+
 // table defines a measurement together with how to fill it from a Row.
 type table[Row any] struct {
 	Measurement
@@ -80,6 +89,7 @@ func newTable[Row any](name string, tags []tagColumn[Row], fields ...fieldColumn
 		t.Tags = append(t.Tags, tag.name)
 	}
 	for _, field := range fields {
+		field.Help = help[name][field.Name]
 		t.Fields = append(t.Fields, field.Field)
 	}
 	return t
@@ -105,7 +115,7 @@ func (t *table[Row]) fill(point *Point, row *Row) *Point {
 type whole interface{ ~int | ~int64 | ~uint64 }
 
 func maybeInteger[Row any, N whole](name string, kind Type, get func(*Row) snapshot.Maybe[N]) fieldColumn[Row] {
-	return fieldColumn[Row]{Field{name, kind}, func(row *Row) (Value, bool) {
+	return fieldColumn[Row]{Field{Name: name, Type: kind}, func(row *Row) (Value, bool) {
 		value := get(row)
 		return Value{Int: int64(value.Value)}, value.Known && int64(value.Value) >= 0
 	}}
@@ -116,7 +126,7 @@ func integer[Row any, N whole](name string, kind Type, get func(*Row) N) fieldCo
 }
 
 func float[Row any](name string, get func(*Row) snapshot.Maybe[float64]) fieldColumn[Row] {
-	return fieldColumn[Row]{Field{name, Float}, func(row *Row) (Value, bool) {
+	return fieldColumn[Row]{Field{Name: name, Type: Float}, func(row *Row) (Value, bool) {
 		value := get(row)
 		return Value{Float: value.Value}, value.Known && !math.IsNaN(value.Value) && !math.IsInf(value.Value, 0)
 	}}

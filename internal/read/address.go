@@ -12,8 +12,10 @@ import (
 type Address struct {
 	// Monitoring is true for a monitoring port, which has one URL. A client may have several seeds.
 	Monitoring bool
-	URLs       []*url.URL
-	login      *url.Userinfo
+	// EveryAddress is true for one that is read at each address of its name.
+	EveryAddress bool
+	URLs         []*url.URL
+	login        *url.Userinfo
 }
 
 func (a Address) String() string {
@@ -21,8 +23,13 @@ func (a Address) String() string {
 	for i, u := range a.URLs {
 		names[i] = u.String()
 	}
+	if a.EveryAddress {
+		return dnsPrefix + names[0]
+	}
 	return strings.Join(names, ",")
 }
+
+const dnsPrefix = "dns+"
 
 var monitoringPages = []string{
 	"accountz", "accstatz", "connz", "gatewayz", "healthz", "jsz", "leafz", "raftz", "routez", "subsz", "varz",
@@ -38,8 +45,9 @@ func ParseAddresses(entry string) ([]Address, error) {
 		if err != nil {
 			return nil, err
 		}
-		if u.Scheme == "http" || u.Scheme == "https" {
-			addresses = append(addresses, Address{Monitoring: true, URLs: []*url.URL{u}, login: login})
+		var everyAddress bool
+		if u.Scheme, everyAddress = strings.CutPrefix(u.Scheme, dnsPrefix); u.Scheme == "http" || u.Scheme == "https" {
+			addresses = append(addresses, Address{Monitoring: true, EveryAddress: everyAddress, URLs: []*url.URL{u}, login: login})
 			continue
 		}
 		client.URLs = append(client.URLs, u)
@@ -94,7 +102,7 @@ func parseURL(text string) (*url.URL, *url.Userinfo, error) {
 		scheme, rest = "nats", text
 	}
 	scheme = strings.ToLower(scheme)
-	schemes := []string{"http", "https", "nats", "tls", "ws", "wss"}
+	schemes := []string{"http", "https", "dns+http", "dns+https", "nats", "tls", "ws", "wss"}
 	if !slices.Contains(schemes, scheme) {
 		return nil, nil, fmt.Errorf("the scheme must be one of %s", strings.Join(schemes, ", "))
 	}

@@ -65,7 +65,13 @@ func (m *merger) countServers(readings []*reading, allowUnlisted bool) {
 
 	// A port that is down stands for an absent server, and says so by itself.
 	for _, reading := range readings {
-		if !reading.isPort || reading.target.Err == nil {
+		if !reading.isPort {
+			continue
+		}
+		if reading.target.Err == nil {
+			if group := bySite[reading.servers[0].server.Site]; group != nil {
+				group.unlisted = max(group.unlisted-reading.silentPorts, 0)
+			}
 			continue
 		}
 		at := slices.IndexFunc(short, func(g *metaGroup) bool {
@@ -73,7 +79,8 @@ func (m *merger) countServers(readings []*reading, allowUnlisted bool) {
 		})
 		if at >= 0 {
 			short[at].unlisted--
-			reading.target.Accounted = !short[at].othersAlive
+			// A name may stand for a whole other cluster.
+			reading.target.Accounted = !short[at].othersAlive && !reading.everyAddress
 		}
 	}
 	for _, reading := range readings {

@@ -43,6 +43,13 @@ func (f *findings) miss(format string, args ...any) { f.add(&f.missed, format, a
 // missNamed is miss for servers or streams that the snapshot itself shows to be absent.
 func (f *findings) missNamed(format string, args ...any) { f.add(&f.missedNamed, format, args...) }
 
+// include takes over what another found.
+func (f *findings) include(other *findings) {
+	for to, texts := range map[*[]string][]string{&f.warnings: other.warnings, &f.missed: other.missed, &f.missedNamed: other.missedNamed} {
+		*to = append(*to, texts[:min(len(texts), max(mostFindings-len(*to), 0))]...)
+	}
+}
+
 // count passes on a count, unless it is plainly wrong.
 func (f *findings) count(value uint64, what, owner string) snapshot.Maybe[uint64] {
 	if value >= plausible {

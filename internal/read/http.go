@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"strconv"
 	"strings"
@@ -21,6 +22,8 @@ import (
 type portReader struct {
 	address Address
 	access  Access
+	// at, if it is valid, is dialled in place of the URL's host, whose name is still what TLS checks.
+	at      netip.Addr
 	client  *http.Client
 	monitor monitor
 }
@@ -43,12 +46,19 @@ func (p *portReader) read(ctx context.Context, result *reading) error {
 	if err := varz.check(); err != nil {
 		return fmt.Errorf("varz: %w", err)
 	}
-	server, err := p.monitor.read(ctx, &varz, p.address.URLs[0].Hostname(), &result.findings)
+	server, err := p.monitor.read(ctx, &varz, p.host(), &result.findings)
 	if err != nil {
 		return err
 	}
 	result.servers, result.expected = []*serverReading{server}, 1
 	return nil
+}
+
+func (p *portReader) host() string {
+	if p.at.IsValid() {
+		return p.at.String()
+	}
+	return p.address.URLs[0].Hostname()
 }
 
 // close also makes the next request load the certificate files again.
@@ -65,14 +75,23 @@ func (p *portReader) connect() error {
 		return err
 	}
 	base := p.address.URLs[0]
+	transport := &http.Transport{
+		Proxy:                  http.ProxyFromEnvironment,
+		TLSClientConfig:        tlsConfig,
+		IdleConnTimeout:        5 * time.Minute,
+		TLSHandshakeTimeout:    30 * time.Second,
+		MaxResponseHeaderBytes: 1 << 20,
+	}
+	if p.at.IsValid() {
+		// A proxy would look the name up itself.
+		transport.Proxy = nil
+		transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
+			_, port, _ := net.SplitHostPort(address)
+			return new(net.Dialer).DialContext(ctx, network, net.JoinHostPort(p.host(), port))
+		}
+	}
 	p.client = &http.Client{
-		Transport: &http.Transport{
-			Proxy:                  http.ProxyFromEnvironment,
-			TLSClientConfig:        tlsConfig,
-			IdleConnTimeout:        5 * time.Minute,
-			TLSHandshakeTimeout:    30 * time.Second,
-			MaxResponseHeaderBytes: 1 << 20,
-		},
+		Transport: transport,
 		CheckRedirect: func(next *http.Request, via []*http.Request) error {
 			if next.URL.Host != base.Host || next.URL.Scheme != base.Scheme {
 				return fmt.Errorf("%w to %s://%s; give that address if it is the server", errRedirect, next.URL.Scheme, next.URL.Host)
@@ -201,7 +220,7 @@ func (p *portReader) explain(ctx context.Context, err error) error {
 		return errNoReply
 	case errors.Is(err, syscall.ECONNREFUSED), errors.Is(err, errRedirect):
 		return err
-	case strings.HasPrefix(greeting(ctx, base.Host, ""), "INFO {"):
+	case strings.HasPrefix(greeting(ctx, net.JoinHostPort(p.host(), base.Port()), ""), "INFO {"):
 		return fmt.Errorf(`this is a NATS client port: the server greets with "INFO {...}"; use nats://%s, or the monitoring port (often 8222)`, base.Host)
 	case strings.Contains(err.Error(), "malformed"), strings.Contains(err.Error(), "failed to parse Location"):
 		// These errors quote the peer.

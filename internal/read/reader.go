@@ -26,8 +26,10 @@ type reading struct {
 	servers  []*serverReading
 	expected int
 	account  *accountReading
+	// silentPorts counts the addresses of a name that did not answer.
+	silentPorts          int
+	isPort, everyAddress bool
 	// lastSite is where a monitoring port's server was when it last answered.
-	isPort   bool
 	lastSite snapshot.Maybe[snapshot.Site]
 }
 
@@ -56,9 +58,12 @@ func New(targets []Target, options Options) *Reader {
 			name = fmt.Sprintf("%s#%d", name, uses[name])
 		}
 		reader.names = append(reader.names, name)
-		if target.Address.Monitoring {
+		switch {
+		case target.Address.EveryAddress:
+			reader.sources = append(reader.sources, newDNSReader(target, options))
+		case target.Address.Monitoring:
 			reader.sources = append(reader.sources, newPortReader(target, options))
-		} else {
+		default:
 			reader.sources = append(reader.sources, newClientReader(target, options))
 		}
 	}

@@ -1,6 +1,7 @@
 package netdata
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -35,6 +36,7 @@ func newHost(options Options) *host {
 func (h *host) render(result *verdict.Assessment) []byte {
 	h.script.Reset()
 	if !h.started {
+		h.script.WriteString(declareFunction)
 		// Netdata may still have an earlier run's charts, which only this run can retire.
 		h.state.load(h.roster, result.Time)
 		for _, it := range h.roster.sorted() {
@@ -62,9 +64,13 @@ func (h *host) render(result *verdict.Assessment) []byte {
 			}
 		}
 	}
+	fmt.Fprintf(&h.script, "VARIABLE HOST natslag_silent_at = %d\n", result.Time.Add(h.silentAfter()).Unix())
 	h.started = true
 	return h.script.Bytes()
 }
+
+// silentAfter is how long a gather counts as current.
+func (h *host) silentAfter() time.Duration { return max(2*time.Minute, 3*h.interval) }
 
 // reconcile defines the charts that an item lacks, and retires those that it should not have.
 func (h *host) reconcile(it *item) {

@@ -107,7 +107,7 @@ func TestDocsListEveryChartAndAlarm(t *testing.T) {
 	alarms, err := os.ReadFile("../../deploy/netdata/health.d/natslag.conf")
 	require.NoError(t, err)
 	var names []string
-	for _, k := range append(slices.Clone(pointKinds), allLinks, unchartedLinks) {
+	for _, k := range append(slices.Clone(pointKinds), allLinks, unchartedLinks, unchartedStreams) {
 		for _, c := range k.charts {
 			names = append(names, k.name+"_"+c.name)
 		}

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"io"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/influxdata/telegraf"
@@ -37,14 +39,11 @@ var errQuit = errors.New("the agent said QUIT")
 func Run(parent context.Context, source Source, commands io.Reader, out io.Writer, options Options) error {
 	ctx, end := context.WithCancelCause(parent)
 	defer end(nil)
-	// Nothing can interrupt work that is stuck on a pipe, so neither of these is waited for.
-	go func() {
-		if saysQuit(commands) {
-			end(errQuit)
-		}
-	}()
-	go func() { end(serve(ctx, source, out, options)) }()
-
+	a := &agent{out: out, host: newHost(options), end: end}
+	// Nothing can interrupt work that is stuck on a pipe, so none of these is waited for.
+	go a.obey(commands)
+	go a.keepAlive(ctx)
+	go func() { end(a.serve(ctx, source)) }()
 	<-ctx.Done()
 	if cause := context.Cause(ctx); parent.Err() == nil && !errors.Is(cause, errQuit) {
 		return cause
@@ -52,18 +51,34 @@ func Run(parent context.Context, source Source, commands io.Reader, out io.Write
 	return parent.Err()
 }
 
-func serve(ctx context.Context, source Source, out io.Writer, options Options) error {
-	host := newHost(options)
+// agent is the two pipes to Netdata.
+type agent struct {
+	host *host
+	end  context.CancelCauseFunc
+	last atomic.Pointer[verdict.Assessment]
+
+	writing sync.Mutex
+	out     io.Writer
+}
+
+func (a *agent) write(lines []byte) {
+	a.writing.Lock()
+	defer a.writing.Unlock()
+	if _, err := a.out.Write(lines); err != nil {
+		a.end(err)
+	}
+}
+
+func (a *agent) serve(ctx context.Context, source Source) error {
 	for {
 		// A ticker would follow a slow gather with two in quick succession.
-		next := time.After(host.interval)
+		next := time.After(a.host.interval)
 		result, err := source.Assess(ctx)
 		if err != nil {
 			return err
 		}
-		if _, err := out.Write(host.render(result)); err != nil {
-			return err
-		}
+		a.last.Store(result)
+		a.write(a.host.render(result))
 		select {
 		case <-next:
 		case <-ctx.Done():
@@ -72,16 +87,37 @@ func serve(ctx context.Context, source Source, out io.Writer, options Options) e
 	}
 }
 
-// saysQuit reads up to a QUIT line. The end of the input is not one: older agents give a plugin none.
-func saysQuit(commands io.Reader) bool {
+// keepAlive sends empty lines, since newer agents end a plugin that is silent for two minutes.
+func (a *agent) keepAlive(ctx context.Context) {
+	for {
+		select {
+		case <-time.After(30 * time.Second):
+			a.write([]byte("\n"))
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// obey reads Netdata's commands. The end of the input is no QUIT: older agents give a plugin none.
+func (a *agent) obey(commands io.Reader) {
 	lines := bufio.NewReader(commands)
 	for midLine := false; ; {
 		line, more, err := lines.ReadLine()
 		if err != nil {
-			return false
+			return
 		}
-		if !midLine && strings.TrimSpace(string(line)) == "QUIT" {
-			return true
+		switch words := strings.Fields(string(line)); {
+		case midLine:
+		case len(words) == 1 && words[0] == "QUIT":
+			a.end(errQuit)
+			return
+		case len(words) > 1 && words[0] == "FUNCTION":
+			result := a.last.Load()
+			if result != nil && time.Since(result.Time) > a.host.silentAfter() {
+				result = nil
+			}
+			a.write(functionResult(words[1], result, a.host.interval))
 		}
 		midLine = more
 	}

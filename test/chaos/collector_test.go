@@ -47,6 +47,7 @@ func newCollectors(t *testing.T, estate *testbed.Estate) []*collector {
 	if estate.External != nil {
 		probes += fmt.Sprintf("[[inputs.nats_replication.origin]]\norigin_api = %q\norigin_domain = \"primary\"\n", estate.External.APIPrefix)
 	}
+	state := func() string { return fmt.Sprintf("state_file = %q\n", filepath.Join(t.TempDir(), "state")) }
 	newServers := min(*primaryVersion, *drVersion) >= "2.14"
 	with := func(name string, provesAll bool, servers []string, more string) *collector {
 		config := fmt.Sprintf("[[inputs.nats_replication]]\nservers = [\"%s\"]\ntimeout = \"2s\"\nwarning_after = %q\ncritical_after = %[2]q\n%s",
@@ -55,9 +56,9 @@ func newCollectors(t *testing.T, estate *testbed.Estate) []*collector {
 	}
 	return []*collector{
 		with("ports", newServers, estate.MonitorURLs(), ""),
-		with("system", newServers, users("sys"), ""),
+		with("system, state", newServers, users("sys"), state()),
 		with("users+probes", true, users("app"), probes),
-		with("ports+probes", true, slices.Concat(estate.MonitorURLs(), users("app")), probes),
+		with("ports+probes, state", true, slices.Concat(estate.MonitorURLs(), users("app")), state()+probes),
 	}
 }
 
@@ -86,7 +87,12 @@ func (c *collector) live(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer testbed.Run(c.t, cmd).Stop()
+	process := testbed.Run(c.t, cmd)
+	defer process.Stop()
+	// Every other life ends with no chance to save.
+	if len(c.runs)%2 == 1 {
+		defer process.Process.Kill() //nolint:errcheck // It fails only for a process that has ended.
+	}
 
 	var run []gather
 	defer func() { c.runs = append(c.runs, run) }()

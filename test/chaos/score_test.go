@@ -22,7 +22,9 @@ const (
 	silentLoss  finding = "silent loss"
 	understated finding = "RPO too low"
 	falseAlarm  finding = "false alarm"
-	lateAlarm   finding = "late alarm"
+	// lingering is an alarm that outlasts a recovery by a moment, for a reader that cannot see messages arrive.
+	lingering finding = "lingering alarm"
+	lateAlarm finding = "late alarm"
 	// healthy is a point whose link had been well for as long as the threshold.
 	healthy        finding = "healthy"
 	healthyUnknown finding = "healthy and unknown"
@@ -104,6 +106,9 @@ func score(t *testing.T, c *collector, links map[linkName][]*feed, began time.Ti
 				}
 				found, why := check(run[:i+1], firstSeen[name], p.Fields, links[name])
 				for _, f := range found {
+					if f == falseAlarm && !c.provesAll && worstTrouble(links[name], g.began.Add(-lossNoticed), g.ended) >= threshold {
+						f = lingering
+					}
 					counts[f]++
 					at, seen := lastSeen[series{name, f}]
 					lastSeen[series{name, f}] = i

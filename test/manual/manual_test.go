@@ -70,7 +70,7 @@ func TestAlertsPointToSectionsOfTheRunbook(t *testing.T) {
 	for _, path := range []string{"deploy/prometheus/alerts.yml", "deploy/netdata/health.d/natslag.conf"} {
 		alerts, err := os.ReadFile("../../" + path)
 		require.NoError(t, err)
-		pointers := captures(`runbook\.md#([\w-]+)`, string(alerts))
+		pointers := captures(`runbook\.md(?:" }})?#([\w-]+)`, string(alerts))
 		require.NotEmpty(t, pointers, path)
 		require.Subset(t, anchors, pointers, path)
 	}

@@ -47,6 +47,7 @@ var grammar = []struct {
 	{regexp.MustCompile(`^DIMENSION (\w+) '' ((?:absolute|incremental) \d+ \d+) '(?:|hidden)'$`), (*Agent).dimension},
 	{regexp.MustCompile(`^BEGIN (\S+)$`), (*Agent).begin},
 	{regexp.MustCompile(`^SET (\w+) = (-?\d+)$`), (*Agent).set},
+	{regexp.MustCompile(`^(?:|FUNCTION GLOBAL "[\w-]+" \d+ "[^"]+"|VARIABLE HOST \w+ = -?\d+)$`), func(a *Agent, _ []string) error { return need(a.updating == nil, "inside a BEGIN") }},
 	{regexp.MustCompile(`^END$`), (*Agent).end},
 }
 

@@ -81,7 +81,13 @@ func (s *scripted) Assess(context.Context) (*verdict.Assessment, error) {
 			link("bad-critical", verdict.Critical, 0, 0), link("bad-warning", verdict.Warning, 0, 0), link("bad-unknown", verdict.Unknown, 0, 0),
 			link("bad-skipping", verdict.OK, 1, 0), link("bad-flapping", verdict.OK, 0, 3), link("near", verdict.OK, 0, 2),
 		},
-		Servers: []*snapshot.Server{bad, near},
+		Coverage: []verdict.Coverage{
+			{Key: snapshot.StreamKey{Name: "bad-bare"}, Severity: verdict.Critical * verdict.Severity(on)},
+			{Key: snapshot.StreamKey{Name: "bad-hidden"}, Severity: verdict.Unknown * verdict.Severity(on)},
+			{Key: snapshot.StreamKey{Name: "bad-second"}, Severity: verdict.Critical * verdict.Severity(on)},
+		},
+		Promotions: []verdict.Promotion{{Key: link("bad-split", 0, 0, 0).Key.Copy, Origin: "ORIGIN", Severity: verdict.Critical * verdict.Severity(on)}},
+		Servers:    []*snapshot.Server{bad, near},
 		Gateways: []verdict.Gateway{
 			{Server: bad, Gateway: snapshot.Gateway{Name: "east"}, Severity: verdict.Critical * verdict.Severity(on)},
 			{Server: near, Gateway: snapshot.Gateway{Name: "east"}, Severity: verdict.Unknown * verdict.Severity(on)},
@@ -156,6 +162,10 @@ func TestEveryAlarmRisesAndClears(t *testing.T) {
 		{Name: "natslag_gateway_slow_consumers", Chart: "bad", Status: "WARNING"},
 		{Name: "natslag_gateway_missing", Chart: "bad", Status: "CRITICAL"},
 		{Name: "natslag_link_unknown", Chart: "bad-unknown", Status: "WARNING"},
+		{Name: "natslag_coverage", Chart: "bad-bare", Status: "CRITICAL"},
+		{Name: "natslag_coverage", Chart: "bad-second", Status: "CRITICAL"},
+		{Name: "natslag_coverage_unknown", Chart: "bad-hidden", Status: "WARNING"},
+		{Name: "natslag_split_brain", Chart: "bad-split", Status: "CRITICAL"},
 		{Name: "natslag_api_inflight", Chart: "bad", Status: "WARNING"},
 		{Name: "natslag_api_errors", Chart: "bad", Status: "WARNING"},
 		{Name: "natslag_target_down", Chart: "bad-down", Status: "CRITICAL"},
@@ -190,6 +200,7 @@ func TestAlarmsCoverTheCapAndOutlastThePlugin(t *testing.T) {
 		a.waitAlarm("natslag_link", "bad-critical", "CRITICAL"),
 		a.waitAlarm("natslag_uncharted_links", "", "WARNING"),
 		a.waitAlarm("natslag_uncharted_links_unknown", "", "WARNING"),
+		a.waitAlarm("natslag_uncharted_streams", "", "CRITICAL"),
 		a.waitAlarm("natslag_gateway_missing", "bad", "CRITICAL"),
 		a.waitAlarm("natslag_target_down", "bad-down", "CRITICAL"),
 	}
@@ -206,4 +217,22 @@ func TestAlarmsCoverTheCapAndOutlastThePlugin(t *testing.T) {
 	all, err := a.alarms()
 	require.NoError(t, err)
 	assert.Subset(t, slices.Collect(maps.Values(all)), standing)
+}
+
+// No newer agent can be had, but 1.37 can show that this alarm needs no chart of natslag's.
+func TestTheAlarmForNewerAgentsOutlivesThePluginsCharts(t *testing.T) {
+	t.Parallel()
+	alarms, err := os.ReadFile("../../../deploy/netdata/health-1.38.d/natslag.conf")
+	require.NoError(t, err)
+	a := newAgent(t, hastened(string(alarms)))
+	// It stands in for Netdata's own chart, and for a natslag that was last heard of two minutes ago, less ten seconds.
+	a.write("plugins/natslag.plugin", `#!/bin/sh
+echo "CHART system.uptime '' uptime seconds uptime system.uptime line 1 1"
+echo "DIMENSION uptime '' absolute 1 1"
+echo "VARIABLE HOST natslag_silent_at = $(($(date +%s) + 10))"
+for i in $(seq 100); do printf 'BEGIN system.uptime\nSET uptime = %s\nEND\n' "$i"; sleep 1; done
+`)
+	a.start()
+	a.waitAlarm("natslag_collector_silent", "system.uptime", "CLEAR")
+	a.waitAlarm("natslag_collector_silent", "system.uptime", "CRITICAL")
 }

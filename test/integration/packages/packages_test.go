@@ -90,6 +90,12 @@ func TestPackages(t *testing.T) {
 	deb, root := filepath.Join(dist, name+".deb"), publicDir(t)
 	output(t, exec.Command("dpkg-deb", "--extract", deb, root))
 	binary, config := root+"/usr/bin/natslag", root+"/etc/natslag/natslag.conf"
+	text, err := os.ReadFile(config)
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(config, []byte(strings.Replace(string(text), `"/var/lib/`, `"`+root+"/var/lib/", 1)), 0o640))
+	if os.Geteuid() == 0 {
+		require.NoError(t, os.Chown(root+"/var/lib/natslag", 0, nobody))
+	}
 	pointAtServers(t, config)
 
 	t.Run("checksums", func(t *testing.T) {
@@ -122,10 +128,18 @@ func TestPackages(t *testing.T) {
 		assert.Contains(t, output(t, exec.Command("dpkg-deb", "--info", deb, "preinst")), "groupadd --system natslag")
 	})
 
+	t.Run("history has a folder, and the unit is not enabled", func(t *testing.T) {
+		contents := output(t, exec.Command("dpkg-deb", "--contents", deb))
+		assert.Regexp(t, `(?m)^drwxrws--- root/natslag .* \./var/lib/natslag/$`, contents)
+		assert.Contains(t, contents, "/usr/lib/systemd/system/natslag.service")
+		assert.NotContains(t, contents, ".wants")
+		assert.FileExists(t, root+"/var/lib/natslag/state", "the config turns it on, and the runs above wrote it")
+	})
+
 	t.Run("it touches no agent", func(t *testing.T) {
 		entries, err := filepath.Glob(root + "/*/*")
 		require.NoError(t, err)
-		assert.Equal(t, []string{root + "/etc/natslag", root + "/usr/bin", root + "/usr/share"}, entries)
+		assert.Equal(t, []string{root + "/etc/natslag", root + "/usr/bin", root + "/usr/lib", root + "/usr/share", root + "/var/lib"}, entries)
 		control := t.TempDir()
 		output(t, exec.Command("dpkg-deb", "--control", deb, control))
 		for _, script := range []string{"postinst", "prerm", "postrm", "triggers"} {

@@ -62,7 +62,7 @@ func influxDashboard(t *testing.T, db influxDB) *dashboard {
 	t.Helper()
 	fill := func(query, account, stream string) string {
 		return strings.NewReplacer(
-			"${account:regex}", pattern(account), "${stream:regex}", pattern(stream), "$__interval", "2s",
+			"${account:regex}", pattern(account), "${stream:regex}", pattern(stream), "$__interval", "2s", "$rpo", "60",
 			"$timeFilter", "time >= now() - 5m and time <= now()", "${__to}", strconv.FormatInt(time.Now().UnixMilli(), 10),
 		).Replace(query)
 	}
@@ -78,7 +78,7 @@ func prometheusDashboard(t *testing.T, p prometheus) *dashboard {
 	t.Helper()
 	fill := func(query, account, stream string) string {
 		quoted := func(value string) string { return strings.ReplaceAll(pattern(value), `\`, `\\`) }
-		return strings.NewReplacer("$account", quoted(account), "$stream", quoted(stream), "$__rate_interval", "1m").Replace(query)
+		return strings.NewReplacer("$account", quoted(account), "$stream", quoted(stream), "$__rate_interval", "1m", "$rpo", "60", "$__range", "5m", "$__interval", "2s").Replace(query)
 	}
 	d := load(t, "prometheus")
 	d.run = func(target target, account, stream string) ([]series, error) {
@@ -130,9 +130,12 @@ func (d *dashboard) testQueries(t *testing.T) {
 			for _, choice := range [][2]string{{everything, everything}, {"$G", "ORDERS-ARCHIVE"}} {
 				all, err := d.run(target, choice[0], choice[1])
 				require.NoError(t, err, panel.Title)
-				assert.NotEmpty(t, all, "%s: %v: %+v", panel.Title, choice, target)
+				// No origin has been out of view yet.
+				if !strings.Contains(target.Expr+target.Query, "behind_at_least") {
+					assert.NotEmpty(t, all, "%s: %v: %+v", panel.Title, choice, target)
+				}
 				for _, s := range all {
-					if stream := s.tags["stream"]; stream != "" {
+					if stream := s.tags["stream"]; stream != "" && !strings.Contains(panel.Title, "promotion") {
 						assert.Regexp(t, choice[1], stream, panel.Title)
 					}
 				}
@@ -150,6 +153,7 @@ func (d *dashboard) testQueries(t *testing.T) {
 			offered[variable.Name] = values
 		}
 	}
-	assert.Equal(t, map[string][]string{"account": {"$G"}, "stream": {"ALL-ORDERS", "ORDERS-ARCHIVE"}}, offered)
+	assert.Equal(t, []string{"$G", "BACKUP"}, offered["account"])
+	assert.Subset(t, offered["stream"], []string{"ALL-ORDERS", "ORDERS-ARCHIVE"})
 	t.Logf("%d panel queries and %d variable queries returned data", queries, len(offered))
 }

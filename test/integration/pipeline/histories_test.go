@@ -67,6 +67,14 @@ var histories = map[string]struct {
 		{"three across a restart", []int{0, 2, 0, 1}, true},
 		{"two", []int{40, 41, 42}, false},
 	}},
+	"coverage": {"coverage", "severity", []history{
+		{"no copy", []int{0, 3}, true},
+		{"not known", []int{0, 1}, false},
+	}},
+	"split_brain": {"promotion", "severity", []history{
+		{"split", []int{0, 3}, true},
+		{"a planned switch", []int{0}, false},
+	}},
 	"gateway_missing": {"gateway", "severity", []history{
 		{"missing", []int{0, 1, 3}, true},
 		{"reconnecting", []int{0, 1}, false},

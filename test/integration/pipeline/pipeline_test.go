@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -27,7 +28,7 @@ type pipeline struct {
 	estate  *testbed.Estate
 	primary *testbed.Client
 	// config is natslag's file, and exposition the URL that Prometheus scrapes.
-	config, exposition string
+	natslag, config, exposition string
 
 	// killCollector leaves Telegraf to start natslag again.
 	killCollector func(*testing.T)
@@ -43,25 +44,32 @@ func natslagConfig(targets ...string) string {
   servers = ["%s"]
   critical_after = "5s"
   gateway_missing_after = "3s"
+  require_copy = ["ORDERS"]
 `, strings.Join(targets, `", "`))
 }
 
 func start(t *testing.T) *pipeline {
 	t.Helper()
 	natslag, listen := testbed.Build(t), testbed.Loopback(testbed.FreePort(t))
-	p := &pipeline{influx: startInfluxDB(t), prometheus: startPrometheus(t, listen), exposition: "http://" + listen + "/metrics"}
+	p := &pipeline{natslag: natslag, influx: startInfluxDB(t), prometheus: startPrometheus(t, listen, ""), exposition: "http://" + listen + "/metrics"}
 	p.dashboards = []*dashboard{influxDashboard(t, p.influx), prometheusDashboard(t, p.prometheus)}
 
 	// With no account but the system's, clients land in $G, whose name every query must escape.
 	p.estate = testbed.NewSupercluster(t, servers-1, 1, testbed.Spec{Auth: testbed.Accounts("")})
 	p.estate.Primary.User, p.estate.DR.User = "", ""
 	p.primary, _ = p.estate.AddOrders(t)
+	p.primary.Update("ORDERS", func(c *jetstream.StreamConfig) { c.MaxAge = time.Hour })
 
-	// A second estate has the leaf, and no link.
+	// A second estate has the leaf, and a mirror that is promoted once natslag has seen it.
 	leafs := testbed.NewLeafEstate(t, testbed.LeafSpec{})
+	leafs.Primary.Connect(t).Origin("MOVED")
+	moved := leafs.DR.Connect(t)
+	moved.Create(jetstream.StreamConfig{Name: "MOVED", Mirror: leafs.Source("MOVED")})
 	p.config = testbed.WriteFile(t, "natslag.conf", natslagConfig(append(p.estate.MonitorURLs(), leafs.MonitorURLs()...)...))
 	waitForPage(t, p.influx.url+"/ping")
 	p.killCollector = startTelegraf(t, natslag, p.config, p.influx, listen)
+	p.dashboards[1].waitForFigures(t, everything, map[string]string{"fresh": strconv.Itoa(links + 1)})
+	moved.Update("MOVED", func(c *jetstream.StreamConfig) { c.Mirror = nil })
 	return p
 }
 
@@ -81,6 +89,8 @@ func TestPipeline(t *testing.T) {
 		{"InfluxDB dashboard", p.dashboards[0].testQueries},
 		{"Prometheus dashboard", p.dashboards[1].testQueries},
 		{"InfluxDB conditions over time", func(t *testing.T) { testHistories(t, p.influx) }},
+		{"the share of time within an RPO, in InfluxDB", func(t *testing.T) { testObjective(t, p.influx) }},
+		{"serve gives the same series", p.testSameSeries},
 		{"an unknown RPO is not 0", p.testUnknownRPO},
 	} {
 		if !t.Run(step.name, step.run) {
@@ -108,6 +118,7 @@ func (p *pipeline) testAllWell(t *testing.T) {
 		d.waitForFigures(t, everything, map[string]string{
 			"fresh": strconv.Itoa(links), "disconnected": "0",
 			"Worst known RPO": "0", "Links with unknown RPO": "0", "Targets down or incomplete": "0",
+			"Streams short of a copy or source": "0", "Split brains": "0",
 		})
 	}
 	p.prometheus.waitForAlerts(t, nil)
@@ -124,9 +135,9 @@ func (p *pipeline) testCut(t *testing.T) {
 	var summaries []string
 	for _, alert := range firing["NatslagLinkCritical"] {
 		summaries = append(summaries, alert.Annotations["summary"])
-		assert.Contains(t, alert.Annotations["description"], "in account $G at dr. State disconnected, cause gateway_down.")
+		assert.Contains(t, alert.Annotations["description"], "in account $G. State disconnected, cause gateway_down.")
 	}
-	assert.Contains(t, summaries, "The link from ORDERS to ORDERS-ARCHIVE is critical. See /usr/share/doc/natslag/runbook.md#link-alerts")
+	assert.Contains(t, summaries, "The link from ORDERS to ORDERS-ARCHIVE at dr is critical.")
 
 	p.waitForConditions(t, map[string]int{"link_critical": links, "gateway_missing": servers})
 	for _, d := range p.dashboards {

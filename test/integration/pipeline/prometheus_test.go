@@ -18,7 +18,7 @@ import (
 type prometheus string
 
 // startPrometheus loads the shipped rules as they are.
-func startPrometheus(t *testing.T, telegraf string) prometheus {
+func startPrometheus(t *testing.T, target, more string) prometheus {
 	t.Helper()
 	address := testbed.Loopback(testbed.FreePort(t))
 	config := testbed.WriteFile(t, "prometheus.yml", fmt.Sprintf(`
@@ -28,7 +28,8 @@ scrape_configs:
   - job_name: natslag
     honor_labels: true
     static_configs: [{targets: [%q]}]
-`, deployed(t, "prometheus/alerts.yml"), telegraf))
+%s
+`, deployed(t, "prometheus/alerts.yml"), target, more))
 	run(t, "prometheus", "--config.file", config, "--storage.tsdb.path", t.TempDir(), "--web.listen-address", address, "--log.level", "warn")
 	return prometheus("http://" + address)
 }
@@ -80,7 +81,7 @@ func (p prometheus) variable(query string) (values []string, err error) {
 }
 
 type alert struct {
-	State               string
+	State, Status       string
 	Labels, Annotations map[string]string
 }
 

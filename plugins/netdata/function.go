@@ -1,0 +1,110 @@
+package netdata
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/natslag/natslag/internal/metrics"
+	"github.com/natslag/natslag/internal/report"
+	"github.com/natslag/natslag/internal/snapshot"
+	"github.com/natslag/natslag/internal/verdict"
+	"github.com/natslag/natslag/internal/words"
+)
+
+// A Function is a table that the dashboard asks the plugin for.
+const (
+	functionName = "nats-replication"
+	// longestCell keeps a row under Netdata's limit for one line.
+	longestCell = 300
+)
+
+var declareFunction = fmt.Sprintf("FUNCTION GLOBAL %q 10 %q\n", functionName, "NATS mirrors and sources, worst first, with state, RPO and cause")
+
+type column struct {
+	Index    int    `json:"index"`
+	Name     string `json:"name"`
+	Type     string `json:"type"`
+	Units    string `json:"units,omitempty"`
+	Key      bool   `json:"unique_key"`
+	Visible  bool   `json:"visible"`
+	Sort     string `json:"sort"`
+	Sortable bool   `json:"sortable"`
+	Filter   string `json:"filter"`
+	Summary  string `json:"summary"`
+
+	// cell gives a string, a number, or nil for what is not known.
+	cell func(rank int, v *verdict.Verdict) any
+}
+
+func textColumn(name string, get func(*verdict.Verdict) string) column {
+	return column{Name: name, Type: "string", Filter: "multiselect", Summary: "count", cell: func(_ int, v *verdict.Verdict) any {
+		return words.Clip(metrics.TagValue(get(v)), longestCell)
+	}}
+}
+
+func numberColumn[N uint64 | time.Duration](name, units string, unit N, get func(*verdict.Verdict) snapshot.Maybe[N]) column {
+	return column{Name: name, Type: "integer", Units: units, Filter: "range", Summary: "max", cell: func(_ int, v *verdict.Verdict) any {
+		if value := get(v); value.Known {
+			return float64(value.Value) / float64(unit)
+		}
+		return nil
+	}}
+}
+
+var columns = []column{
+	{Name: "Rank", Type: "integer", Key: true, Filter: "range", Summary: "count", cell: func(rank int, _ *verdict.Verdict) any { return rank }},
+	textColumn("Severity", func(v *verdict.Verdict) string { return v.Severity.String() }),
+	textColumn("Origin", func(v *verdict.Verdict) string { return v.Key.Origin }),
+	textColumn("From", func(v *verdict.Verdict) string { return v.OriginSite }),
+	textColumn("Copy", func(v *verdict.Verdict) string { return v.Key.Copy.Name }),
+	textColumn("To", func(v *verdict.Verdict) string { return v.Key.Copy.Site.Name() }),
+	textColumn("Account", func(v *verdict.Verdict) string { return cmp.Or(v.AccountName, v.Key.Copy.Account) }),
+	textColumn("Filter", func(v *verdict.Verdict) string { return v.Key.Filter }),
+	textColumn("State", func(v *verdict.Verdict) string { return v.State.String() }),
+	numberColumn("RPO", "seconds", time.Second, func(v *verdict.Verdict) snapshot.Maybe[time.Duration] { return v.RPO }),
+	numberColumn("Behind", "messages", 1, func(v *verdict.Verdict) snapshot.Maybe[uint64] { return v.Behind.Or(v.BehindAtLeast) }),
+	numberColumn("Headroom", "seconds", time.Second, func(v *verdict.Verdict) snapshot.Maybe[time.Duration] { return v.Headroom }),
+	textColumn("Cause", func(v *verdict.Verdict) string { return string(v.Cause) }),
+	textColumn("Next", func(v *verdict.Verdict) string { return v.Next }),
+}
+
+// functionResult answers one call. result is nil if there is no current gather.
+func functionResult(transaction string, result *verdict.Assessment, interval time.Duration) []byte {
+	var out bytes.Buffer
+	begin := func(status int) {
+		fmt.Fprintf(&out, "FUNCTION_RESULT_BEGIN %s %d application/json %d\n{\"status\":%[2]d,", transaction, status, time.Now().Unix()+1)
+	}
+	if result == nil {
+		begin(503)
+		return append(out.Bytes(), `"error_message":"natslag has no current gather"}`+"\nFUNCTION_RESULT_END\n"...)
+	}
+	begin(200)
+	fmt.Fprintf(&out, `"type":"table","has_history":false,"update_every":%d,"default_sort_column":"Rank","columns":{`, interval/time.Second)
+	// It ends each value with a newline, and cannot fail on these.
+	encoder := json.NewEncoder(&out)
+	for i, c := range columns {
+		c.Index, c.Visible, c.Sort, c.Sortable = i, true, "ascending", true
+		fmt.Fprintf(&out, "%s%q:", separator(i), c.Name)
+		_ = encoder.Encode(c)
+	}
+	out.WriteString(`},"data":[`)
+	for i, v := range report.WorstFirst(result) {
+		row := make([]any, len(columns))
+		for at, c := range columns {
+			row[at] = c.cell(i+1, v)
+		}
+		out.WriteString(separator(i))
+		_ = encoder.Encode(row)
+	}
+	return append(out.Bytes(), "]}\nFUNCTION_RESULT_END\n"...)
+}
+
+func separator(index int) string {
+	if index == 0 {
+		return ""
+	}
+	return ","
+}
