@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [integration, screenshot, bench, soak, chaos, record]
+  build-tags: [integration, function, screenshot, bench, soak, chaos, record]
 
 formatters:
   enable: [gofmt, goimports]

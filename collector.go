@@ -57,7 +57,8 @@ type Collector struct {
 	RequireCopy       Strings `toml:"require_copy"`
 	RequireCopyExcept Strings `toml:"require_copy_except"`
 
-	StateFile string `toml:"state_file"`
+	StateFile        string          `toml:"state_file"`
+	ConsumerInterval config.Duration `toml:"consumer_interval"`
 
 	Overrides []*Override `toml:"override"`
 	Origins   []*Origin   `toml:"origin"`
@@ -67,8 +68,8 @@ type Collector struct {
 
 	Log telegraf.Logger `toml:"-"`
 
-	topOverride            *Override
-	onlyReadState, resumed bool
+	topOverride                       *Override
+	onlyReadState, resumed, inventory bool
 	// keeper is nil without a state file.
 	keeper   *statefile.Keeper
 	selected *globs.Copies
@@ -78,6 +79,8 @@ type Collector struct {
 	reader    *read.Reader
 	judge     *freshness.Judge
 	journal   logging.Journal
+	// view is the last gather's, if messages may be read.
+	view *read.View
 
 	stopped context.Context //nolint:containedctx // Telegraf's Gather takes none.
 	stop    context.CancelFunc
@@ -176,7 +179,11 @@ func (c *Collector) collect(ctx context.Context, report func(error)) (*verdict.A
 	// A target that hangs must leave the others time for their evidence.
 	reading, cancelReading := context.WithTimeout(whole, timeout*3/4)
 	defer cancelReading()
+	c.view = nil
 	view := c.reader.Read(reading)
+	if c.ProbeMessages {
+		c.view = view
+	}
 	if err := errors.Join(ctx.Err(), c.stopped.Err()); err != nil {
 		return nil, err
 	}

@@ -186,6 +186,8 @@ func (c *Collector) policy() (freshness.Policy, error) {
 		Reported:            c.selected.Has,
 		GatewayMissingAfter: time.Duration(c.GatewayMissingAfter),
 		ProbeMessages:       c.ProbeMessages,
+		ConsumerInterval:    time.Duration(c.ConsumerInterval),
+		Inventory:           c.inventory,
 	}
 	if c.selected.Narrows() {
 		policy.Selection = &topology.Selection{Accounts: c.selected.HasAccount, Streams: c.selected.HasStream}
@@ -198,6 +200,7 @@ func (c *Collector) policy() (freshness.Policy, error) {
 	}
 	required := globs.Choice{Include: globs.Option("require_copy", c.RequireCopy), Exclude: globs.Option("require_copy_except", c.RequireCopyExcept)}
 	policy.Coverage.Reported = c.selected.Has
+	policy.Coverage.Exempt = func(name string) bool { return required.Exclude.Matches(name) }
 	if len(c.RequireCopy) > 0 {
 		policy.Coverage.Requires = func(name string) bool { return required.Admits(name) }
 		policy.Coverage.Named, _ = required.Include.Literals()
@@ -209,6 +212,9 @@ func (c *Collector) policy() (freshness.Policy, error) {
 		positive("timeout", c.Timeout), positive("gateway_missing_after", c.GatewayMissingAfter),
 		positive("max_reply_size", c.MaxReplySize),
 		positive("netdata_min_interval", c.NetdataMinInterval), positive("netdata_max_links", c.NetdataMaxLinks),
+	}
+	if c.ConsumerInterval != 0 {
+		errs = append(errs, positive("consumer_interval", c.ConsumerInterval))
 	}
 	if c.topOverride != nil {
 		converted, err := c.topOverride.convert()

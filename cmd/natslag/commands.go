@@ -18,20 +18,28 @@ func collecting(cmd *cobra.Command, run func(cmd *cobra.Command, group natslag.G
 // gatherer gives one assessment for each call.
 type gatherer func(context.Context) (*verdict.Assessment, error)
 
-// looking is collecting for a command that people run beside a collector. It only reads the state file.
-func looking(cmd *cobra.Command, run func(cmd *cobra.Command, gather gatherer) error) *cobra.Command {
+// look is the collectors of a command that people run beside a collector.
+type look struct {
+	natslag.Group
+	flags *collectFlags
+}
+
+func (l look) gather(ctx context.Context) (*verdict.Assessment, error) {
+	result, err := l.Assess(ctx)
+	if err == nil {
+		l.flags.narrow(result)
+	}
+	return result, err
+}
+
+// looking is collecting for such a command, which only reads the state file. adjust may be nil.
+func looking(cmd *cobra.Command, adjust func(*natslag.Collector), run func(cmd *cobra.Command, l look) error) *cobra.Command {
 	flags := addCollectFlags(cmd)
-	flags.onlyReadState = true
+	flags.onlyReadState, flags.adjust = true, adjust
 	return running(cmd, flags, func(cmd *cobra.Command, group natslag.Group, log *logging.Logger) error {
 		// The output itself shows what went wrong.
 		log.Quiet = true
-		return run(cmd, func(ctx context.Context) (*verdict.Assessment, error) {
-			result, err := group.Assess(ctx)
-			if err == nil {
-				flags.narrow(result)
-			}
-			return result, err
-		})
+		return run(cmd, look{group, flags})
 	})
 }
 

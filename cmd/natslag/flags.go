@@ -25,8 +25,10 @@ type collectFlags struct {
 	flags             *pflag.FlagSet
 	config, stateFile string
 	// defaultStateFile is for the blocks that name none. onlyReadState is for commands that are no collector.
-	defaultStateFile                               string
-	onlyReadState                                  bool
+	defaultStateFile string
+	onlyReadState    bool
+	// adjust, if set, has the last word on each block.
+	adjust                                         func(*natslag.Collector)
 	servers, contexts, accounts, streams, required []string
 	probe, debug, tlsFirst, allowUnlisted          bool
 
@@ -219,12 +221,22 @@ func (f *collectFlags) applyTo(block *natslag.Collector) {
 		override.OnUnverified = f.onUnverified
 	}
 	block.OverrideAll(override)
+	if f.adjust != nil {
+		f.adjust(block)
+	}
+}
+
+// asked is what --account and --stream select.
+func (f *collectFlags) asked() *globs.Copies {
+	return &globs.Copies{
+		Accounts: globs.Choice{Include: globs.Option("--account", f.accounts)}, Streams: globs.Choice{Include: globs.Option("--stream", f.streams)},
+	}
 }
 
 // narrow leaves out the streams that --account and --stream do not ask about. The config's own
 // selection is of copies, and says nothing of the streams that must have one.
 func (f *collectFlags) narrow(result *verdict.Assessment) {
-	asked := globs.Copies{Accounts: globs.Choice{Include: globs.Option("", f.accounts)}, Streams: globs.Choice{Include: globs.Option("", f.streams)}}
+	asked := f.asked()
 	if len(f.required) == 0 {
 		result.Coverage = slices.DeleteFunc(result.Coverage, func(c verdict.Coverage) bool { return !asked.Has(c.Key.Account, c.AccountName, c.Key.Name) })
 	}

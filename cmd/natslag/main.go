@@ -26,6 +26,8 @@ var version string
 const (
 	exitFailure = 1
 	exitUsage   = 2
+	// exitUnknown is for the commands whose 1 and 2 are verdicts.
+	exitUnknown = 3
 )
 
 // exitError ends the program with a code. Any other error from a command is one of usage or config.
@@ -83,6 +85,8 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	case errors.As(err, &exit):
 	case command.Name() == "check":
 		return nagios.Fail(stdout, err)
+	case command.Name() == "ready", command.Name() == "verify":
+		exit.code = exitUnknown
 	}
 	if exit.err != nil {
 		logging.New(stderr).Error(exit.err)
@@ -104,7 +108,7 @@ against its origin, because the server's own lag stays 0 during many failures.`,
 	}
 	root.SetVersionTemplate("natslag {{.Version}}\n")
 	root.SetFlagErrorFunc(flagError)
-	root.AddCommand(execdCommand(), onceCommand(), serveCommand(), reportCommand(), checkCommand(), netdataCommand(),
+	root.AddCommand(execdCommand(), onceCommand(), serveCommand(), reportCommand(), checkCommand(), readyCommand(), verifyCommand(), netdataCommand(),
 		printCommand("config", "Print the sample config, which explains every option", natslag.New().SampleConfig()),
 		printCommand("version", "Print the version", "natslag "+versionString()+"\n"))
 	return root

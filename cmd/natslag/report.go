@@ -13,7 +13,6 @@ import (
 	"github.com/natslag/natslag/internal/report"
 	"github.com/natslag/natslag/internal/verdict"
 	"github.com/natslag/natslag/plugins/execd"
-	"github.com/natslag/natslag/plugins/nagios"
 )
 
 // sampleEvery is longer than the time between heartbeats, so that each gather can see a new one.
@@ -62,7 +61,7 @@ Exits 0 whatever the links' state, and 1 if no target could be read; scripts wan
 	cmd.Flags().BoolVar(&watching, "watch", false, "refresh until interrupted")
 	cmd.Flags().DurationVar(&interval, "interval", 2*time.Second, "time between refreshes, with --watch")
 
-	return looking(cmd, func(cmd *cobra.Command, gather gatherer) error {
+	return looking(cmd, nil, func(cmd *cobra.Command, l look) error {
 		if span < 0 {
 			return errNegativeSpan
 		} else if interval < shortestInterval {
@@ -78,9 +77,9 @@ Exits 0 whatever the links' state, and 1 if no target could be read; scripts wan
 			return report.Write(out, result, style)
 		}
 		if watching {
-			return finished(watch(cmd.Context(), gather, interval, show))
+			return finished(watch(cmd.Context(), l.gather, interval, show))
 		}
-		result, err := sample(cmd.Context(), gather, span)
+		result, err := sample(cmd.Context(), l.gather, span)
 		if err == nil {
 			err = show(result)
 		}
@@ -117,32 +116,4 @@ func styleOf(out io.Writer) report.Style {
 		return report.Style{}
 	}
 	return report.Style{Colour: os.Getenv("NO_COLOR") == "", InPlace: true, Columns: columns, Rows: rows}
-}
-
-func checkCommand() *cobra.Command {
-	var span time.Duration
-	cmd := &cobra.Command{
-		Use:   "check",
-		Short: "Run as a Nagios, Icinga or Sensu check, or from a failover script",
-		Long: `Samples briefly, and prints one status line with performance data, then details.
-
-Exit codes:
-  0  OK        every selected link is well
-  1  WARNING   a selected link is a warning
-  2  CRITICAL  a selected link is critical
-  3  UNKNOWN   otherwise: a link has no proof, the view may lack a selected link,
-               a pattern matches no link, or the usage or config is wrong`,
-		Example: "  natslag check -s http://primary:8222 -s http://dr:8222 --stream ORDERS-ARCHIVE --rpo-budget 1m",
-	}
-	cmd.Flags().DurationVar(&span, "for", 3*time.Second, "how long to sample")
-	return looking(cmd, func(cmd *cobra.Command, gather gatherer) error {
-		if span < 0 {
-			return errNegativeSpan
-		}
-		result, err := sample(cmd.Context(), gather, span)
-		if err != nil {
-			return err
-		}
-		return exitError{code: nagios.Write(cmd.OutOrStdout(), result)}
-	})
 }

@@ -61,6 +61,8 @@ func TestEveryRuleHasAFiringAndAQuietCase(t *testing.T) {
 	for _, r := range rules(t) {
 		assert.True(t, firing[r.Alert], "%s has no firing case", r.Alert)
 		assert.True(t, quiet[r.Alert], "%s has no quiet case", r.Alert)
+	}
+	for _, r := range rules(t) {
 		delete(quiet, r.Alert)
 	}
 	assert.Empty(t, quiet, "promtool passes a quiet case for a rule that does not exist")

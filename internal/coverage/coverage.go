@@ -16,6 +16,8 @@ import (
 type Policy struct {
 	// Requires picks the streams that must have a copy. It is nil if none must.
 	Requires func(name string) bool
+	// Exempt picks those that need none.
+	Exempt func(name string) bool
 	// Named must exist, too.
 	Named []string
 	// Reported picks those whose number of sources is checked.
@@ -44,6 +46,14 @@ type Links struct {
 // RequiresCopy reports whether the stream must have one.
 func (p *Policy) RequiresCopy(name string, config *snapshot.Config) bool {
 	return p.Requires != nil && len(config.Links) == 0 && p.Requires(name)
+}
+
+// ExpectsCopy is RequiresCopy for a failover, which needs every stream unless the user has said which.
+func (p *Policy) ExpectsCopy(name string, config *snapshot.Config) bool {
+	if p.Requires != nil {
+		return p.RequiresCopy(name, config)
+	}
+	return !config.OnlyCopies() && (p.Exempt == nil || !p.Exempt(name))
 }
 
 func (p *Policy) boundsSources(key snapshot.StreamKey, accountName string, config *snapshot.Config) bool {

@@ -111,7 +111,7 @@ func (m *Memory) complete(f *Facts, c *comparison) {
 	f.Life, f.Totals, f.Conflict, f.HasSyncConsumer = m.Life, m.Totals, m.Identity.Conflict, m.Delivery != nil
 	f.Position, f.Covered = snapshot.Maybe[uint64]{Value: p.Seq, Known: p.Exact}, m.Cover.UpTo
 	f.FirstReading, f.Movement, f.StillSince, f.WroteBy = o.LeaderWasRead() && !c.step.readBefore.Known(), c.step.movement, m.Backlog.StillSince, p.WroteBy
-	f.Contact, f.Refusal = c.live, o.refusal()
+	f.Contact, f.Refusal, f.SyncConsumerRead = c.live, o.refusal(), c.sync.read
 	if c.live == Silent {
 		f.SilentSince = silentSince(o, &m.Life)
 	}

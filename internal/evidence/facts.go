@@ -30,8 +30,8 @@ type Facts struct {
 	// LackingSince is a time by which the origin had accepted a message that is lacking, and
 	// RecoveryPoint is one by which it had accepted none.
 	LackingSince, RecoveryPoint snapshot.Instant
-	// HasSyncConsumer is true once the link's sync consumer has been read.
-	HasSyncConsumer bool
+	// HasSyncConsumer is true once the link's sync consumer has been read, and SyncConsumerRead if that was in this gather.
+	HasSyncConsumer, SyncConsumerRead bool
 
 	Sameness Sameness
 	Conflict *Conflict

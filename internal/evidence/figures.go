@@ -62,7 +62,11 @@ func historyGap(c *comparison, delivery *Delivery) snapshot.Maybe[uint64] {
 	case origin.Messages == 0:
 		return snapshot.Known[uint64](0)
 	case c.IsMirror():
-		return snapshot.Known(minus(min(state.DroppedUpTo(), origin.LastSeq), origin.DroppedUpTo()))
+		// Under a filter, the sequences before the copy's first may not match.
+		if gap := minus(min(state.DroppedUpTo(), origin.LastSeq), origin.DroppedUpTo()); gap == 0 || !c.filtered {
+			return snapshot.Known(gap)
+		}
+		return snapshot.Maybe[uint64]{}
 	case c.filtered:
 		return snapshot.Maybe[uint64]{}
 	}

@@ -4,8 +4,8 @@ import "github.com/natslag/natslag/internal/snapshot"
 
 // Shortfall remembers how many messages the copy lacked, for a link whose sequences do not tell that.
 type Shortfall struct {
-	// Count is a least number, from when the link had stored at most Stored.
-	Count, Stored uint64
+	// Count is a least number, from when the link was at Seq and had stored at most Stored.
+	Count, Seq, Stored uint64
 }
 
 // LastSeen is what an origin that is out of view had when it was last read.
@@ -18,7 +18,9 @@ type LastSeen struct {
 }
 
 // Left is the least that the copy lacks still.
-func (s *Shortfall) Left(p *Position) uint64 { return minus(s.Count, minus(p.Stored.Most, s.Stored)) }
+func (s *Shortfall) Left(p *Position) uint64 {
+	return minus(s.Count, max(minus(p.Stored.Most, s.Stored), minus(p.Seq, s.Seq)))
+}
 
 // update takes in a gather in which both leaders were read.
 func (s *Shortfall) update(c *comparison, found Gap) {
@@ -33,7 +35,7 @@ func (s *Shortfall) update(c *comparison, found Gap) {
 	if found != CaughtUp && c.vanishedAfter(c.covered) != deleted {
 		count = max(count, s.Left(c.position))
 	}
-	*s = Shortfall{count, c.position.Stored.Most}
+	*s = Shortfall{count, c.position.Seq, c.position.Stored.Most}
 }
 
 func lastSeen(c *comparison, shortfall *Shortfall) *LastSeen {

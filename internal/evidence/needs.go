@@ -40,7 +40,7 @@ func (m *Memory) Needs(o *Observation) Needs {
 			needs.SyncConsumer = behind || first && (!exact || o.hasOwnConsumer())
 		}
 		probe.FindNext = probe.FindNext && origin.Messages > 0
-		probe.OriginSubjects = heldSubjects(o.Origin)
+		probe.OriginSubjects = o.Origin.HeldSubjects()
 	}
 	if o.hasOwnConsumer() {
 		// Its filter is not in the link's config.
@@ -50,12 +50,4 @@ func (m *Memory) Needs(o *Observation) Needs {
 		needs.Probe = probe
 	}
 	return needs
-}
-
-// heldSubjects gives patterns that match all that a stream holds, where its config shows them.
-func heldSubjects(stream *snapshot.Stream) []string {
-	if config := stream.Config; config != nil && len(config.Links) == 0 && !config.Rewrites {
-		return config.Subjects
-	}
-	return nil
 }

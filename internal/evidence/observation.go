@@ -73,7 +73,7 @@ func (o *Observation) hasOwnConsumer() bool { return o.Link != nil && o.Link.Con
 
 // dropsDuplicates reports whether the copy may pass over a message because it has seen its id.
 func (o *Observation) dropsDuplicates() bool {
-	return !o.IsMirror() && (o.Config == nil || o.Config.Deduplicates)
+	return !o.IsMirror() && (o.Config == nil || o.Config.DuplicateWindow > 0)
 }
 
 // beforeStart is the last sequence that the link's start sequence leaves out.

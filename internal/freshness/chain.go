@@ -83,6 +83,7 @@ func (g *gather) inherit(l *link) {
 	if lacksNothing && !outgrown {
 		return
 	}
+	v.Lacks.Known = v.Lacks.Value
 	// What the copy lacks may have been old already when it reached the origin.
 	if held := timeline.CompleteAt(l.memory.Cover.UpTo); held.Known() && v.RPO.Known {
 		v.RPO.Value = max(v.RPO.Value, now.Since(held))
@@ -93,7 +94,10 @@ func (g *gather) inherit(l *link) {
 
 // worsen takes the worse of two verdicts into the first, and reports whether that changed it.
 func worsen(v, upstream *verdict.Verdict) bool {
-	before := v.RPO
+	before, lackedBefore := v.RPO, v.Lacks
+	if !v.Lacks.Value && upstream.Lacks != snapshot.Known(false) {
+		v.Lacks = upstream.Lacks
+	}
 	switch {
 	case !upstream.RPO.Known:
 		v.RPO = snapshot.Maybe[time.Duration]{}
@@ -101,7 +105,7 @@ func worsen(v, upstream *verdict.Verdict) bool {
 		v.RPO.Value = max(v.RPO.Value, upstream.RPO.Value)
 	}
 	if upstream.Severity <= v.Severity && (v.State != verdict.Fresh || upstream.State == verdict.Fresh) {
-		return v.RPO != before
+		return v.RPO != before || v.Lacks != lackedBefore
 	}
 	diagnose.Upstream(v, upstream)
 	if upstream.State != verdict.Fresh {

@@ -13,6 +13,18 @@ func recoveryPoint(s *situation) snapshot.Maybe[time.Duration] {
 	return snapshot.Maybe[time.Duration]{Value: s.Now.Since(s.RecoveryPoint), Known: s.RecoveryPoint.Known()}
 }
 
+// lacks needs no contact: a copy that has all that its origin has loses nothing by a cut.
+func lacks(s *situation) snapshot.Maybe[bool] {
+	switch {
+	case s.Sameness == evidence.Diverged, s.Loss == evidence.Skipped, s.Gap.Lacks(), s.LastSeen != nil && s.LastSeen.Lacking.Value > 0:
+		return snapshot.Known(true)
+	case s.Origin == nil, !s.LeaderWasRead(), s.Sameness == evidence.Suspect, s.Loss == evidence.PossiblySkipped:
+		return snapshot.Maybe[bool]{}
+	default:
+		return snapshot.Maybe[bool]{Known: s.Gap == evidence.CaughtUp && s.RecoveryPoint == s.Now}
+	}
+}
+
 // fillVerdict puts in the state, the severity and what was measured.
 func fillVerdict(v *verdict.Verdict, s *situation, a *alarm) {
 	v.State, v.Severity, v.Since = a.State, a.Severity, s.Now.Since(a.TroubleSince)
@@ -22,6 +34,7 @@ func fillVerdict(v *verdict.Verdict, s *situation, a *alarm) {
 	if s.Loss == evidence.Skipped {
 		v.Severity = max(v.Severity, verdict.Warning)
 	}
+	v.Lacks = lacks(s)
 	v.Skipped, v.ContactLosses = s.Totals.Skipped, s.Totals.ContactLosses
 	if s.Status != nil {
 		v.Reported, v.Lag, v.Active, v.ErrorCode = true, s.Status.Lag, s.Status.Active, s.Status.ErrorCode

@@ -1,6 +1,7 @@
 package freshness
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/natslag/natslag/internal/coverage"
@@ -18,6 +19,7 @@ type History struct {
 	Topology    *topology.Map
 	Connections *topology.Connections
 	ShownBy     map[snapshot.Site][]string
+	Durables    map[snapshot.StreamKey]*durableList
 }
 
 type savedCopy struct {
@@ -51,7 +53,7 @@ type savedOrigin struct {
 func (j *Judge) History() *History {
 	h := &History{
 		Copies: make([]savedCopy, 0, len(j.copies)), Demands: j.demands, Promotions: j.promotions,
-		Topology: &j.topology, Connections: &j.connections, ShownBy: j.shownBy,
+		Topology: &j.topology, Connections: &j.connections, ShownBy: j.shownBy, Durables: j.durables.Of,
 	}
 	numbers := make(map[*origin]int, len(j.origins))
 	for key, o := range j.origins {
@@ -88,12 +90,9 @@ func (h *History) StreamNames() []string {
 // restart is then no more than a long wait between two gathers.
 func (j *Judge) Resume(h *History) {
 	j.topology, j.connections, j.promotions, j.resumed = *h.Topology, *h.Connections, h.Promotions, true
-	for key, stream := range h.Demands {
-		j.demands[key] = stream
-	}
-	for site, targets := range h.ShownBy {
-		j.shownBy[site] = targets
-	}
+	maps.Copy(j.demands, h.Demands)
+	maps.Copy(j.shownBy, h.ShownBy)
+	maps.Copy(j.durables.Of, h.Durables)
 	origins := make([]*origin, 1, len(h.Origins)+1)
 	for _, saved := range h.Origins {
 		o := &origin{key: saved.Key, accountName: saved.AccountName, where: *saved.Where, config: saved.Config, timeline: *saved.Timeline}

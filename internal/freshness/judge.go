@@ -28,6 +28,7 @@ type Judge struct {
 	links      []*link
 	demands    coverage.Streams
 	promotions []*coverage.Promotion
+	durables   durables
 	// shownBy has the targets that have shown each site. resumed is true from Resume until the first gather.
 	shownBy    map[snapshot.Site][]string
 	resumed    bool
@@ -48,6 +49,7 @@ func NewJudge(policy Policy) *Judge {
 	return &Judge{
 		policy: policy, copies: map[snapshot.StreamKey]*copied{}, origins: map[snapshot.StreamKey]*origin{},
 		demands: coverage.Streams{}, shownBy: map[snapshot.Site][]string{},
+		durables: durables{Of: map[snapshot.StreamKey]*durableList{}},
 	}
 }
 
@@ -88,7 +90,9 @@ func (j *Judge) Assess(ctx context.Context, snap *snapshot.Snapshot, more Reader
 	g.matchLinks()
 	more.AddImports(ctx, g.importsWanted())
 	g.findOrigins()
-	more.AddEvidence(ctx, g.evidenceWanted())
+	wants := g.evidenceWanted()
+	more.AddEvidence(ctx, wants)
+	g.keepDurables(wants.Durables)
 
 	view := &diagnose.View{Snapshot: snap, Finder: g.finder, Paths: g.paths, Connections: &j.connections, Gateways: result.Gateways, Probing: j.policy.ProbeMessages}
 	verdicts := make([]verdict.Verdict, len(j.links))
@@ -99,6 +103,9 @@ func (j *Judge) Assess(ctx context.Context, snap *snapshot.Snapshot, more Reader
 	}
 	g.followChains()
 	g.judgeStreams(result)
+	if j.policy.Inventory {
+		result.Inventory = g.inventory()
+	}
 
 	result.Links, result.Notes = verdicts[:0], snap.Notes
 	result.SelectionInView = j.policy.Selection != nil && g.finder.SeesAll(j.policy.Selection)
@@ -120,6 +127,9 @@ func (g *gather) judge(l *link, view *diagnose.View) {
 	o.PathDown = g.paths.Down(l.key.Copy.Scope, o.Link, l.origin.keyOrNil())
 	skipped, severity := l.memory.Totals.Skipped, l.alarm.Severity
 	facts := evidence.Examine(&o, &l.memory)
+	if o.Origin != nil && o.Origin.Consumers != nil {
+		l.identified = facts.SyncConsumerRead
+	}
 	if facts.RecoveryPoint < g.snap.UnsureBefore {
 		facts.RecoveryPoint = 0
 	}
@@ -129,6 +139,7 @@ func (g *gather) judge(l *link, view *diagnose.View) {
 	g.changed = g.changed || l.alarm.Severity != severity || l.memory.Totals.Skipped != skipped
 	v := l.verdict
 	v.Key, v.AccountName, v.OriginSite = l.key, l.copy.accountName, l.originSite()
+	v.Origin, v.Config = l.origin.keyOrNil(), l.config
 	fillVerdict(v, &s, &l.alarm)
 	if v.State != verdict.Fresh || v.Severity != verdict.OK {
 		view.Explain(v, g.caseOf(l, &s))

@@ -33,6 +33,8 @@ type link struct {
 	// origin is nil until it is found. searchedAt is when sync consumers were last read to find it.
 	origin     *origin
 	searchedAt snapshot.Instant
+	// identified is true if its sync consumer was among the origin's when those were last read.
+	identified bool
 
 	reported bool
 	override *Override

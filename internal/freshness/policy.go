@@ -66,6 +66,10 @@ type Policy struct {
 	Coverage            coverage.Policy
 	GatewayMissingAfter time.Duration
 	ProbeMessages       bool
+	// ConsumerInterval is how often the durable consumers of origins are read, or 0.
+	ConsumerInterval time.Duration
+	// Inventory asks for every stream in each Assessment, with the consumers of origins and copies.
+	Inventory bool
 }
 
 // overrideFor merges the overrides that apply to a link. It is nil when none does.

@@ -171,7 +171,7 @@ func TestNoFalseAllClearAndNoUnderstatement(t *testing.T) {
 			v := r.step()
 			lacking := r.lacking()
 			if v != nil {
-				require.LessOrEqual(t, v.BehindAtLeast.Value, r.owedPastPosition(), "it overstates what was lost")
+				require.LessOrEqual(t, v.BehindAtLeast.Value, r.lackedWhenRead(), "it overstates what was lost")
 			}
 			if v == nil || lacking == nil {
 				continue
@@ -206,10 +206,12 @@ func TestNoFalseAllClearAndNoUnderstatement(t *testing.T) {
 	require.Greater(t, bounded, 50, "too few cases had a recovery point to check")
 }
 
-// owedPastPosition counts them whether or not the origin still holds them.
-func (r *run) owedPastPosition() (count uint64) {
-	for _, m := range r.messages[min(r.position, r.head()):] {
-		if m.matches || !r.filtered {
+// lackedWhenRead counts the messages past the copy's position, whether or not the origin still holds them.
+// A source that tells no position may also be charged with those that it passed and never stored.
+func (r *run) lackedWhenRead() (count uint64) {
+	for i, m := range r.messages {
+		lacked := uint64(i) >= r.positionRead || r.kind == snapshot.Source && !r.tellsSeq && !m.copied
+		if lacked && (m.matches || !r.filtered) {
 			count++
 		}
 	}

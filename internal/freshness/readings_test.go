@@ -201,8 +201,12 @@ func (w *world) gather(between func()) *verdict.Verdict {
 		slices.Reverse(readers)
 	}
 	for i, read := range readers {
-		if stream := read(); !hidden[stream.Key.Name] {
+		stream := read()
+		if !hidden[stream.Key.Name] {
 			snap.Streams[stream.Key] = stream
+		}
+		if stream.Key.Name == "COPY" {
+			w.positionRead = w.position
 		}
 		if i == 0 {
 			between()

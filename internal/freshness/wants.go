@@ -30,14 +30,15 @@ func (g *gather) importsWanted() map[snapshot.Scope]bool {
 
 // evidenceWanted lists the costly evidence that would tell more. A link that is proven without it asks for none.
 func (g *gather) evidenceWanted() snapshot.Wants {
-	var wants snapshot.Wants
+	wants := snapshot.Wants{Durables: g.durablesWanted()}
 	asked := map[*snapshot.Stream]int{}
-	askConsumers := func(origin *snapshot.Stream, own string) {
+	askConsumers := func(origin *snapshot.Stream, own string, identified bool) {
 		at, found := asked[origin]
 		if !found {
 			at = len(wants.Consumers)
-			asked[origin], wants.Consumers = at, append(wants.Consumers, snapshot.ConsumerRequest{Origin: origin})
+			asked[origin], wants.Consumers = at, append(wants.Consumers, snapshot.ConsumerRequest{Origin: origin, Identified: true})
 		}
+		wants.Consumers[at].Identified = wants.Consumers[at].Identified && identified
 		if own != "" {
 			wants.Consumers[at].Own = append(wants.Consumers[at].Own, own)
 		}
@@ -52,13 +53,13 @@ func (g *gather) evidenceWanted() snapshot.Wants {
 		if l.origin == nil && consumerNamesCopy && len(l.candidates) > 0 && (!l.searchedAt.Known() || o.Now.Since(l.searchedAt) > searchEvery) {
 			l.searchedAt = o.Now
 			for _, candidate := range l.candidates {
-				askConsumers(candidate, "")
+				askConsumers(candidate, "", false)
 			}
 		}
 		needs := l.memory.Needs(&o)
 		ownMayBeAtFault := o.Origin != nil && o.Link != nil && o.Link.Consumer != "" && l.alarm.State != verdict.Fresh
 		if needs.SyncConsumer && consumerNamesCopy || ownMayBeAtFault {
-			askConsumers(o.Origin, o.Link.Consumer)
+			askConsumers(o.Origin, o.Link.Consumer, l.identified)
 		}
 		if needs.Probe.Copy != nil && g.policy.ProbeMessages {
 			wants.Probes = append(wants.Probes, needs.Probe)

@@ -49,7 +49,9 @@ type copySide struct {
 	// position is the last origin sequence that the copy passed.
 	// Up to writtenOff, it has been in contact with nothing left to copy.
 	position, writtenOff uint64
-	stored               []storedMessage
+	// positionRead is the position when the copy was last read.
+	positionRead uint64
+	stored       []storedMessage
 	// own counts the messages of its other writer, if it has one.
 	own         uint64
 	wroteAt     time.Time

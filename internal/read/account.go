@@ -89,6 +89,7 @@ func (a *accountReader) read(ctx context.Context, conn *connection, user *user, 
 	}
 
 	listing.From = snapshot.Scope{Site: a.connectedSite(conn), Account: user.account}
+	listing.Standalone, listing.Promotes = js.way == sameServer, promotes(conn.ConnectedServerVersion())
 	result.account = &accountReading{api: js, listing: listing}
 	a.convert(ctx, found, user, result)
 	return nil

@@ -1,21 +1,16 @@
 package read
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"fmt"
-	"maps"
 	"slices"
 	"sync"
-
-	"github.com/nats-io/jsm.go/api"
 
 	"github.com/natslag/natslag/internal/snapshot"
 )
 
-// separateAccounts is the most accounts whose consumers are asked for one by one.
-const separateAccounts = 4
+// mostByName is the most sync consumers that are read one by one, where a list of all consumers would also do.
+const mostByName = 32
 
 // consumerList is what one server, or one account user, has of an origin's consumers.
 type consumerList struct {
@@ -25,36 +20,131 @@ type consumerList struct {
 	paused map[string]bool
 }
 
-// addConsumers asks each replica of an origin. Without monitoring data, only a consumer that the user made can be read.
+// add takes a consumer as a replica with those first and last sequences shows it.
+func (l *consumerList) add(c *wireConsumer, leads bool, clock snapshot.Clock, first, head uint64) {
+	if !c.servesACopy() {
+		return
+	}
+	if l.paused == nil {
+		l.paused = map[string]bool{}
+	}
+	if l.paused[c.Name] = c.Paused; leads {
+		consumer := c.syncConsumer(first, head)
+		consumer.Clock = clock
+		l.led = append(l.led, consumer)
+	}
+}
+
+// addConsumers takes the cheapest way for each origin: by name, by a list, or by a list with configs.
 func (v *View) addConsumers(ctx context.Context, requests []snapshot.ConsumerRequest, notes *findings) {
 	var mu sync.Mutex
 	lists := map[*snapshot.Stream][]consumerList{}
-	add := func(origin *snapshot.Stream, list consumerList) {
+	byName := v.fewAndKnown(requests)
+	eachConcurrently(requests, concurrentProbes, func(request snapshot.ConsumerRequest) {
+		var list consumerList
+		var read bool
+		if len(request.Origin.Holders) == 0 {
+			list, read = v.ownConsumers(ctx, request, notes)
+		} else if byName {
+			list, read = v.knownConsumers(ctx, request.Origin)
+		}
 		mu.Lock()
 		defer mu.Unlock()
-		lists[origin] = append(lists[origin], list)
-	}
-	origins := map[*monitor][]*snapshot.Stream{}
-	var byName []snapshot.ConsumerRequest
-	for _, request := range requests {
-		for _, holder := range request.Origin.Holders {
-			origins[v.monitors[holder]] = append(origins[v.monitors[holder]], request.Origin)
-		}
-		if len(request.Origin.Holders) == 0 && len(request.Own) > 0 {
-			byName = append(byName, request)
-		}
-	}
-	eachConcurrently(slices.Collect(maps.Keys(origins)), concurrentServers, func(m *monitor) { m.readConsumers(ctx, origins[m], notes, add) })
-	eachConcurrently(byName, concurrentProbes, func(request snapshot.ConsumerRequest) {
-		if list, err := v.accounts[request.Origin.ListedBy].api.consumers(ctx, request); err == nil {
-			add(request.Origin, list)
-		} else {
-			notes.warn("cannot read a link's own consumer: %v", err)
+		if read {
+			lists[request.Origin] = []consumerList{list}
 		}
 	})
+
+	var listed []*snapshot.Stream
+	withConfig := false
 	for _, request := range requests {
-		fileConsumers(request, lists[request.Origin])
+		if origin := request.Origin; lists[origin] == nil && len(origin.Holders) > 0 {
+			listed, withConfig = append(listed, origin), withConfig || !onlyDirect(request) || !v.direct.listed(origin)
+		}
 	}
+	found, explained := v.listConsumers(ctx, listed, withConfig, notes)
+	if !explained {
+		found, _ = v.listConsumers(ctx, listed, true, notes)
+	}
+	for _, request := range requests {
+		fileConsumers(request, append(lists[request.Origin], found[request.Origin]...))
+	}
+}
+
+// onlyDirect reports whether the origin's links all pull through direct consumers, whose configs never change.
+func onlyDirect(request snapshot.ConsumerRequest) bool {
+	return len(request.Own) == 0 && request.Origin.Config != nil && !request.Origin.Config.Consumed()
+}
+
+// listConsumers reports whether the configs that are kept explain every direct consumer.
+func (v *View) listConsumers(ctx context.Context, origins []*snapshot.Stream, withConfig bool, notes *findings) (_ map[*snapshot.Stream][]consumerList, explained bool) {
+	lists, explained := map[*snapshot.Stream][]consumerList{}, true
+	v.eachConsumerRow(ctx, origins, query{DirectConsumers: true, Config: withConfig}, notes, func(origin *snapshot.Stream, row consumerRow) {
+		explained = v.direct.follow(origin, &row, withConfig) && explained
+		var list consumerList
+		// A copy of a work queue pulls through a durable consumer.
+		for _, all := range [][]wireConsumer{row.Direct, row.Durable} {
+			for i := range all {
+				list.add(&all[i], all[i].ledBy(row.server), row.clock, row.State.FirstSeq, row.State.LastSeq)
+			}
+		}
+		lists[origin] = append(lists[origin], list)
+	})
+	return lists, explained
+}
+
+// fewAndKnown reports whether asking by name would spare every list. A cluster does not answer for a direct consumer.
+func (v *View) fewAndKnown(requests []snapshot.ConsumerRequest) bool {
+	count := 0
+	for _, request := range requests {
+		origin := request.Origin
+		if origin.Host() == nil {
+			continue
+		}
+		if !request.Identified || !onlyDirect(request) || !origin.Host().Standalone || v.accounts[origin.ListedBy] == nil {
+			return false
+		}
+		count += len(v.direct.inUse(origin))
+	}
+	return count <= mostByName
+}
+
+// knownConsumers fails if one of them has gone or is not in use, since only a list shows what replaces it.
+func (v *View) knownConsumers(ctx context.Context, origin *snapshot.Stream) (list consumerList, read bool) {
+	js, names := v.accounts[origin.ListedBy].api, v.direct.inUse(origin)
+	for _, name := range names {
+		info, clock, _ := js.consumer(ctx, origin.Key.Name, name)
+		if info == nil || !info.Bound {
+			return list, false
+		}
+		list.add(&info.wireConsumer, true, clock, 0, origin.State.LastSeq)
+	}
+	if len(names) == 0 {
+		return list, false
+	}
+	// The origin may have dropped a message since it was read, which then is not pending either.
+	after, err := js.info(ctx, origin.Key.Name)
+	for i := 0; err == nil && i < len(list.led); i++ {
+		list.led[i].First = after.State.FirstSeq
+	}
+	return list, err == nil
+}
+
+// ownConsumers is for an origin with no monitoring data, where only a consumer that the user made can be read.
+func (v *View) ownConsumers(ctx context.Context, request snapshot.ConsumerRequest, notes *findings) (list consumerList, read bool) {
+	origin := request.Origin
+	for _, name := range request.Own {
+		info, clock, err := v.accounts[origin.ListedBy].api.consumer(ctx, origin.Key.Name, name)
+		if err != nil {
+			notes.warn("cannot read a link's own consumer: %v", err)
+			return list, false
+		}
+		if info != nil {
+			c := info.Cluster
+			list.add(&info.wireConsumer, c == nil || c.Leader != "" && c.hearsMajority(), clock, origin.State.FirstSeq, origin.State.LastSeq)
+		}
+	}
+	return list, len(request.Own) > 0
 }
 
 func fileConsumers(request snapshot.ConsumerRequest, lists []consumerList) {
@@ -77,113 +167,6 @@ func fileConsumers(request snapshot.ConsumerRequest, lists []consumerList) {
 			origin.MissingConsumers = append(origin.MissingConsumers, name)
 		}
 	}
-}
-
-// consumers reads an origin's consumers by name. The replies are small enough to cross a leaf.
-func (j *jetStreamAPI) consumers(ctx context.Context, request snapshot.ConsumerRequest) (consumerList, error) {
-	origin, list := request.Origin, consumerList{paused: map[string]bool{}}
-	for _, name := range request.Own {
-		subject := fmt.Sprintf(api.JSApiConsumerInfoT, origin.Key.Name, name)
-		if !j.publish.allow(j.subject(subject)) {
-			return list, fmt.Errorf("%w: allow %s", errDenied, j.subject(fmt.Sprintf(api.JSApiConsumerInfoT, "*", "*")))
-		}
-		data, window, err := j.call(ctx, subject, nil)
-		var info wireConsumerInfo
-		if err == nil {
-			err = decode(data, &info)
-		}
-		switch {
-		case err != nil:
-			return list, err
-		case info.Error != nil && info.Error.ErrCode == codeNoConsumer:
-			continue
-		case info.Error != nil:
-			return list, serverSays(info.Error)
-		}
-		list.paused[name] = info.Paused
-		if c := info.Cluster; info.servesACopy() && (c == nil || c.Leader != "" && c.hearsMajority()) {
-			consumer := info.syncConsumer(origin.State.FirstSeq, origin.State.LastSeq)
-			consumer.Clock = snapshot.Clock{Window: window, Now: snapshot.StampOf(info.Now)}
-			list.led = append(list.led, consumer)
-		}
-	}
-	return list, nil
-}
-
-// readConsumers passes on the sync consumers that this server has of the origins.
-func (m *monitor) readConsumers(ctx context.Context, origins []*snapshot.Stream, notes *findings, add func(*snapshot.Stream, consumerList)) {
-	wanted := map[accountStream]*snapshot.Stream{}
-	accounts := map[string]bool{}
-	for _, origin := range origins {
-		wanted[accountStream{origin.Key.Account, origin.Key.Name}] = origin
-		accounts[origin.Key.Account] = true
-	}
-	if len(accounts) > separateAccounts {
-		accounts = map[string]bool{"": true}
-	}
-	for account := range accounts {
-		// A consumer's metadata is in its config.
-		q := query{Account: account, Streams: true, Consumers: true, DirectConsumers: true, Config: true}
-		rows := &consumerReader{server: m.server.Name, wanted: wanted, found: map[*snapshot.Stream]consumerList{}, unowned: map[string]consumerList{}}
-		_, clock, err := m.readJsz(ctx, q, rows)
-		if err != nil {
-			notes.warn("cannot read sync consumers from server %s: %v", m.server.Label, err)
-			continue
-		}
-		for origin, list := range rows.found {
-			for i := range list.led {
-				list.led[i].Clock = clock
-			}
-			add(origin, list)
-		}
-	}
-}
-
-// consumerReader keeps the sync consumers of the origins that are wanted, as their rows arrive.
-type consumerReader struct {
-	server string
-	wanted map[accountStream]*snapshot.Stream
-	found  map[*snapshot.Stream]consumerList
-	// unowned has the streams of the account under way, by name.
-	unowned map[string]consumerList
-}
-
-func (c *consumerReader) stream(data []byte) {
-	// Most rows are of streams that nothing copies.
-	if !bytes.Contains(data, []byte(`consumer_detail"`)) {
-		c.unowned[nameIn(data)] = consumerList{}
-		return
-	}
-	var row wireStreamConsumers
-	if decode(data, &row) == nil {
-		c.unowned[row.Name] = row.list(c.server)
-	}
-}
-
-func (c *consumerReader) account(id, _ string) {
-	for name, list := range c.unowned {
-		if origin := c.wanted[accountStream{id, name}]; origin != nil {
-			c.found[origin] = list
-		}
-	}
-	clear(c.unowned)
-}
-
-func (w *wireStreamConsumers) list(server string) consumerList {
-	found := consumerList{paused: map[string]bool{}}
-	// A copy of a work queue pulls through a durable consumer.
-	for _, list := range [][]wireConsumer{w.Direct, w.Durable} {
-		for i := range list {
-			c := &list[i]
-			if !c.servesACopy() {
-				continue
-			}
-			if found.paused[c.Name] = c.Paused; c.Cluster == nil || c.Cluster.ledBy(server) {
-				found.led = append(found.led, c.syncConsumer(w.State.FirstSeq, w.State.LastSeq))
-			}
-		}
-	}
-	return found
 }
 
 const flowControlAcks = "flow_control"

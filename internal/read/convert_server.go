@@ -26,6 +26,8 @@ func atLeast(version string, major, minor int) bool {
 	return haveMajor > major || haveMajor == major && haveMinor >= minor
 }
 
+func promotes(version string) bool { return atLeast(version, 2, 12) }
+
 // label is the server's stable tag. reachedAt is the host that the collector dialled, if any.
 func (v *wireVarz) label(reachedAt string) string {
 	if !unnamed(v.Name) {
@@ -48,6 +50,7 @@ func (v *wireVarz) server(reachedAt string, notes *findings) *snapshot.Server {
 		Site:           snapshot.Site{Cluster: label},
 		Standalone:     v.Cluster.Port == 0 && v.Gateway.Name == "",
 		NamesConsumers: atLeast(v.Version, 2, 14),
+		Promotes:       promotes(v.Version),
 		Cores:          v.Cores,
 		Routed:         v.Routed,
 		Stats: snapshot.ServerStats{

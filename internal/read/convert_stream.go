@@ -80,9 +80,13 @@ func (w *wireLink) transforms() []snapshot.Transform {
 		all = append(all, snapshot.Transform{Source: w.Filter})
 	}
 	for _, t := range w.Transforms {
-		all = append(all, snapshot.Transform{Source: cmp.Or(t.Source, ">"), Destination: t.Destination})
+		all = append(all, t.transform())
 	}
 	return all
+}
+
+func (t wireTransform) transform() snapshot.Transform {
+	return snapshot.Transform{Source: cmp.Or(t.Source, ">"), Destination: t.Destination}
 }
 
 // id spells a filter as itself, and transforms as sorted "source=>destination" words.
@@ -133,8 +137,13 @@ func (w *wireStreamConfig) config(notes *findings) *snapshot.Config {
 		Retention:            retention(w.Retention),
 		MaxAge:               max(w.MaxAge, 0),
 		MessageTTLs:          w.MessageTTLs,
-		Deduplicates:         w.DuplicateWindow > 0,
-		Rewrites:             w.Transform != nil,
+		DuplicateWindow:      max(w.DuplicateWindow, 0),
+		MaxPerSubject:        uint64(max(w.MaxPerSubject, 0)),
+		InMemory:             w.Storage == "memory",
+		Counts:               w.Counts,
+	}
+	if w.Transform != nil {
+		result.Rewrite = new(w.Transform.transform())
 	}
 	if w.Mirror != nil && w.Mirror.Name != "" {
 		result.Links = append(result.Links, w.Mirror.config(snapshot.Mirror))

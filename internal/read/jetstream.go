@@ -74,11 +74,12 @@ func (j *jetStreamAPI) call(ctx context.Context, subject string, body []byte) ([
 
 type wirePage[Row any] struct {
 	api.JSApiIterableResponse
-	Type    string            `json:"type"`
-	Error   *api.ApiError     `json:"error"`
-	Rows    []Row             `json:"streams"`
-	Missing []string          `json:"missing"`
-	Offline map[string]string `json:"offline"`
+	Type      string            `json:"type"`
+	Error     *api.ApiError     `json:"error"`
+	Rows      []Row             `json:"streams"`
+	Consumers []string          `json:"consumers"`
+	Missing   []string          `json:"missing"`
+	Offline   map[string]string `json:"offline"`
 }
 
 func decodePage[Row any](data []byte) (*wirePage[Row], error) {
@@ -87,7 +88,7 @@ func decodePage[Row any](data []byte) (*wirePage[Row], error) {
 	if errors.Is(err, errWrongShape) {
 		var raw wirePage[json.RawMessage]
 		err = decode(data, &raw)
-		page = &wirePage[Row]{raw.JSApiIterableResponse, raw.Type, raw.Error, decodeRows[Row](raw.Rows), raw.Missing, raw.Offline}
+		page = &wirePage[Row]{raw.JSApiIterableResponse, raw.Type, raw.Error, decodeRows[Row](raw.Rows), raw.Consumers, raw.Missing, raw.Offline}
 	}
 	switch {
 	case err != nil:
@@ -135,7 +136,7 @@ func eachPage[Row any](ctx context.Context, j *jetStreamAPI, subject string, use
 	return first.Total, group.Wait()
 }
 
-var errListChanged = errors.New("streams were added or removed while the list was read")
+var errListChanged = errors.New("the list changed while it was read")
 
 // list names every stream, and describes as many as is safe in one go.
 func (j *jetStreamAPI) list(ctx context.Context) (*streamList, error) {

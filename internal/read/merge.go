@@ -37,6 +37,7 @@ func (r *Reader) merge(began time.Time, instant snapshot.Instant, readings []*re
 				Streams: make(map[snapshot.StreamKey]*snapshot.Stream, rows),
 			},
 			clocks:   map[siteServer]snapshot.Clock{},
+			direct:   r.direct,
 			monitors: map[*snapshot.Server]*monitor{},
 			accounts: map[string]*accountReading{},
 			users:    map[snapshot.StreamKey][]*accountReading{},
@@ -54,6 +55,7 @@ func (r *Reader) merge(began time.Time, instant snapshot.Instant, readings []*re
 	m.addUnloaded(up)
 	m.countServers(readings, r.options.AllowUnlistedServers)
 
+	r.direct.expire(began)
 	maps.DeleteFunc(r.seen, func(_ siteServer, at time.Time) bool { return began.Sub(at) > serverMemory })
 	for _, server := range m.view.Servers {
 		r.seen[siteServer{server.Site, server.Name}] = began

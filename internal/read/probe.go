@@ -2,12 +2,7 @@ package read
 
 import (
 	"context"
-	"fmt"
-	"slices"
-	"strings"
-	"time"
 
-	"github.com/goccy/go-json"
 	"github.com/nats-io/jsm.go/api"
 
 	"github.com/natslag/natslag/internal/snapshot"
@@ -18,42 +13,6 @@ const (
 	mostSubjects = 8
 	longestWalk  = 16
 )
-
-// storedMessage has no field for the payload, so that none is kept.
-type storedMessage struct {
-	Seq     uint64    `json:"seq"`
-	Time    time.Time `json:"time"`
-	Headers []byte    `json:"hdrs"`
-}
-
-func (m storedMessage) place() snapshot.Message {
-	return snapshot.Message{Seq: m.Seq, Time: snapshot.StampOf(m.Time)}
-}
-
-// message asks the stream's leader; a direct get could be answered by a mirror. Seq is 0 for none.
-func (j *jetStreamAPI) message(ctx context.Context, stream *snapshot.Stream, request api.JSApiMsgGetRequest) (storedMessage, error) {
-	body, err := json.Marshal(request)
-	if err != nil {
-		return storedMessage{}, err
-	}
-	data, _, err := j.call(ctx, fmt.Sprintf(api.JSApiMsgGetT, stream.Key.Name), body)
-	if err != nil {
-		return storedMessage{}, err
-	}
-	var reply struct {
-		Message storedMessage `json:"message"`
-		Error   *api.ApiError `json:"error"`
-	}
-	switch err := decode(data, &reply); {
-	case err != nil:
-		return storedMessage{}, err
-	case reply.Error != nil && reply.Error.ErrCode != codeNoMessage:
-		return storedMessage{}, serverSays(reply.Error)
-	case reply.Error == nil && reply.Message.Seq == 0:
-		return storedMessage{}, errWrongShape
-	}
-	return reply.Message, nil
-}
 
 // probe answers one request. atCopy and atOrigin are nil where no user can safely ask.
 type probe struct {
@@ -155,7 +114,10 @@ func (j *jetStreamAPI) findPosition(ctx context.Context, request snapshot.ProbeR
 	// A later message of the link may have been removed from a stream with holes.
 	noHoles := state.Deleted() == 0 && !config.Consumed()
 
-	subjects := storedSubjects(request)
+	subjects := request.Link.StoredSubjects(config, request.OriginSubjects)
+	if len(subjects) > mostSubjects {
+		subjects = []string{">"}
+	}
 	allOurs := true
 	var newest uint64
 	for _, subject := range subjects {
@@ -186,34 +148,4 @@ func (j *jetStreamAPI) findPosition(ctx context.Context, request snapshot.ProbeR
 		}
 	}
 	return result, nil
-}
-
-// storedSubjects gives patterns that match all that the copy stores for a link.
-func storedSubjects(request snapshot.ProbeRequest) []string {
-	var subjects []string
-	for _, transform := range request.Link.Transforms {
-		subject := transform.Source
-		if transform.Destination != "" {
-			subject = destinationPattern(transform.Destination)
-		}
-		subjects = append(subjects, subject)
-	}
-	if len(subjects) == 0 {
-		subjects = request.OriginSubjects
-	}
-	if len(subjects) == 0 || len(subjects) > mostSubjects || request.Copy.Config.Rewrites || slices.Contains(subjects, ">") {
-		return []string{">"}
-	}
-	return subjects
-}
-
-// destinationPattern widens a transform's destination from its first mapping function on.
-func destinationPattern(destination string) string {
-	tokens := strings.Split(destination, ".")
-	for i, token := range tokens {
-		if strings.HasPrefix(token, "{{") || len(token) > 1 && token[0] == '$' && token[1] >= '0' && token[1] <= '9' {
-			return strings.Join(append(tokens[:i], ">"), ".")
-		}
-	}
-	return destination
 }

@@ -9,28 +9,23 @@ import (
 
 const concurrentProbes = 8
 
-// prober picks the account user that can read a stream's messages without crossing a leaf.
-type prober struct {
-	snap  *snapshot.Snapshot
-	users map[snapshot.StreamKey][]*accountReading
-}
-
-func (p *prober) userFor(stream *snapshot.Stream) *jetStreamAPI {
+// userFor picks the account user that can read a stream's messages without crossing a leaf.
+func (v *View) userFor(stream *snapshot.Stream) *jetStreamAPI {
 	if stream == nil {
 		return nil
 	}
-	for _, user := range p.users[stream.Key] {
-		if mayProbe(user, stream, p.snap.Servers) {
+	for _, user := range v.users[stream.Key] {
+		if mayProbe(user, stream, v.Servers) {
 			return user.api
 		}
 	}
 	return nil
 }
 
-func (p *prober) run(ctx context.Context, requests []snapshot.ProbeRequest, notes *findings) {
+func (v *View) addProbes(ctx context.Context, requests []snapshot.ProbeRequest, notes *findings) {
 	probes := make([]*probe, len(requests))
 	for i, request := range requests {
-		probes[i] = &probe{ProbeRequest: request, atCopy: p.userFor(request.Copy), atOrigin: p.userFor(request.Origin)}
+		probes[i] = &probe{ProbeRequest: request, atCopy: v.userFor(request.Copy), atOrigin: v.userFor(request.Origin)}
 	}
 	eachConcurrently(probes, concurrentProbes, func(one *probe) {
 		if err := one.run(ctx); errors.Is(err, errDenied) {

@@ -39,7 +39,8 @@ type Reader struct {
 	sources []source
 	options Options
 	// seen has when each server was last read, to tell a dead leader from an unconfigured one.
-	seen map[siteServer]time.Time
+	seen   map[siteServer]time.Time
+	direct directConfigs
 
 	// These are for the state file. See snapshot.Timekeeping.
 	serverClocks          map[snapshot.ServerKey]snapshot.Clock
@@ -49,7 +50,7 @@ type Reader struct {
 // New prepares to read the targets, without touching the network.
 func New(targets []Target, options Options) *Reader {
 	options.clock = &clock{}
-	reader := &Reader{options: options, seen: map[siteServer]time.Time{}, serverClocks: map[snapshot.ServerKey]snapshot.Clock{}}
+	reader := &Reader{options: options, seen: map[siteServer]time.Time{}, direct: directConfigs{}, serverClocks: map[snapshot.ServerKey]snapshot.Clock{}}
 	uses := map[string]int{}
 	for _, target := range targets {
 		// One URL can be read as several users, and each needs its own series.
@@ -83,6 +84,7 @@ type View struct {
 	*snapshot.Snapshot
 	monitors map[*snapshot.Server]*monitor
 	clocks   map[siteServer]snapshot.Clock
+	direct   directConfigs
 	// accounts is by target, and users has those that may probe.
 	accounts map[string]*accountReading
 	users    map[snapshot.StreamKey][]*accountReading
@@ -150,12 +152,13 @@ func (v *View) AddImports(ctx context.Context, scopes map[snapshot.Scope]bool) {
 	v.Notes = append(v.Notes, notes.warnings...)
 }
 
-// AddEvidence reads the sync consumers and the single messages that are wanted.
+// AddEvidence reads the consumers and the single messages that are wanted.
 func (v *View) AddEvidence(ctx context.Context, wants snapshot.Wants) {
 	var notes findings
 	var group sync.WaitGroup
-	group.Go(func() { (&prober{v.Snapshot, v.users}).run(ctx, wants.Probes, &notes) })
+	group.Go(func() { v.addProbes(ctx, wants.Probes, &notes) })
 	v.addConsumers(ctx, wants.Consumers, &notes)
+	v.addDurables(ctx, wants.Durables, &notes)
 	group.Wait()
 	v.Notes = append(v.Notes, notes.warnings...)
 }

@@ -45,10 +45,6 @@ func parseSourceHeader(headers []byte) (sourceHeader, bool) {
 
 // isFrom reports whether the message came through link.
 func (h sourceHeader) isFrom(link *snapshot.LinkConfig) bool {
-	origin := link.ID.Origin
-	if link.ID.API != "" {
-		origin += ":" + shortHash(link.ID.API)
-	}
 	filters, destinations := []string{">"}, []string{">"}
 	if len(link.Transforms) > 0 {
 		filters, destinations = nil, nil
@@ -57,7 +53,19 @@ func (h sourceHeader) isFrom(link *snapshot.LinkConfig) bool {
 		filters = append(filters, transform.Source)
 		destinations = append(destinations, cmp.Or(transform.Destination, ">"))
 	}
-	return h.origin == origin && h.filters == strings.Join(filters, "\f") && h.destinations == strings.Join(destinations, "\f")
+	return h.origin == headerName(link) && h.filters == strings.Join(filters, "\f") && h.destinations == strings.Join(destinations, "\f")
+}
+
+// headerName is how a source header names the link's origin.
+func headerName(link *snapshot.LinkConfig) string {
+	name := link.ID.Origin
+	if link.ID.API != "" {
+		name += ":" + shortHash(link.ID.API)
+	}
+	if link.Consumer != "" {
+		name += ":C=" + shortHash(link.Consumer)
+	}
+	return name
 }
 
 // shortHash is the server's digest of a name: eight bytes of SHA-256, each as a base-62 digit.

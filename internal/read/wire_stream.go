@@ -55,11 +55,13 @@ type wireLink struct {
 		API     string `json:"api"`
 		Deliver string `json:"deliver"`
 	} `json:"external"`
-	Filter     string `json:"filter_subject"`
-	Transforms []struct {
-		Source      string `json:"src"`
-		Destination string `json:"dest"`
-	} `json:"subject_transforms"`
+	Filter     string          `json:"filter_subject"`
+	Transforms []wireTransform `json:"subject_transforms"`
+}
+
+type wireTransform struct {
+	Source      string `json:"src"`
+	Destination string `json:"dest"`
 }
 
 type wireLinkStatus struct {
@@ -95,7 +97,9 @@ type wireStreamConfig struct {
 	Replicas          int              `json:"num_replicas"`
 	Sealed            bool             `json:"sealed"`
 	Rollups           bool             `json:"allow_rollup_hdrs"`
-	Transform         *struct{}        `json:"subject_transform"`
+	Transform         *wireTransform   `json:"subject_transform"`
+	Storage           string           `json:"storage"`
+	Counts            bool             `json:"allow_msg_counter"`
 	Mirror            *wireLinkConfig  `json:"mirror"`
 	Sources           []wireLinkConfig `json:"sources"`
 	Metadata          struct {
@@ -118,31 +122,38 @@ type wireStreamConsumers struct {
 }
 
 type wireConsumer struct {
-	Name    string       `json:"name"`
-	Created time.Time    `json:"created"`
-	Cluster *wireCluster `json:"cluster"`
-	Config  struct {
-		AckPolicy string    `json:"ack_policy"`
-		Filter    string    `json:"filter_subject"`
-		Filters   []string  `json:"filter_subjects"`
-		StartSeq  uint64    `json:"opt_start_seq"`
-		StartTime time.Time `json:"opt_start_time"`
-		Metadata  struct {
-			MirrorDomain  string `json:"_nats.mirror.domain"`
-			MirrorAccount string `json:"_nats.mirror.acc"`
-			MirrorName    string `json:"_nats.mirror.stream"`
-			SourceDomain  string `json:"_nats.src.domain"`
-			SourceAccount string `json:"_nats.src.acc"`
-			SourceName    string `json:"_nats.src.stream"`
-		} `json:"metadata"`
-	} `json:"config"`
+	Name      string             `json:"name"`
+	Created   time.Time          `json:"created"`
+	Cluster   *wireCluster       `json:"cluster"`
+	Config    wireConsumerConfig `json:"config"`
 	Delivered struct {
 		Sent     uint64    `json:"consumer_seq"`
 		Reached  uint64    `json:"stream_seq"`
 		LastSent time.Time `json:"last_active"`
 	} `json:"delivered"`
+	AckFloor struct {
+		Reached uint64 `json:"stream_seq"`
+	} `json:"ack_floor"`
 	Pending uint64 `json:"num_pending"`
 	Paused  bool   `json:"paused"`
+	Bound   bool   `json:"push_bound"`
+}
+
+type wireConsumerConfig struct {
+	Durable   string    `json:"durable_name"`
+	AckPolicy string    `json:"ack_policy"`
+	Filter    string    `json:"filter_subject"`
+	Filters   []string  `json:"filter_subjects"`
+	StartSeq  uint64    `json:"opt_start_seq"`
+	StartTime time.Time `json:"opt_start_time"`
+	Metadata  struct {
+		MirrorDomain  string `json:"_nats.mirror.domain"`
+		MirrorAccount string `json:"_nats.mirror.acc"`
+		MirrorName    string `json:"_nats.mirror.stream"`
+		SourceDomain  string `json:"_nats.src.domain"`
+		SourceAccount string `json:"_nats.src.acc"`
+		SourceName    string `json:"_nats.src.stream"`
+	} `json:"metadata"`
 }
 
 type wireConsumerInfo struct {

@@ -59,9 +59,7 @@ func WriteJSON(out io.Writer, a *verdict.Assessment, indent bool) error {
 	if s.WorstRPO.Known && s.WithoutRPO == 0 && (s.WorstRPO.Value > 0 || !s.MayLackLinks) {
 		doc.Summary.WorstRPO = new(s.WorstRPO.Value.Seconds())
 	}
-	if a.HistoryAge.Known {
-		doc.Summary.HistoryAge = new(a.HistoryAge.Value.Seconds())
-	}
+	doc.Summary.HistoryAge = secondsIfKnown(a.HistoryAge)
 	for _, v := range WorstFirst(a) {
 		link := flatten(metrics.LinkPoint(v))
 		link["state"], link["cause"], link["evidence"] = v.State.String(), v.Cause, append([]string{}, v.Evidence...)
@@ -86,6 +84,10 @@ func WriteJSON(out io.Writer, a *verdict.Assessment, indent bool) error {
 		}
 	})
 
+	return encode(out, doc, indent)
+}
+
+func encode[T any](out io.Writer, doc T, indent bool) error {
 	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)
 	if indent {

@@ -50,7 +50,7 @@ func FuzzAnyNameFitsAndIsHarmless(f *testing.F) {
 		var check strings.Builder
 		require.Equal(t, 2, nagios.Write(&check, a), "a critical link beats a target that is down")
 		require.Equal(t, 1, strings.Count(check.String(), "|"))
-		require.Equal(t, 3, strings.Count(check.String(), "\n"))
+		require.Equal(t, 4, strings.Count(check.String(), "\n"))
 	})
 }
 

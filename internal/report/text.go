@@ -59,7 +59,16 @@ func Write(out io.Writer, a *verdict.Assessment, style Style) error {
 	p.list("Targets", ViewProblems(a))
 	p.list("Missing gateways", MissingGateways(a))
 	p.list("Warnings", Warnings(a))
-	_, err := io.WriteString(out, p.text(a.Time))
+	if !p.InPlace {
+		return p.print(out)
+	}
+	_, err := io.WriteString(out, p.screen(a.Time))
+	return err
+}
+
+// print is for a page that is shown once.
+func (p *page) print(out io.Writer) error {
+	_, err := io.WriteString(out, strings.Join(p.lines, "\n")+"\n")
 	return err
 }
 
@@ -124,11 +133,15 @@ func (p *page) summary(a *verdict.Assessment, links []*verdict.Verdict, notes []
 	}
 	p.heading(severity, strings.ToUpper(text[:1])+text[1:])
 	if a.HistoryAge.Known {
-		p.say("", "", "With the history that a collector saved "+words.Duration(a.HistoryAge.Value)+" before this run.")
+		p.historyAge(a.HistoryAge.Value)
 	}
 	if len(links) == 0 && a.AnyUp() && len(a.Unmatched)+len(a.Promotions) == 0 {
 		p.say("", "", NoLinksHint)
 	}
+}
+
+func (p *page) historyAge(age time.Duration) {
+	p.say("", "", "With the history that a collector saved "+words.Duration(age)+" before this run.")
 }
 
 func (p *page) shown(count, most int) int {
@@ -159,19 +172,24 @@ func (p *page) list(title string, items []string) {
 		return
 	}
 	p.lines = append(p.lines, "", title+":")
+	p.items(items)
+}
+
+func (p *page) items(items []string) {
 	shown := p.shown(len(items), mostHealthy)
 	for _, item := range items[:shown] {
 		p.say("  ", "    ", item)
 	}
-	if shown < len(items) {
-		p.lines = append(p.lines, fmt.Sprintf("  ... and %d more (--all lists them)", len(items)-shown))
+	p.more(len(items) - shown)
+}
+
+func (p *page) more(hidden int) {
+	if hidden > 0 {
+		p.lines = append(p.lines, fmt.Sprintf("  ... and %d more (--all lists them)", hidden))
 	}
 }
 
-func (p *page) text(at time.Time) string {
-	if !p.InPlace {
-		return strings.Join(p.lines, "\n") + "\n"
-	}
+func (p *page) screen(at time.Time) string {
 	// Scrolling would push the summary off the screen.
 	footer := at.Format(time.TimeOnly) + "  Ctrl-C ends"
 	if room := max(p.Rows-3, 1); len(p.lines) > room {

@@ -4,6 +4,7 @@ package snapshot
 type Wants struct {
 	Consumers []ConsumerRequest
 	Probes    []ProbeRequest
+	Durables  []*Stream
 }
 
 // ConsumerRequest asks for an origin's sync consumers.
@@ -11,6 +12,8 @@ type ConsumerRequest struct {
 	Origin *Stream
 	// Own names those of them that users made.
 	Own []string
+	// Identified is true if each link that asks found its consumer when it last asked.
+	Identified bool
 }
 
 // ProbeRequest asks for single messages of one link's streams.
@@ -58,3 +61,28 @@ type Message struct {
 	Seq  uint64
 	Time Stamp
 }
+
+// Stored is what is compared of a message. It has no payload.
+type Stored struct {
+	Message
+	Subject string
+	Size    uint64
+	// Content is a digest of the payload, and of the headers that copying leaves as they are.
+	Content [32]byte
+	// ID is a digest of Nats-Msg-Id, or 0.
+	ID uint64
+	// OriginSeq is set for a message that came through the source in question.
+	OriginSeq uint64
+	Expires   bool
+	Rollup    Rollup
+}
+
+// Rollup is what a message removes when it is stored.
+type Rollup int
+
+// The rollups.
+const (
+	NoRollup Rollup = iota
+	RollupSubject
+	RollupAll
+)

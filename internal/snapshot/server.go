@@ -19,8 +19,10 @@ type Server struct {
 	JetStream  bool
 	// NamesConsumers is true when its sync consumers say which copy they serve, as from 2.14.
 	NamesConsumers bool
-	MetaLeader     string
-	MetaSize       int
+	// Promotes is true when it can make a mirror a stream of its own, as from 2.12.
+	Promotes   bool
+	MetaLeader string
+	MetaSize   int
 	// StreamsListed is true when every stream on the server is in the snapshot.
 	StreamsListed bool
 	// Accounts are those that have JetStream.

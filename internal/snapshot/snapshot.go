@@ -105,6 +105,8 @@ type Listing struct {
 	// From is where the target's user is connected, and API the prefix that it asked through.
 	From Scope
 	API  string
+	// Standalone and Promotes are as for the Server that the user is connected to.
+	Standalone, Promotes bool
 	// Scopes are where the listed streams are.
 	Scopes   []Scope
 	Complete bool

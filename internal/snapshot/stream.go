@@ -64,8 +64,17 @@ type Stream struct {
 	Consumers map[string][]SyncConsumer
 	// Of the consumers that users made and that were asked for, these are paused, or do not exist.
 	PausedConsumers, MissingConsumers []string
+	// Durables are its applications' consumers, if they were asked for and all could be read.
+	Durables Maybe[[]Durable]
 	// Probes has the results of reading single messages, for the links of this stream.
 	Probes map[LinkID]Probe
+}
+
+// Durable is an application's consumer of a stream.
+type Durable struct {
+	Name string
+	// Resume is the first sequence that it may not have finished with.
+	Resume uint64
 }
 
 // State is what a stream holds.
@@ -108,19 +117,23 @@ type Config struct {
 	Replicas  int
 	Retention Retention
 	Sealed    bool
+	InMemory  bool
+	// Counts is true for a stream of counters.
+	Counts bool
 	// DiscardNew is true when the stream refuses messages at a limit, and DiscardNewPerSubject when
 	// it does so at the limit for one subject too. A limit of 0 is none.
 	DiscardNew, DiscardNewPerSubject      bool
 	MaxMessages, MaxBytes, MaxMessageSize uint64
+	MaxPerSubject                         uint64
 	MaxAge                                time.Duration
 	// Replaces is true when a new message can remove an older one, as in a KV bucket.
 	Replaces bool
 	// MessageTTLs is true when a message can expire before older ones do.
 	MessageTTLs bool
-	// Deduplicates is true when the stream drops a message whose id it has seen.
-	Deduplicates bool
-	// Rewrites is true when the stream transforms the subject of all that it stores.
-	Rewrites bool
+	// DuplicateWindow is how long the stream drops a message whose id it has seen.
+	DuplicateWindow time.Duration
+	// Rewrite, if set, transforms the subject of all that the stream stores.
+	Rewrite *Transform
 
 	// From the io.nats.monitor.* metadata.
 	LagCritical  Maybe[uint64]
@@ -131,6 +144,9 @@ type Config struct {
 
 // HasLimit reports whether the stream is bounded by age, count or size.
 func (c *Config) HasLimit() bool { return c.MaxAge > 0 || c.MaxMessages > 0 || c.MaxBytes > 0 }
+
+// OnlyCopies reports whether all that the stream holds comes from other streams.
+func (c *Config) OnlyCopies() bool { return len(c.Links) > 0 && len(c.Subjects) == 0 }
 
 // Consumed reports whether acknowledging a message removes it.
 func (c *Config) Consumed() bool { return c.Retention != Limits }

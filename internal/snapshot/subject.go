@@ -23,6 +23,24 @@ func SubjectsOverlap(a, b string) bool {
 	}
 }
 
+// Covers reports whether every subject that matches inner also matches outer.
+func Covers(outer, inner string) bool {
+	for {
+		tokenO, restO, moreO := strings.Cut(outer, ".")
+		tokenI, restI, moreI := strings.Cut(inner, ".")
+		if tokenO == ">" {
+			return true
+		}
+		if tokenI == ">" || tokenO != tokenI && tokenO != "*" {
+			return false
+		}
+		if !moreO || !moreI {
+			return moreO == moreI
+		}
+		outer, inner = restO, restI
+	}
+}
+
 // AnyOverlap reports whether some subject matches a pattern of each list.
 func AnyOverlap(a, b []string) bool {
 	return slices.ContainsFunc(a, func(one string) bool {

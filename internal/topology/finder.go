@@ -97,6 +97,9 @@ func newFinder(known *Map, snap *snapshot.Snapshot, untraced []snapshot.Scope) *
 
 func (f *Finder) root(site snapshot.Site) snapshot.Site { return f.jetStreams.Root(site) }
 
+// JetStreamOf gives the same site for all that are under one meta group.
+func (f *Finder) JetStreamOf(site snapshot.Site) snapshot.Site { return f.root(site) }
+
 // DomainInView reports whether any target shows streams of that JetStream domain.
 func (f *Finder) DomainInView(domain string) bool { return f.domains[domain] }
 

@@ -21,6 +21,7 @@ func Merge(parts []*Assessment) *Assessment {
 		if part.HistoryAge.Value > all.HistoryAge.Value {
 			all.HistoryAge = part.HistoryAge
 		}
+		all.Inventory.add(&part.Inventory)
 		all.Duration = max(all.Duration, part.Duration)
 		all.Targets, all.Servers = append(all.Targets, part.Targets...), append(all.Servers, part.Servers...)
 		all.Gateways, all.Leafs = append(all.Gateways, part.Gateways...), append(all.Leafs, part.Leafs...)

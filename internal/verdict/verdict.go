@@ -21,6 +21,8 @@ type Assessment struct {
 	// Coverage and Promotions are about whole streams.
 	Coverage   []Coverage
 	Promotions []Promotion
+	// Inventory is there if the policy asks for it.
+	Inventory Inventory
 	// HistoryAge is how old the state file was when this run began with it.
 	HistoryAge snapshot.Maybe[time.Duration]
 	// Changed is true if a severity, an origin's visibility or the set of links differs from the gather before.
@@ -57,6 +59,9 @@ type Verdict struct {
 	AccountName string
 	// OriginSite is empty where nothing shows it.
 	OriginSite string
+	// Origin is nil until it is found, and Config until it is read.
+	Origin *snapshot.StreamKey
+	Config *snapshot.LinkConfig
 
 	State    State
 	Severity Severity
@@ -90,6 +95,8 @@ type Verdict struct {
 	CatchUp                              snapshot.Maybe[time.Duration]
 	HistoryGap, Dropped                  snapshot.Maybe[uint64]
 	Skipped, ContactLosses               uint64
+	// Lacks is known where it is proven that the copy lacks a message that it is owed, or that it lacks none.
+	Lacks snapshot.Maybe[bool]
 }
 
 // Bound says how a figure stands to the truth.

@@ -41,11 +41,7 @@ func Fail(out io.Writer, err error) int {
 
 // Write prints the status line and the details, and returns the exit code.
 func Write(out io.Writer, a *verdict.Assessment) int {
-	summary, links, unseen := report.Summarise(a), report.WorstFirst(a), slices.Concat(report.Unmatched(a), report.ViewProblems(a))
-	if !a.SelectionInView {
-		// A target's trouble may be why a pattern matches nothing.
-		unseen = slices.Concat(report.ViewProblems(a), report.Unmatched(a))
-	}
+	summary, links, unseen := report.Summarise(a), report.WorstFirst(a), whatIsUnseen(a)
 	severity, text := verdict.OK, summary.String()
 	if len(links) > 0 {
 		severity = links[0].Severity
@@ -62,24 +58,36 @@ func Write(out io.Writer, a *verdict.Assessment) int {
 		severity, text = verdict.Unknown, text+". "+report.NoLinksHint
 	}
 	fmt.Fprintln(out, statusLine(severity, text), "|", performanceData(a, summary))
+	writeDetails(out, a, func(v *verdict.Verdict) bool { return v.Severity != verdict.OK })
+	return exitCodes[severity]
+}
 
+func whatIsUnseen(a *verdict.Assessment) []string {
+	if !a.SelectionInView {
+		// A target's trouble may be why a pattern matches nothing.
+		return slices.Concat(report.ViewProblems(a), report.Unmatched(a))
+	}
+	return slices.Concat(report.Unmatched(a), report.ViewProblems(a))
+}
+
+func writeDetails(out io.Writer, a *verdict.Assessment, shown func(*verdict.Verdict) bool) {
 	var details []string
-	for _, v := range links {
-		if v.Severity != verdict.OK {
+	for _, v := range report.WorstFirst(a) {
+		if shown(v) {
 			details = append(details, fmt.Sprintf("%s %s: %s (%s), behind %s, RPO %s. %s",
 				strings.ToUpper(v.Severity.String()), report.LinkName(v), v.State, v.Cause,
 				report.Behind(v), report.RPO(v), metrics.TagValue(strings.TrimSpace(strings.Join(v.Evidence, " ")+" "+report.LossAhead(v)))))
 		}
 	}
 	var streams []string
-	for _, note := range notes {
+	for _, note := range report.StreamNotes(a) {
 		streams = append(streams, strings.ToUpper(note.Severity.String())+" "+note.Text)
 	}
 	var history []string
 	if a.HistoryAge.Known {
 		history = []string{"with history saved " + words.Duration(a.HistoryAge.Value) + " before this run"}
 	}
-	for _, list := range [][]string{details, streams, unseen, history, report.NoMetaLeader(a), report.Warnings(a), report.ShortCopies(a), report.MissingGateways(a)} {
+	for _, list := range [][]string{details, streams, whatIsUnseen(a), history, report.NoMetaLeader(a), report.Warnings(a), report.ShortCopies(a), report.MissingGateways(a)} {
 		for _, line := range list[:min(len(list), mostDetails)] {
 			fmt.Fprintln(out, clean(line))
 		}
@@ -87,7 +95,6 @@ func Write(out io.Writer, a *verdict.Assessment) int {
 			fmt.Fprintf(out, "... and %d more; see natslag report --all\n", len(list)-mostDetails)
 		}
 	}
-	return exitCodes[severity]
 }
 
 func headline(worst *verdict.Verdict, others int) string {

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -39,7 +38,7 @@ var errQuit = errors.New("the agent said QUIT")
 func Run(parent context.Context, source Source, commands io.Reader, out io.Writer, options Options) error {
 	ctx, end := context.WithCancelCause(parent)
 	defer end(nil)
-	a := &agent{out: out, host: newHost(options), end: end}
+	a := &agent{out: out, host: newHost(options), end: end, writing: make(chan struct{}, 1)}
 	// Nothing can interrupt work that is stuck on a pipe, so none of these is waited for.
 	go a.obey(commands)
 	go a.keepAlive(ctx)
@@ -57,13 +56,14 @@ type agent struct {
 	end  context.CancelCauseFunc
 	last atomic.Pointer[verdict.Assessment]
 
-	writing sync.Mutex
+	// writing has room for one.
+	writing chan struct{}
 	out     io.Writer
 }
 
 func (a *agent) write(lines []byte) {
-	a.writing.Lock()
-	defer a.writing.Unlock()
+	a.writing <- struct{}{}
+	defer func() { <-a.writing }()
 	if _, err := a.out.Write(lines); err != nil {
 		a.end(err)
 	}

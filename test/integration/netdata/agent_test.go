@@ -3,6 +3,7 @@
 package netdata_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -115,7 +116,7 @@ func (a *agent) start() {
 	a.t.Helper()
 	libraries, err := filepath.Glob(filepath.Join(testbed.Tool(a.t, "netdata"), "usr/lib/*-linux-gnu"))
 	require.NoError(a.t, err)
-	cmd := exec.Command(testbed.Tool(a.t, "netdata/usr/sbin/netdata"), "-D", "-c", a.path("etc/netdata.conf"))
+	cmd := exec.Command(cmp.Or(os.Getenv("NATSLAG_TEST_NETDATA"), testbed.Tool(a.t, "netdata/usr/sbin/netdata")), "-D", "-c", a.path("etc/netdata.conf"))
 	cmd.Env = []string{
 		"PATH=/usr/bin:/bin", "LD_LIBRARY_PATH=" + strings.Join(libraries, ":"), "DO_NOT_TRACK=1", "NETDATA_PIPENAME=" + a.path("ipc"),
 	}

@@ -1,0 +1,67 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/natslag/natslag/internal/verdict"
+	"github.com/natslag/natslag/plugins/nagios"
+)
+
+func checkCommand() *cobra.Command {
+	var span, wait time.Duration
+	cmd := &cobra.Command{
+		Use:   "check",
+		Short: "Run as a Nagios, Icinga or Sensu check, or from a failover script",
+		Long: `Samples briefly, and prints one status line with performance data, then details.
+
+Exit codes:
+  0  OK        every selected link is well
+  1  WARNING   a selected link is a warning
+  2  CRITICAL  a selected link is critical
+  3  UNKNOWN   otherwise: a link has no proof, the view may lack a selected link,
+               a pattern matches no link, or the usage or config is wrong
+
+With --wait it exits 0 as soon as every selected link is proven to lack nothing. When
+the time is up it exits 2 if one lacks a message, and 3 if it could not tell.`,
+		Example: `  natslag check -s http://primary:8222 -s http://dr:8222 --stream ORDERS-ARCHIVE --rpo-budget 1m
+  natslag check --config natslag.conf --wait 2m && promote`,
+	}
+	cmd.Flags().DurationVar(&span, "for", 3*time.Second, "how long to sample")
+	cmd.Flags().DurationVar(&wait, "wait", 0, "wait this long, at most, until a failover would lose nothing")
+	cmd.MarkFlagsMutuallyExclusive("for", "wait")
+	return looking(cmd, nil, func(cmd *cobra.Command, l look) error {
+		if span < 0 {
+			return errNegativeSpan
+		} else if wait < 0 {
+			return errors.New("--wait must not be negative")
+		}
+		look, write := sample, nagios.Write
+		if cmd.Flags().Changed("wait") {
+			look, write, span = waitForNoLoss, nagios.WriteLoss, wait
+		}
+		result, err := look(cmd.Context(), l.gather, span)
+		if err != nil {
+			return err
+		}
+		return exitError{code: write(cmd.OutOrStdout(), result)}
+	})
+}
+
+func waitForNoLoss(ctx context.Context, gather gatherer, span time.Duration) (*verdict.Assessment, error) {
+	for end := time.Now().Add(span); ; {
+		result, err := gather(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if severity, _ := nagios.Loss(result); severity == verdict.OK || !time.Now().Before(end) {
+			return result, nil
+		}
+		if err := sleep(ctx, min(time.Second-result.Duration, time.Until(end))); err != nil {
+			return nil, err
+		}
+	}
+}

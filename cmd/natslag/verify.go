@@ -1,0 +1,94 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/mattn/go-runewidth"
+	"github.com/spf13/cobra"
+
+	"github.com/natslag/natslag"
+	"github.com/natslag/natslag/internal/report"
+	"github.com/natslag/natslag/internal/verify"
+)
+
+func verifyCommand() *cobra.Command {
+	var options verify.Options
+	var all, asJSON bool
+	cmd := &cobra.Command{
+		Use:   "verify",
+		Short: "Compare copies with their origins, message by message",
+		Long: `Compares subjects, headers and payloads, and a mirror's sequences and timestamps, up to where each
+link was at the start. It needs an account user at each end that may get messages. It only reads, and
+prints and keeps no payload. Ctrl-C gives the result so far.
+
+Exit codes:
+  0  the same, but for what limits and the origin's deletes explain
+  1  a copy has extra or doubled messages, and lacks none
+  2  a message is missing or different
+  3  it could not tell, or the usage or config is wrong`,
+		Example: "  natslag verify --context primary --context dr --stream ORDERS-ARCHIVE --all",
+	}
+	cmd.Flags().Uint64Var(&options.Last, "last", 10_000, "compare the last so many `sequences` of each origin")
+	cmd.Flags().BoolVar(&all, "all", false, "compare every message")
+	cmd.Flags().IntVar(&options.Rate, "rate", 2000, "read at most so many `messages` a second at each end; 0 is no limit")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	cmd.MarkFlagsMutuallyExclusive("last", "all")
+	return looking(cmd, func(c *natslag.Collector) { c.ProbeMessages = true }, func(cmd *cobra.Command, l look) error {
+		if options.Last == 0 {
+			return errors.New("--last must be above 0; --all compares every message")
+		} else if options.Rate < 0 {
+			return errors.New("--rate must not be negative")
+		} else if all {
+			options.Last = 0
+		}
+		assessment, err := l.gather(cmd.Context())
+		if err != nil {
+			return err
+		}
+		progress := &progressLine{out: os.Stderr, columns: styleOf(os.Stderr).Columns, links: len(assessment.Links)}
+		options.Progress = progress.show
+		results := make([]*verify.Result, len(assessment.Links))
+		for i := range assessment.Links {
+			progress.done = i
+			results[i] = l.Verify(cmd.Context(), &assessment.Links[i], options)
+		}
+		progress.clear()
+
+		found := report.Verification{Assessment: assessment, Results: results}
+		if asJSON {
+			err = found.WriteJSON(cmd.OutOrStdout())
+		} else {
+			err = found.Write(cmd.OutOrStdout(), styleOf(cmd.OutOrStdout()))
+		}
+		return exitError{[...]int{verify.Same: 0, verify.HasMore: 1, verify.Differs: 2, verify.CouldNotTell: exitUnknown}[found.Outcome()], err}
+	})
+}
+
+// progressLine is one line that is drawn over. It has no columns where there is no terminal.
+type progressLine struct {
+	out                  io.Writer
+	columns, done, links int
+	shownAt              time.Time
+}
+
+const eraseLine = "\r\x1b[K"
+
+func (p *progressLine) show(r *verify.Result) {
+	if p.columns == 0 || time.Since(p.shownAt) < 200*time.Millisecond {
+		return
+	}
+	p.shownAt = time.Now()
+	share := 100 * float64(r.Reached-min(r.Reached, r.From-1)) / float64(r.To-min(r.To, r.From)+1)
+	text := fmt.Sprintf("link %d of %d: %3.0f%%, %d compared, %s", p.done+1, p.links, share, r.Compared, report.LinkName(r.Link))
+	fmt.Fprint(p.out, eraseLine+runewidth.Truncate(text, p.columns-1, ""))
+}
+
+func (p *progressLine) clear() {
+	if !p.shownAt.IsZero() {
+		fmt.Fprint(p.out, eraseLine)
+	}
+}

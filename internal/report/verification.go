@@ -1,0 +1,140 @@
+package report
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/natslag/natslag/internal/metrics"
+	"github.com/natslag/natslag/internal/verdict"
+	"github.com/natslag/natslag/internal/verify"
+	"github.com/natslag/natslag/internal/words"
+)
+
+// Verification is the comparison of an assessment's links.
+type Verification struct {
+	Assessment *verdict.Assessment
+	Results    []*verify.Result
+}
+
+// Outcome is the worst of any link, in view or out of it.
+func (v Verification) Outcome() verify.Outcome {
+	worst := verify.Same
+	if len(v.Results) == 0 || Summarise(v.Assessment).MayLackLinks {
+		worst = verify.CouldNotTell
+	}
+	for _, result := range v.Results {
+		worst = max(worst, result.Outcome())
+	}
+	return worst
+}
+
+func (v Verification) worstFirst() []*verify.Result {
+	return slices.SortedStableFunc(slices.Values(v.Results), func(a, b *verify.Result) int { return cmp.Compare(b.Outcome(), a.Outcome()) })
+}
+
+var outcomes = [...]struct {
+	word     string
+	severity verdict.Severity
+}{
+	verify.Same: {"SAME", verdict.OK}, verify.HasMore: {"HAS MORE", verdict.Warning},
+	verify.CouldNotTell: {"UNKNOWN", verdict.Unknown}, verify.Differs: {"DIFFERS", verdict.Critical},
+}
+
+type namedTally struct {
+	name string
+	verify.Tally
+}
+
+func tallies(r *verify.Result) []namedTally {
+	return []namedTally{{"missing", r.Missing}, {"different", r.Different}, {"extra", r.Extra}, {"duplicated", r.Duplicated}}
+}
+
+// Write prints a summary, and then each link, worst first.
+func (v Verification) Write(out io.Writer, style Style) error {
+	p := &page{Style: style}
+	var same int
+	var compared uint64
+	for _, result := range v.Results {
+		if compared += result.Compared; result.Outcome() == verify.Same {
+			same++
+		}
+	}
+	worst := outcomes[v.Outcome()]
+	p.heading(worst.severity, fmt.Sprintf("%s: %d of %s the same, in %s compared", worst.word, same, words.Count(len(v.Results), "link is", "links are"), words.Messages(compared)))
+	if len(v.Results) == 0 && len(v.Assessment.Unmatched) == 0 && v.Assessment.AnyUp() {
+		p.say("", "", NoLinksHint)
+	}
+	for _, result := range v.worstFirst() {
+		outcome := outcomes[result.Outcome()]
+		p.lines = append(p.lines, "")
+		p.heading(outcome.severity, outcome.word+" "+LinkName(result.Link))
+		for _, line := range resultLines(result) {
+			p.say("  ", "    ", metrics.TagValue(line))
+		}
+	}
+	p.list("Selection", Unmatched(v.Assessment))
+	p.list("Targets", ViewProblems(v.Assessment))
+	return p.print(out)
+}
+
+func resultLines(r *verify.Result) (lines []string) {
+	if r.Compared > 0 {
+		lines = append(lines, fmt.Sprintf("compared %s, in the origin's sequences %d to %d", words.Messages(r.Compared), r.From, r.Reached))
+	} else if r.Err == nil {
+		lines = append(lines, "the origin holds no message in the range to compare with")
+	}
+	for _, tally := range tallies(r) {
+		if tally.Count > 0 {
+			sequences := strings.Trim(fmt.Sprint(tally.First), "[]")
+			if tally.Count > uint64(len(tally.First)) {
+				sequences += " ..."
+			}
+			lines = append(lines, fmt.Sprintf("%d %s: %s", tally.Count, tally.name, sequences))
+		}
+	}
+	if r.RemovedFromCopy > 0 {
+		lines = append(lines, fmt.Sprintf("the copy's own settings explain %s that it lacks", words.Messages(r.RemovedFromCopy)))
+	}
+	if r.RemovedFromOrigin > 0 {
+		lines = append(lines, fmt.Sprintf("the copy has %s that the origin has removed", words.Messages(r.RemovedFromOrigin)))
+	}
+	if r.Pending > 0 && r.Link.State != verdict.Fresh {
+		lines = append(lines, fmt.Sprintf("the link is %s, and the origin's last %s not compared", r.Link.State, words.Count(r.Pending, "sequence was", "sequences were")))
+	}
+	if errors.Is(r.Err, verify.ErrInterrupted) {
+		lines = append(lines, "interrupted before the end")
+	} else if r.Err != nil {
+		lines = append(lines, strings.Split(r.Err.Error(), "\n")...)
+	}
+	return lines
+}
+
+// WriteJSON prints one object, with the links worst first.
+func (v Verification) WriteJSON(out io.Writer) error {
+	doc := struct {
+		Verdict  string   `json:"verdict"`
+		Links    []object `json:"links"`
+		Warnings []string `json:"warnings"`
+	}{v.Outcome().String(), []object{}, append([]string{}, slices.Concat(ViewProblems(v.Assessment), Unmatched(v.Assessment))...)}
+	for _, r := range v.worstFirst() {
+		link := flatten(&metrics.Point{Tags: metrics.LinkPoint(r.Link).Tags})
+		doc.Links, link["verdict"] = append(doc.Links, link), r.Outcome().String()
+		if r.Err != nil {
+			link["error"] = r.Err.Error()
+		}
+		// A link that was never read has no counts, since none of them is known to be 0.
+		if r.From == 0 {
+			continue
+		}
+		link["from_seq"], link["to_seq"], link["compared"], link["pending"] = r.From, r.Reached, r.Compared, r.Pending
+		link["removed_from_copy"], link["removed_from_origin"] = r.RemovedFromCopy, r.RemovedFromOrigin
+		for _, tally := range tallies(r) {
+			link[tally.name], link[tally.name+"_seqs"] = tally.Count, append([]uint64{}, tally.First...)
+		}
+	}
+	return encode(out, doc, true)
+}
