@@ -165,7 +165,7 @@ func (c *Collector) Stop() {
 func (c *Collector) Gather(acc telegraf.Accumulator) error { return Group{c}.Gather(acc) }
 
 // collect runs one gather, and passes report each error that is new.
-func (c *Collector) collect(ctx context.Context, report func(error)) (*verdict.Assessment, error) {
+func (c *Collector) collect(ctx context.Context, causesOnly bool, report func(error)) (*verdict.Assessment, error) {
 	if c.reader == nil {
 		return nil, errNotInitialised
 	}
@@ -191,7 +191,7 @@ func (c *Collector) collect(ctx context.Context, report func(error)) (*verdict.A
 	if c.keeper != nil {
 		view.Notes = append(view.Notes, c.keeper.Problems()...)
 	}
-	c.judge.Debug = logging.Facts(c.Log)
+	c.judge.Debug, c.judge.CausesOnly = logging.Facts(c.Log), causesOnly
 	result := c.judge.Assess(whole, view.Snapshot, view)
 	if !c.CollectLeafs {
 		result.Leafs = nil
@@ -210,33 +210,30 @@ type Group []*Collector
 
 // Gather adds the metrics of all blocks, with one gather point last.
 func (g Group) Gather(acc telegraf.Accumulator) error {
-	result, err := g.collect(context.Background(), func(_ *Collector, err error) { acc.AddError(err) })
+	result, err := g.collect(context.Background(), true, func(_ *Collector, err error) { acc.AddError(err) })
 	if errors.Is(err, context.Canceled) {
 		// Being stopped says nothing about NATS.
 		return nil
 	} else if err != nil {
 		return err
 	}
-	// An accumulator copies the maps.
-	tags, fields := map[string]string{}, make(map[string]any, len(metrics.Link.Fields))
-	metrics.Each(result, func(point *metrics.Point) {
-		clear(tags)
-		clear(fields)
-		for _, tag := range point.Tags {
-			tags[tag.Name] = tag.Value
-		}
-		for _, value := range point.Values {
-			fields[value.Name] = value.Boxed()
-		}
-		acc.AddFields(point.Measurement.Name, fields, tags, result.Time)
-	})
+	sink, takesPoints := acc.(metrics.Sink)
+	if !takesPoints {
+		sink = metrics.AsMaps(acc.AddFields)
+	}
+	metrics.Each(result, func(point *metrics.Point) { sink.AddPoint(point, result.Time) })
+	if len(g) == 1 {
+		g[0].gathering.Lock()
+		defer g[0].gathering.Unlock()
+		g[0].judge.Reuse(result.Links)
+	}
 	return nil
 }
 
 // Assess runs one gather for natslag's own commands, and logs a target that fails. Its result is
 // an internal type, and no part of the stable API.
 func (g Group) Assess(ctx context.Context) (*verdict.Assessment, error) {
-	result, err := g.collect(ctx, func(c *Collector, err error) {
+	result, err := g.collect(ctx, false, func(c *Collector, err error) {
 		if c.Log != nil {
 			c.Log.Error(err)
 		}
@@ -269,11 +266,11 @@ func (g Group) unmatched(result *verdict.Assessment) (patterns []string) {
 	return slices.Compact(patterns)
 }
 
-func (g Group) collect(ctx context.Context, report func(*Collector, error)) (*verdict.Assessment, error) {
+func (g Group) collect(ctx context.Context, causesOnly bool, report func(*Collector, error)) (*verdict.Assessment, error) {
 	parts, errs := make([]*verdict.Assessment, len(g)), make([]error, len(g))
 	var blocks sync.WaitGroup
 	for i, c := range g {
-		blocks.Go(func() { parts[i], errs[i] = c.collect(ctx, func(err error) { report(c, err) }) })
+		blocks.Go(func() { parts[i], errs[i] = c.collect(ctx, causesOnly, func(err error) { report(c, err) }) })
 	}
 	blocks.Wait()
 	if err := errors.Join(errs...); err != nil {

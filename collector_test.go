@@ -15,6 +15,7 @@ import (
 	"testing"
 	"testing/synctest"
 
+	"github.com/influxdata/telegraf"
 	"github.com/stretchr/testify/require"
 
 	"github.com/natslag/natslag"
@@ -56,6 +57,13 @@ func replay(t *testing.T, path string) (config string, stableNames *strings.Repl
 	return fmt.Sprintf("[[inputs.nats_replication]]\nservers = [%s]\ncritical_after = \"5s\"\n", strings.Join(urls, ", ")), strings.NewReplacer(names...)
 }
 
+// asTelegraf leaves an accumulator only the methods that Telegraf's has.
+type asTelegraf struct{ natslag.Group }
+
+func (g asTelegraf) Gather(acc telegraf.Accumulator) error {
+	return g.Group.Gather(struct{ telegraf.Accumulator }{acc})
+}
+
 func render(t *testing.T, config string) (out outputs) {
 	t.Helper()
 	// The clock stands still in a bubble, so every age comes from the recording.
@@ -70,6 +78,9 @@ func render(t *testing.T, config string) (out outputs) {
 		}
 		require.NoError(t, execd.Once(t.Context(), start(), &lines, logging.New(&log)))
 		require.Empty(t, log.String())
+		var throughMaps strings.Builder
+		require.NoError(t, execd.Once(t.Context(), asTelegraf{start()}, &throughMaps, logging.New(&log)))
+		require.Equal(t, lines.String(), throughMaps.String(), "execd's short cut must give what Telegraf's accumulator gets")
 		result, err := start().Assess(t.Context())
 		require.NoError(t, err)
 		require.NoError(t, report.Write(&table, result, report.Style{}))

@@ -17,6 +17,31 @@ import (
 // longestBackOff is how long the server can wait to retry a link, with a margin.
 const longestBackOff = 150 * time.Second
 
+// path is all of a link that decides whether its way is closed. One cut breaks many links that share it.
+type path struct {
+	from                 snapshot.Scope
+	api, name            string
+	origin               *snapshot.StreamKey
+	copyHost, originHost *snapshot.Server
+	wellAt               snapshot.Instant
+}
+
+func (d *diagnoser) pathDown() diagnosis {
+	way := path{d.v.Key.Copy.Scope, d.v.Key.API, d.v.Key.Origin, d.OriginKey, d.Copy.Host(), d.originHost(), d.WellAt}
+	found, known := d.paths[way]
+	if known {
+		return found
+	}
+	if found = d.gatewayDown(); found.cause == "" {
+		found = d.leafDown()
+	}
+	if d.paths == nil {
+		d.paths = map[path]diagnosis{}
+	}
+	d.paths[way] = found
+	return found
+}
+
 // gatewayDown looks only at the servers at the link's two ends: another's gateway carries nothing of it.
 func (d *diagnoser) gatewayDown() diagnosis {
 	lacks := func(server *snapshot.Server, needed func(*verdict.Gateway) bool) int {

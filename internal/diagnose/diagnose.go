@@ -23,6 +23,11 @@ type View struct {
 	Gateways    []verdict.Gateway
 	// Probing is true if probe_messages is set.
 	Probing bool
+	// CausesOnly spares the sentences, which no metric carries.
+	CausesOnly bool
+
+	current diagnoser
+	paths   map[path]diagnosis
 }
 
 // Case is what is known of one link that is not well.
@@ -61,47 +66,49 @@ type diagnoser struct {
 	v *verdict.Verdict
 }
 
-// suspects lists the causes that can explain a state, the most specific first.
-func (d *diagnoser) suspects() []func() diagnosis {
-	switch d.v.State {
-	case verdict.CatchingUp, verdict.FallingBehind:
-		return []func() diagnosis{d.firstSync, d.originOverloaded, d.slowLink, d.possiblySkipped}
-	case verdict.Stalled, verdict.Disconnected:
-		return []func() diagnosis{
-			d.originMissing, d.copyFull, d.gatewayDown, d.leafDown, d.ownConsumer, d.importMissing, d.flowControl,
-			d.originLeaderless, d.reconnecting, d.copyRefuses, d.originOverloaded,
-		}
-	case verdict.Diverged:
-		return []func() diagnosis{d.originRecreated}
-	case verdict.NoLeader:
-		return []func() diagnosis{d.notRecovered, d.noQuorum}
-	case verdict.Unverified:
-		return []func() diagnosis{
-			d.historySuspect, d.possiblySkipped, d.copyFull, d.ownConsumer, d.originLeaderless, d.originAmbiguous,
-			d.originNotVisible, d.deletes, d.positionUnknown,
-		}
-	case verdict.Unobserved:
-		return []func() diagnosis{d.copyNotVisible}
-	default:
-		return nil
+type suspect func(*diagnoser) diagnosis
+
+var (
+	whyBehind = []suspect{(*diagnoser).firstSync, (*diagnoser).originOverloaded, (*diagnoser).slowLink, (*diagnoser).possiblySkipped}
+	whyStill  = []suspect{
+		(*diagnoser).originMissing, (*diagnoser).copyFull, (*diagnoser).pathDown, (*diagnoser).ownConsumer, (*diagnoser).importMissing,
+		(*diagnoser).flowControl, (*diagnoser).originLeaderless, (*diagnoser).reconnecting, (*diagnoser).copyRefuses, (*diagnoser).originOverloaded,
 	}
+)
+
+// suspects lists the causes that can explain each state, the most specific first.
+var suspects = map[verdict.State][]suspect{
+	verdict.CatchingUp: whyBehind, verdict.FallingBehind: whyBehind, verdict.Stalled: whyStill, verdict.Disconnected: whyStill,
+	verdict.Diverged: {(*diagnoser).originRecreated},
+	verdict.NoLeader: {(*diagnoser).notRecovered, (*diagnoser).noQuorum},
+	verdict.Unverified: {
+		(*diagnoser).historySuspect, (*diagnoser).possiblySkipped, (*diagnoser).copyFull, (*diagnoser).ownConsumer, (*diagnoser).originLeaderless,
+		(*diagnoser).originAmbiguous, (*diagnoser).originNotVisible, (*diagnoser).deletes, (*diagnoser).positionUnknown,
+	},
+	verdict.Unobserved: {(*diagnoser).copyNotVisible},
+}
+
+func (d *diagnoser) diagnose() diagnosis {
+	if d.v.Severity > d.OwnSeverity && d.Loss == evidence.Skipped {
+		return d.skipped()
+	}
+	for _, suspect := range suspects[d.v.State] {
+		if found := suspect(d); found.cause != "" {
+			return found
+		}
+	}
+	return d.unknown()
 }
 
 // Explain fills in a verdict's cause, evidence and next step.
 func (view *View) Explain(v *verdict.Verdict, c Case) {
-	d := &diagnoser{view, c, v}
-	suspects := d.suspects()
-	if v.Severity > c.OwnSeverity {
-		suspects = slices.Insert(suspects, 0, d.skipped)
+	d := &view.current
+	*d = diagnoser{view, c, v}
+	found := d.diagnose()
+	if v.Cause = found.cause; view.CausesOnly {
+		return
 	}
-	found := d.unknown()
-	for _, suspect := range suspects {
-		if one := suspect(); one.cause != "" {
-			found = one
-			break
-		}
-	}
-	v.Cause, v.Reason, v.Next, v.Details = found.cause, found.reason, found.next, nil
+	v.Reason, v.Next, v.Details = found.reason, found.next, nil
 	for _, text := range []string{found.detail, d.skipped().detail, d.serverError(), d.limitPassed(), d.lastCopied(), d.lost()} {
 		if text != "" && !slices.Contains(v.Details, text) {
 			v.Details = append(v.Details, text)

@@ -7,8 +7,8 @@ import (
 	"github.com/natslag/natslag/internal/snapshot"
 )
 
-// Serves reports whether the consumer's metadata names that copy.
-func Serves(c *snapshot.SyncConsumer, copied *snapshot.StreamKey) bool {
+// serves reports whether the consumer's metadata names that copy.
+func serves(c *snapshot.SyncConsumer, copied *snapshot.StreamKey) bool {
 	return c.CopyName == copied.Name && c.CopyAccount == copied.Account && c.CopyDomain == copied.Domain
 }
 
@@ -24,7 +24,7 @@ func (o *Observation) syncConsumer() (found snapshot.SyncConsumer, twins int) {
 		all := o.Origin.Consumers[name]
 		for i := range all {
 			c := &all[i]
-			if o.hasOwnConsumer() && c.Name == o.Link.Consumer || !o.hasOwnConsumer() && Serves(c, &o.Copy.Key) && slices.Equal(c.Filters, filters) {
+			if o.hasOwnConsumer() && c.Name == o.Link.Consumer || !o.hasOwnConsumer() && serves(c, &o.Copy.Key) && slices.Equal(c.Filters, filters) {
 				matching = append(matching, c)
 			}
 		}

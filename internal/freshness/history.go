@@ -12,7 +12,7 @@ import (
 
 // History is a Judge's memory as plain data. Its field names, and those of the types in it, are the state file's format.
 type History struct {
-	Copies      []savedCopy
+	Copies      []SavedCopy
 	Origins     []savedOrigin
 	Demands     coverage.Streams
 	Promotions  []*coverage.Promotion
@@ -22,7 +22,8 @@ type History struct {
 	Durables    map[snapshot.StreamKey]*durableList
 }
 
-type savedCopy struct {
+// SavedCopy is one copy and its links.
+type SavedCopy struct {
 	Key         *snapshot.StreamKey
 	AccountName string
 	Created     snapshot.Stamp
@@ -52,7 +53,7 @@ type savedOrigin struct {
 // History points into the Judge, and is valid until its next gather.
 func (j *Judge) History() *History {
 	h := &History{
-		Copies: make([]savedCopy, 0, len(j.copies)), Demands: j.demands, Promotions: j.promotions,
+		Copies: make([]SavedCopy, 0, len(j.copies)), Demands: j.demands, Promotions: j.promotions,
 		Topology: &j.topology, Connections: &j.connections, ShownBy: j.shownBy, Durables: j.durables.Of,
 	}
 	numbers := make(map[*origin]int, len(j.origins))
@@ -61,12 +62,15 @@ func (j *Judge) History() *History {
 		numbers[o] = len(h.Origins)
 	}
 	links := make([]savedLink, 0, len(j.links))
-	for _, c := range j.copies {
-		from := len(links)
+	for i, first := range j.links {
+		c, from := first.copy, len(links)
+		if i > 0 && j.links[i-1].copy == c {
+			continue
+		}
 		for _, l := range c.links {
 			links = append(links, savedLink{&l.key.LinkID, numbers[l.origin], &l.memory, &l.alarm, l.cutAt})
 		}
-		h.Copies = append(h.Copies, savedCopy{&c.links[0].key.Copy, c.accountName, c.created, &c.where, c.config, c.lastSeen, links[from:]})
+		h.Copies = append(h.Copies, SavedCopy{&c.links[0].key.Copy, c.accountName, c.created, &c.where, c.config, c.lastSeen, links[from:]})
 	}
 	return h
 }

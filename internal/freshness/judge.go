@@ -4,6 +4,7 @@ package freshness
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/natslag/natslag/internal/coverage"
@@ -18,6 +19,9 @@ import (
 type Judge struct {
 	// Debug, if set, is given each reported link's facts.
 	Debug func(v *verdict.Verdict, facts string)
+
+	// CausesOnly leaves out the sentences that explain a verdict.
+	CausesOnly bool
 
 	policy      Policy
 	copies      map[snapshot.StreamKey]*copied
@@ -34,6 +38,7 @@ type Judge struct {
 	resumed    bool
 	historyAge snapshot.Maybe[time.Duration]
 
+	spare   []verdict.Verdict
 	gathers int
 	last    lastGather
 }
@@ -63,9 +68,10 @@ type Reader interface {
 // gather is the judging of one snapshot.
 type gather struct {
 	*Judge
-	snap   *snapshot.Snapshot
-	finder *topology.Finder
-	paths  *topology.Paths
+	snap    *snapshot.Snapshot
+	finder  *topology.Finder
+	paths   *topology.Paths
+	choices map[choiceKey]*choice
 	// chained is true if some origin is itself a copy.
 	chained bool
 	// changed and events are the Assessment's. forgotten counts the links that have ended.
@@ -77,7 +83,7 @@ type gather struct {
 // Assess judges one snapshot. This is the whole order of a gather.
 func (j *Judge) Assess(ctx context.Context, snap *snapshot.Snapshot, more Reader) *verdict.Assessment {
 	j.gathers++
-	g := &gather{Judge: j, snap: snap, finder: j.topology.Learn(snap)}
+	g := &gather{Judge: j, snap: snap, finder: j.topology.Learn(snap), choices: map[choiceKey]*choice{}}
 	result := &verdict.Assessment{Time: snap.Time, Targets: snap.Targets, Servers: snap.Servers}
 	if snap.SavedAt.Known() && !j.historyAge.Known {
 		j.historyAge = snapshot.Known(snap.Began.Since(snap.SavedAt))
@@ -94,10 +100,14 @@ func (j *Judge) Assess(ctx context.Context, snap *snapshot.Snapshot, more Reader
 	more.AddEvidence(ctx, wants)
 	g.keepDurables(wants.Durables)
 
-	view := &diagnose.View{Snapshot: snap, Finder: g.finder, Paths: g.paths, Connections: &j.connections, Gateways: result.Gateways, Probing: j.policy.ProbeMessages}
-	verdicts := make([]verdict.Verdict, len(j.links))
+	view := &diagnose.View{
+		Snapshot: snap, Finder: g.finder, Paths: g.paths, Connections: &j.connections, Gateways: result.Gateways,
+		Probing: j.policy.ProbeMessages, CausesOnly: j.CausesOnly,
+	}
+	verdicts := slices.Grow(j.spare[:0], len(j.links))[:len(j.links)]
+	j.spare = nil
 	for i, l := range j.links {
-		l.verdict = &verdicts[i]
+		verdicts[i], l.verdict = verdict.Verdict{}, &verdicts[i]
 		g.confirmOrigin(l)
 		g.judge(l, view)
 	}
@@ -107,16 +117,29 @@ func (j *Judge) Assess(ctx context.Context, snap *snapshot.Snapshot, more Reader
 		result.Inventory = g.inventory()
 	}
 
-	result.Links, result.Notes = verdicts[:0], snap.Notes
+	result.Links, result.Notes = g.reported(verdicts), snap.Notes
 	result.SelectionInView = j.policy.Selection != nil && g.finder.SeesAll(j.policy.Selection)
-	for _, l := range j.links {
-		// A leader outside the targets has its own collector, if it has any.
-		if stream := l.copy.stream; l.reported && (stream == nil || !stream.LeaderElsewhere) {
-			result.Links = append(result.Links, *l.verdict)
-		}
-	}
 	g.finish()
 	return result
+}
+
+// Reuse takes back an Assessment's links once nothing refers to them. They are half of a gather's garbage.
+func (j *Judge) Reuse(links []verdict.Verdict) { j.spare = links }
+
+// reported keeps the verdicts that the hosts get.
+func (g *gather) reported(verdicts []verdict.Verdict) []verdict.Verdict {
+	kept := 0
+	for i, l := range g.links {
+		// A leader outside the targets has its own collector, if it has any.
+		if !l.reported || l.copy.leaderElsewhere {
+			continue
+		}
+		if kept < i {
+			verdicts[kept] = verdicts[i]
+		}
+		kept++
+	}
+	return verdicts[:kept]
 }
 
 // judge fills in a link's own verdict, without regard to what its origin copies.
@@ -195,8 +218,8 @@ func (g *gather) caseOf(l *link, s *situation) diagnose.Case {
 	}
 	if l.origin != nil {
 		c.OriginKey, c.OriginReplica, c.OriginWas = &l.origin.key, l.origin.stream, &l.origin.where
-	} else {
-		c.Candidates = l.candidates
+	} else if l.choice != nil {
+		c.Candidates = l.choice.streams
 	}
 	if l.alarm.overLagLimit(s) {
 		c.LagLimit = s.LagCritical
@@ -214,7 +237,7 @@ func (g *gather) finish() {
 		if l.origin != nil {
 			l.origin.slowest = min(l.origin.slowest, l.memory.Cover.UpTo)
 		}
-		l.copy.stream, l.status, l.candidates, l.likely, l.verdict = nil, nil, nil, nil, nil
+		l.copy.stream, l.copy.leaderElsewhere, l.status, l.choice, l.likely, l.verdict = nil, false, nil, nil, nil, nil
 	}
 	for key, o := range g.origins {
 		if o.stream = nil; o.gather == g.gathers {

@@ -21,7 +21,8 @@ type copied struct {
 	lastSeen snapshot.Instant
 
 	// stream is this gather's reading, or nil.
-	stream *snapshot.Stream
+	stream          *snapshot.Stream
+	leaderElsewhere bool
 }
 
 // link is all that is kept about one link.
@@ -46,30 +47,32 @@ type link struct {
 	cutAt snapshot.Instant
 
 	// For the gather under way. listedIn is the last one whose snapshot named the link.
-	listedIn   int
-	status     *snapshot.LinkStatus
-	candidates []*snapshot.Stream
-	likely     *snapshot.Stream
-	verdict    *verdict.Verdict
+	listedIn int
+	status   *snapshot.LinkStatus
+	choice   *choice
+	likely   *snapshot.Stream
+	verdict  *verdict.Verdict
 }
 
 // matchLinks pairs the snapshot's links with their history, and forgets those that are gone.
 func (g *gather) matchLinks() {
 	seen, changed := 0, false
+	var added []*snapshot.Stream
 	for key, stream := range g.snap.Streams {
-		c := g.copies[key]
-		if c == nil && !stream.IsCopy() {
-			continue
+		if c := g.copies[key]; c != nil {
+			seen, changed = seen+1, g.readCopy(c, stream) || changed
+		} else if stream.IsCopy() {
+			added = append(added, stream)
 		}
-		if c == nil {
-			c = &copied{accountName: stream.AccountName, created: stream.Created}
-			g.copies[key] = c
-		}
-		seen++
-		changed = g.readCopy(c, stream) || changed
 	}
 	if seen < len(g.copies) {
 		changed = g.forgetGone() || changed
+	}
+	// Links are judged in the order of their keys, which is quicker if they lie in memory in that order.
+	slices.SortFunc(added, func(a, b *snapshot.Stream) int { return a.Key.Compare(&b.Key) })
+	for _, stream := range added {
+		g.copies[stream.Key] = &copied{accountName: stream.AccountName, created: stream.Created}
+		changed = g.readCopy(g.copies[stream.Key], stream) || changed
 	}
 	if changed {
 		g.changed = true
@@ -80,7 +83,7 @@ func (g *gather) matchLinks() {
 // readCopy reports whether the copy's links have changed. A follower's config may be out of date, so
 // it only shows the links of a copy that is not known yet.
 func (g *gather) readCopy(c *copied, stream *snapshot.Stream) (changed bool) {
-	c.stream, c.lastSeen = stream, stream.Clock.Answered
+	c.stream, c.leaderElsewhere, c.lastSeen = stream, stream.LeaderElsewhere, stream.Clock.Answered
 	c.where.Note(stream)
 	leads := stream.Role == snapshot.Leader
 	if !leads && len(c.links) > 0 {

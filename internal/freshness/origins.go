@@ -81,14 +81,13 @@ func (g *gather) findOrigin(l *link) {
 		return
 	}
 	isCopy := func(s *snapshot.Stream) bool { return s == l.copy.stream }
-	if slices.ContainsFunc(finding.Candidates, isCopy) {
+	if !finding.Elsewhere && l.key.Origin == l.key.Copy.Name && slices.ContainsFunc(finding.Candidates, isCopy) {
 		finding.Candidates = slices.DeleteFunc(slices.Clone(finding.Candidates), isCopy)
 	}
-	l.candidates, l.likely = finding.Candidates, finding.Likely
-
 	found := finding.Origin()
-	if found == nil && l.origin == nil {
-		found = only(l.candidates, l.sharesMessageWith)
+	if l.likely = finding.Likely; found == nil && l.origin == nil {
+		l.choice = g.choiceOf(finding.Candidates)
+		found = l.choice.sharingAMessageWith(l)
 	}
 	if found == nil && l.origin == nil && !l.mayBeNamedByConsumer() {
 		found = l.likely
@@ -126,9 +125,7 @@ func (g *gather) confirmOrigin(l *link) {
 	if l.origin != nil {
 		return
 	}
-	if found := only(l.candidates, func(s *snapshot.Stream) bool {
-		return slices.ContainsFunc(s.Consumers[l.key.Copy.Name], func(c snapshot.SyncConsumer) bool { return evidence.Serves(&c, &l.key.Copy) })
-	}); found != nil && !l.hasNamesake() {
+	if found := l.choice.serving(&l.key.Copy); found != nil && !l.hasNamesake() {
 		g.setOrigin(l, found)
 	} else if l.likely != nil {
 		g.setOrigin(l, l.likely)
@@ -159,29 +156,4 @@ func (l *link) hasNamesake() bool {
 	return slices.ContainsFunc(l.copy.links, func(other *link) bool {
 		return other.key.Origin == l.key.Origin && other.key.API != l.key.API
 	})
-}
-
-// sharesMessageWith is proof of kinship: a mirror keeps sequences and timestamps to the nanosecond.
-func (l *link) sharesMessageWith(candidate *snapshot.Stream) bool {
-	if l.key.Kind != snapshot.Mirror || l.copy.stream == nil {
-		return false
-	}
-	a, b := &l.copy.stream.State, &candidate.State
-	sameFirst := a.FirstSeq == b.FirstSeq && a.FirstTime.Known() && a.FirstTime == b.FirstTime
-	sameLast := a.LastSeq == b.LastSeq && a.LastTime.Known() && a.LastTime == b.LastTime
-	return a.Messages > 0 && b.Messages > 0 && (sameFirst || sameLast)
-}
-
-// only returns the one stream that fits, or nil if none or several do.
-func only(streams []*snapshot.Stream, fits func(*snapshot.Stream) bool) *snapshot.Stream {
-	var found *snapshot.Stream
-	for _, stream := range streams {
-		if fits(stream) {
-			if found != nil {
-				return nil
-			}
-			found = stream
-		}
-	}
-	return found
 }

@@ -50,11 +50,12 @@ func (g *gather) evidenceWanted() snapshot.Wants {
 			continue
 		}
 		consumerNamesCopy := namesConsumers(o.Copy)
-		if l.origin == nil && consumerNamesCopy && len(l.candidates) > 0 && (!l.searchedAt.Known() || o.Now.Since(l.searchedAt) > searchEvery) {
+		if l.origin == nil && consumerNamesCopy && l.choice != nil && (!l.searchedAt.Known() || o.Now.Since(l.searchedAt) > searchEvery) {
 			l.searchedAt = o.Now
-			for _, candidate := range l.candidates {
-				askConsumers(candidate, "", false)
+			for i := 0; !l.choice.asked && i < len(l.choice.streams); i++ {
+				askConsumers(l.choice.streams[i], "", false)
 			}
+			l.choice.asked = true
 		}
 		needs := l.memory.Needs(&o)
 		ownMayBeAtFault := o.Origin != nil && o.Link != nil && o.Link.Consumer != "" && l.alarm.State != verdict.Fresh

@@ -11,7 +11,7 @@ import (
 // TagValue percent-encodes the few bytes that line protocol cannot carry, or that a terminal would
 // obey: control characters, backslashes and invalid UTF-8. Two names never become one.
 func TagValue(name string) string {
-	if !strings.ContainsFunc(name, func(r rune) bool { return r == '%' || unsafeRune(r) }) {
+	if plainASCII(name) {
 		return name
 	}
 	var out strings.Builder
@@ -27,6 +27,15 @@ func TagValue(name string) string {
 		name = name[size:]
 	}
 	return out.String()
+}
+
+func plainASCII(name string) bool {
+	for i := range len(name) {
+		if c := name[i]; c < ' ' || c > '~' || c == '\\' || c == '%' {
+			return false
+		}
+	}
+	return true
 }
 
 func unsafeRune(r rune) bool {

@@ -22,7 +22,7 @@ func (w *wireStream) countLinks() int {
 	if w.Config != nil {
 		links = max(links, len(w.Config.Sources))
 	}
-	if w.Mirror != nil || w.Config != nil && w.Config.Mirror != nil {
+	if w.Mirror != nil && w.Mirror.Name != "" || w.Config != nil && w.Config.Mirror != nil {
 		links++
 	}
 	return links

@@ -7,7 +7,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/goccy/go-json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/nats-io/jsm.go/api"
 )
 
@@ -33,9 +33,8 @@ type jszWalker struct {
 	listed int
 
 	body    io.Reader
-	decoder *json.Decoder
+	decoder *jsontext.Decoder
 	visitor jszVisitor
-	value   json.RawMessage
 	limit   int64
 	// What has been read: in all, of the value under way, and in rows.
 	bytes, valueBytes, rows int64
@@ -48,9 +47,9 @@ func walkJsz(body io.Reader, limit int64, visitor jszVisitor) (*jszWalker, error
 	if start, _ := buffered.Peek(32); len(start) > 0 && strings.HasPrefix(strings.TrimSpace(string(start)), "<") {
 		return nil, errWebPage
 	}
-	w.decoder = json.NewDecoder(w)
+	w.decoder = jsontext.NewDecoder(w, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	err := w.object(w.topField)
-	var syntax *json.SyntaxError
+	var syntax *jsontext.SyntacticError
 	switch {
 	case w.readErr != nil:
 		return nil, w.readErr
@@ -59,7 +58,7 @@ func walkJsz(body io.Reader, limit int64, visitor jszVisitor) (*jszWalker, error
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		return nil, errCutOff
 	case errors.As(err, &syntax):
-		return nil, notJSON(syntax.Error(), w.decoder.InputOffset())
+		return nil, notJSON(syntax.Err.Error(), syntax.ByteOffset)
 	case err == nil && w.ID == "":
 		return nil, errNoServerID
 	}
@@ -84,8 +83,7 @@ func (w *jszWalker) Read(p []byte) (int, error) {
 
 func (w *jszWalker) next() ([]byte, error) {
 	w.valueBytes = 0
-	err := w.decoder.Decode(&w.value)
-	return w.value, err
+	return w.decoder.ReadValue()
 }
 
 func field[T any](w *jszWalker, into *T) error {
@@ -97,35 +95,34 @@ func field[T any](w *jszWalker, into *T) error {
 }
 
 // nested walks an object or an array, and takes null for an empty one.
-func (w *jszWalker) nested(open json.Delim, member func() error) error {
-	token, err := w.decoder.Token()
-	if err != nil || token == nil {
+func (w *jszWalker) nested(open, end jsontext.Kind, member func() error) error {
+	token, err := w.decoder.ReadToken()
+	if err != nil || token.Kind() == 'n' {
 		return err
-	} else if token != open {
+	} else if token.Kind() != open {
 		return errWrongShape
 	}
-	for w.decoder.More() {
+	for w.decoder.PeekKind() != end {
 		if err := member(); err != nil {
 			return err
 		}
 	}
-	_, err = w.decoder.Token()
+	_, err = w.decoder.ReadToken()
 	return err
 }
 
 func (w *jszWalker) object(member func(key string) error) error {
-	return w.nested('{', func() error {
-		token, err := w.decoder.Token()
+	return w.nested('{', '}', func() error {
+		key, err := w.decoder.ReadToken()
 		if err != nil {
 			return err
 		}
-		key, _ := token.(string)
-		return member(key)
+		return member(key.String())
 	})
 }
 
 func (w *jszWalker) array(member func() error) error {
-	return w.nested('[', func() error {
+	return w.nested('[', ']', func() error {
 		if w.rows++; w.rows*leastRowBytes > w.limit {
 			return fmt.Errorf("the reply has more streams than max_reply_size allows (%d)", w.rows-1)
 		}

@@ -24,17 +24,12 @@ type merger struct {
 
 func (r *Reader) merge(began time.Time, instant snapshot.Instant, readings []*reading) *View {
 	up := slices.DeleteFunc(slices.Clone(readings), func(one *reading) bool { return one.target.Err != nil })
-	var rows int
-	for _, reading := range up {
-		for _, server := range reading.servers {
-			rows = max(rows, len(server.streams))
-		}
-	}
+	clear(r.streams)
 	m := merger{
 		view: &View{
 			Snapshot: &snapshot.Snapshot{
 				Time: began, Began: instant, SavedAt: r.savedAt, UnsureBefore: r.unsureBefore,
-				Streams: make(map[snapshot.StreamKey]*snapshot.Stream, rows),
+				Streams: r.streams,
 			},
 			clocks:   map[siteServer]snapshot.Clock{},
 			direct:   r.direct,

@@ -41,6 +41,8 @@ type Reader struct {
 	// seen has when each server was last read, to tell a dead leader from an unconfigured one.
 	seen   map[siteServer]time.Time
 	direct directConfigs
+	// streams is filled anew for each View.
+	streams map[snapshot.StreamKey]*snapshot.Stream
 
 	// These are for the state file. See snapshot.Timekeeping.
 	serverClocks          map[snapshot.ServerKey]snapshot.Clock
@@ -50,7 +52,10 @@ type Reader struct {
 // New prepares to read the targets, without touching the network.
 func New(targets []Target, options Options) *Reader {
 	options.clock = &clock{}
-	reader := &Reader{options: options, seen: map[siteServer]time.Time{}, direct: directConfigs{}, serverClocks: map[snapshot.ServerKey]snapshot.Clock{}}
+	reader := &Reader{
+		options: options, seen: map[siteServer]time.Time{}, direct: directConfigs{},
+		streams: map[snapshot.StreamKey]*snapshot.Stream{}, serverClocks: map[snapshot.ServerKey]snapshot.Clock{},
+	}
 	uses := map[string]int{}
 	for _, target := range targets {
 		// One URL can be read as several users, and each needs its own series.

@@ -16,7 +16,9 @@ type rowReader struct {
 	server  *snapshot.Server
 	holders []*snapshot.Server
 	notes   *findings
-	wire    wireStream
+	// wire and mirror are decoded into for each row.
+	wire   wireStream
+	mirror wireLinkStatus
 
 	all []*streamRow
 	// owned counts the rows that have their account, and whole is true until one is lost.
@@ -49,7 +51,7 @@ func nameIn(row []byte) string {
 }
 
 func (r *rowReader) stream(data []byte) {
-	r.wire = wireStream{}
+	r.wire, r.mirror = wireStream{Mirror: &r.mirror}, wireLinkStatus{}
 	wire := &r.wire
 	err := decode(data, wire)
 	if err == nil {

@@ -50,11 +50,11 @@ func AnyOverlap(a, b []string) bool {
 
 // DomainOf gives the JetStream domain that an API prefix names, if it names one.
 func DomainOf(api string) (domain string, named bool) {
-	tokens := strings.Split(api, ".")
-	if len(tokens) != 3 || tokens[0] != "$JS" || tokens[2] != "API" {
-		return "", false
+	rest, hasPrefix := strings.CutPrefix(api, "$JS.")
+	if domain, last, _ := strings.Cut(rest, "."); hasPrefix && last == "API" {
+		return domain, true
 	}
-	return tokens[1], true
+	return "", false
 }
 
 // LocalAPI is the prefix of an account's own JetStream API.

@@ -3,11 +3,13 @@ package statefile
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/gob"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"slices"
 	"time"
 
 	"github.com/natslag/natslag/internal/freshness"
@@ -21,11 +23,16 @@ type State struct {
 	History *freshness.History
 }
 
-// The file is one line of JSON, and then the State in Go's gob encoding. Gob matches fields by name,
-// so one may be added freely. To rename one or change its meaning, raise the version, and go on reading this one.
+// The file is one line of JSON, and then values in Go's gob encoding: the State without its copies, and the
+// copies in batches. Gob matches fields by name, so one may be added freely. To rename one or change its
+// meaning, raise the version, and go on reading this one.
 const (
 	formatName = "natslag-state"
 	version    = 1
+	// headerRoom is kept free at the start, since the header is made last.
+	headerRoom = 128
+	// batchSize bounds gob's own buffer, which would otherwise grow to several times the file's size.
+	batchSize = 256
 )
 
 type header struct {
@@ -43,12 +50,20 @@ var (
 
 // Encode gives a file's content.
 func Encode(state *State) ([]byte, error) {
-	var body bytes.Buffer
-	if err := gob.NewEncoder(&body).Encode(state); err != nil {
-		return nil, err
+	const usualCopyBytes = 448
+	rest := *state.History
+	rest.Copies = nil
+	file := bytes.NewBuffer(make([]byte, headerRoom, headerRoom+usualCopyBytes*len(state.History.Copies)))
+	encoder := gob.NewEncoder(file)
+	err := encoder.Encode(&State{state.Clock, &rest})
+	for batch := range slices.Chunk(state.History.Copies, batchSize) {
+		err = cmp.Or(err, encoder.Encode(batch))
 	}
-	line, err := json.Marshal(header{formatName, version, state.Clock.Wall.UTC(), crc32.ChecksumIEEE(body.Bytes())})
-	return append(append(line, '\n'), body.Bytes()...), err
+	data := file.Bytes()
+	line, errLine := json.Marshal(header{formatName, version, state.Clock.Wall.UTC(), crc32.ChecksumIEEE(data[headerRoom:])})
+	start := headerRoom - len(line) - 1
+	copy(data[start:], append(line, '\n'))
+	return data[start:], cmp.Or(err, errLine)
 }
 
 func checkHeader(data []byte) (body []byte, err error) {
@@ -70,8 +85,17 @@ func Decode(data []byte) (*State, error) {
 		return nil, err
 	}
 	var state State
-	if gob.NewDecoder(bytes.NewReader(body)).Decode(&state) != nil || state.History == nil {
+	values := bytes.NewReader(body)
+	decoder := gob.NewDecoder(values)
+	if decoder.Decode(&state) != nil || state.History == nil {
 		return nil, errDamaged
+	}
+	for values.Len() > 0 {
+		var batch []freshness.SavedCopy
+		if decoder.Decode(&batch) != nil {
+			return nil, errDamaged
+		}
+		state.History.Copies = append(state.History.Copies, batch...)
 	}
 	return &state, nil
 }

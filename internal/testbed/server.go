@@ -143,6 +143,9 @@ func (s *Server) Kill() {
 	s.Stop()
 }
 
+// Pid is for a server that is a process of its own.
+func (s *Server) Pid() int { return s.process.Process.Pid }
+
 // Store is the folder that has the server's streams.
 func (s *Server) Store() string { return filepath.Join(s.dir, "jetstream") }
 

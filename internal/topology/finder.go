@@ -17,6 +17,8 @@ type Finding struct {
 	Candidates []*snapshot.Stream
 	// Traced is true when the way to the candidates is known. Otherwise only their name matches.
 	Traced bool
+	// Elsewhere is true if they are all in another domain than the one that asks.
+	Elsewhere bool
 	// Likely is the candidate to take if no message and no sync consumer shows another.
 	Likely *snapshot.Stream
 	// Account is the origin's account, where an import names it.
@@ -49,6 +51,7 @@ type Finder struct {
 
 	// Built when first needed.
 	named      map[string][]*snapshot.Stream
+	byHome     map[string]map[snapshot.Scope][]*snapshot.Stream
 	found      map[question]Finding
 	byDomain   map[domainQuestion]*inDomain
 	remembered func() *network
@@ -70,6 +73,7 @@ func newFinder(known *Map, snap *snapshot.Snapshot, untraced []snapshot.Scope) *
 		known: known, snap: snap, jetStreams: groups.Of[snapshot.Site]{}, labelled: make(map[siteLabel]*snapshot.Server, len(snap.Servers)),
 		domains: map[string]bool{}, listed: map[snapshot.Site]int{}, size: map[snapshot.Site]int{}, users: map[string]map[string]bool{},
 		leadsOutOfView: map[snapshot.Scope]bool{}, found: map[question]Finding{}, byDomain: map[domainQuestion]*inDomain{},
+		byHome: map[string]map[snapshot.Scope][]*snapshot.Stream{},
 	}
 	f.remembered, f.leafIndex = sync.OnceValue(func() *network { return f.network(0) }), sync.OnceValue(f.indexLeafs)
 	for pair := range known.SameJetStream {
@@ -128,6 +132,18 @@ func (f *Finder) Named(name string, keep func(snapshot.Scope) bool) []*snapshot.
 	return kept
 }
 
+// at lists the streams of that name in one account of one JetStream.
+func (f *Finder) at(home snapshot.Scope, name string) []*snapshot.Stream {
+	if f.byHome[name] == nil {
+		f.byHome[name] = map[snapshot.Scope][]*snapshot.Stream{}
+		for _, stream := range f.Named(name, func(snapshot.Scope) bool { return true }) {
+			in := f.home(stream.Key.Scope)
+			f.byHome[name][in] = append(f.byHome[name][in], stream)
+		}
+	}
+	return f.byHome[name][home]
+}
+
 // Find follows a request for the named stream, made in an account through an API prefix.
 func (f *Finder) Find(from snapshot.Scope, api, name string) Finding {
 	asked := question{from, strings.TrimSuffix(api, "."), name}
@@ -145,7 +161,7 @@ func (f *Finder) follow(q question) Finding {
 	home := f.home(q.from)
 	domain, isDomain := snapshot.DomainOf(q.api)
 	if q.api == "" || q.api == snapshot.LocalAPI || isDomain && domain == q.from.Domain {
-		return Finding{Traced: true, Candidates: f.Named(q.name, func(s snapshot.Scope) bool { return f.home(s) == home })}
+		return Finding{Traced: true, Candidates: f.at(home, q.name)}
 	}
 	if imported, found := f.Import(q.from, q.api, q.name); found {
 		finding := f.Find(imported.To, imported.API, q.name)
@@ -176,7 +192,7 @@ func (f *Finder) acrossLeafs(from snapshot.Scope, domain, name string) Finding {
 		q.group, q.traced = group, true
 	}
 	streams := f.inDomain(q)
-	finding, namesakes := Finding{Traced: q.traced, Candidates: streams.all}, streams.byAccount[from.Account]
+	finding, namesakes := Finding{Traced: q.traced, Candidates: streams.all, Elsewhere: true}, streams.byAccount[from.Account]
 	switch {
 	case len(namesakes) == 1 && nkeys.IsValidPublicAccountKey(from.Account):
 		// In operator mode an account's key is the same everywhere, and no other account has it.

@@ -2,9 +2,9 @@ package execd
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/influxdata/telegraf"
@@ -15,7 +15,7 @@ import (
 // batch is a pipe's usual capacity. Only whole lines are written.
 const batch = 60 << 10
 
-// accumulator writes line protocol. It has the two methods that the collector calls.
+// accumulator writes line protocol. It has only the methods that the collector calls.
 type accumulator struct {
 	telegraf.Accumulator
 
@@ -24,7 +24,10 @@ type accumulator struct {
 	catalogue map[string]*metrics.Measurement
 	lines     []byte
 	writeErr  error
-	targetsUp int
+	targetsUp int64
+	// lineEnd is the timestamp at, which a whole gather shares.
+	at      time.Time
+	lineEnd string
 }
 
 func newAccumulator(out io.Writer, log telegraf.Logger) *accumulator {
@@ -50,40 +53,61 @@ func (a *accumulator) flush() {
 
 func (a *accumulator) AddError(err error) { a.log.Error(err) }
 
-// metrics.TagValue has dealt with every other byte that line protocol cannot carry.
-var escapeTag = strings.NewReplacer(",", `\,`, "=", `\=`, " ", `\ `)
-
-// AddFields writes the catalogue's names, in its order. A general encoder sorts and escapes them
-// for each point, which took an eighth of a gather.
+// AddFields is for an Input that does not know metrics.Sink.
 func (a *accumulator) AddFields(name string, fields map[string]any, tags map[string]string, at ...time.Time) {
-	measurement := a.catalogue[name]
-	line := a.lines
-	line = append(line, name...)
-	key := func(separator byte, name string) { line = append(append(append(line, separator), name...), '=') }
-	for _, tag := range measurement.Tags {
+	point := metrics.Point{Measurement: a.catalogue[name]}
+	for _, tag := range point.Measurement.Tags {
 		if value, set := tags[tag]; set {
-			key(',', tag)
-			line = append(line, escapeTag.Replace(value)...)
+			point.Tags = append(point.Tags, metrics.Tag{Name: tag, Value: value})
 		}
+	}
+	for i := range point.Measurement.Fields {
+		switch field := &point.Measurement.Fields[i]; value := fields[field.Name].(type) {
+		case int64:
+			point.Values = append(point.Values, metrics.Value{Field: field, Int: value})
+		case float64:
+			point.Values = append(point.Values, metrics.Value{Field: field, Float: value})
+		}
+	}
+	a.AddPoint(&point, at[0])
+}
+
+// AddPoint writes the catalogue's names as they are, and in its order. A general encoder would sort and escape them for each point.
+func (a *accumulator) AddPoint(point *metrics.Point, at time.Time) {
+	line := append(a.lines, point.Measurement.Name...) //nolint:gocritic // It is stored back below.
+	for _, tag := range point.Tags {
+		line = appendEscaped(append(append(append(line, ','), tag.Name...), '='), tag.Value)
 	}
 	separator := byte(' ')
-	for _, field := range measurement.Fields {
-		switch value := fields[field.Name].(type) {
-		case int64:
-			key(separator, field.Name)
-			line, separator = append(strconv.AppendInt(line, value, 10), 'i'), ','
-		case float64:
-			key(separator, field.Name)
-			line, separator = strconv.AppendFloat(line, value, 'f', -1, 64), ','
+	for _, value := range point.Values {
+		line, separator = append(append(append(line, separator), value.Name...), '='), ','
+		switch {
+		case value.Type != metrics.Float:
+			line = append(strconv.AppendInt(line, value.Int, 10), 'i')
+		case value.Float == 0:
+			line = append(line, '0')
+		default:
+			line = strconv.AppendFloat(line, value.Float, 'f', -1, 64)
+		}
+		if point.Measurement == metrics.Target && value.Name == "up" {
+			a.targetsUp += value.Int
 		}
 	}
-	line = append(strconv.AppendInt(append(line, ' '), at[0].UnixNano(), 10), '\n')
-	a.lines = line
-
-	if measurement == metrics.Target && fields["up"] == int64(1) {
-		a.targetsUp++
+	if !at.Equal(a.at) {
+		a.at, a.lineEnd = at, fmt.Sprintf(" %d\n", at.UnixNano())
 	}
-	if len(a.lines) >= batch {
+	if a.lines = append(line, a.lineEnd...); len(a.lines) >= batch {
 		a.flush()
 	}
+}
+
+// appendEscaped relies on metrics.TagValue for every other byte that line protocol cannot carry.
+func appendEscaped(line []byte, value string) []byte {
+	for i := range len(value) {
+		if c := value[i]; c == ',' || c == '=' || c == ' ' {
+			line = append(line, '\\')
+		}
+		line = append(line, value[i])
+	}
+	return line
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/natslag/natslag/internal/testbed"
 	"github.com/natslag/natslag/internal/verdict"
 )
 
@@ -123,4 +124,20 @@ func TestAStalledReaderPausesIt(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAGatherThatHangsIsNoSilence(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var out testbed.Output
+		r := start(t, &out, time.Second, time.Hour)
+		r.startsAfter(10 * time.Second)
+		for range 5 {
+			before := len(out.String())
+			r.startsAfter(time.Minute)
+			assert.Equal(t, "\n\n", out.String()[before:])
+		}
+		r.say(t, "FUNCTION 7 10 \"nats-replication\"\n")
+		r.startsAfter(time.Second)
+		assert.Regexp(t, `FUNCTION_RESULT_BEGIN "?7"? 503`, out.String(), "an old table must not pass for the present")
+	})
 }

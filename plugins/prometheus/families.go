@@ -7,8 +7,7 @@ import (
 	"github.com/natslag/natslag/internal/verdict"
 )
 
-// families names each series as Telegraf's Prometheus output does, so that one set of rules serves both.
-// A point's series share its labels, which a registry would copy and check for each.
+// families is for the client library. A point's series share its labels, which a registry would copy and check for each.
 func families(a *verdict.Assessment) []*dto.MetricFamily {
 	var all []*dto.MetricFamily
 	byField := map[*metrics.Field]*dto.MetricFamily{}
@@ -24,7 +23,7 @@ func families(a *verdict.Assessment) []*dto.MetricFamily {
 		for _, value := range point.Values {
 			family := byField[value.Field]
 			if family == nil {
-				family = newFamily(point.Measurement, value.Field)
+				family = &dto.MetricFamily{Name: new(seriesName(point.Measurement, value.Field)), Help: &value.Help, Type: new(typeOf(value.Field))}
 				byField[value.Field], all = family, append(all, family)
 			}
 			series := &dto.Metric{Label: labels}
@@ -39,10 +38,14 @@ func families(a *verdict.Assessment) []*dto.MetricFamily {
 	return all
 }
 
-func newFamily(measurement *metrics.Measurement, field *metrics.Field) *dto.MetricFamily {
-	kind := dto.MetricType_GAUGE
+// seriesName is as Telegraf's Prometheus output has it, so that one set of rules serves both.
+func seriesName(measurement *metrics.Measurement, field *metrics.Field) string {
+	return measurement.Name + "_" + field.Name
+}
+
+func typeOf(field *metrics.Field) dto.MetricType {
 	if field.Type == metrics.Counter {
-		kind = dto.MetricType_COUNTER
+		return dto.MetricType_COUNTER
 	}
-	return &dto.MetricFamily{Name: new(measurement.Name + "_" + field.Name), Help: &field.Help, Type: &kind}
+	return dto.MetricType_GAUGE
 }

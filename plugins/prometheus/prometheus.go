@@ -11,9 +11,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/klauspost/compress/gzhttp"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	dto "github.com/prometheus/client_model/go"
+	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/exporter-toolkit/web"
 	"golang.org/x/sync/errgroup"
 
@@ -118,8 +120,13 @@ func (e *exporter) handler() http.Handler {
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 			return
 		}
+		if format := expfmt.Negotiate(r.Header); format.FormatType() == expfmt.TypeTextPlain {
+			w.Header().Set("Content-Type", string(format))
+			_ = writeText(w, result) // It fails only when the scraper has gone.
+			return
+		}
 		gatherer := prometheus.GathererFunc(func() ([]*dto.MetricFamily, error) { return families(result), nil })
-		promhttp.HandlerFor(gatherer, promhttp.HandlerOpts{}).ServeHTTP(w, r)
+		promhttp.HandlerFor(gatherer, promhttp.HandlerOpts{DisableCompression: true}).ServeHTTP(w, r)
 	})
-	return mux
+	return gzhttp.GzipHandler(mux)
 }

@@ -1,13 +1,11 @@
 //go:build bench && linux
 
-// Package bench_test measures bin/natslag beside prometheus-nats-exporter. Run it with `make bench`.
 package bench_test
 
 import (
 	"context"
 	"fmt"
 	"io"
-	"slices"
 	"testing"
 	"time"
 
@@ -15,133 +13,153 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/natslag/natslag/internal/testbed"
+	"github.com/natslag/natslag/internal/testbed/watch"
+	"github.com/natslag/natslag/internal/verdict"
 )
 
 const (
 	origins = 10
-	warmUp  = 4
-	rounds  = 20
-	// pause lets a collection's garbage be swept before the next, as a real interval does.
-	pause = 100 * time.Millisecond
+	links   = 10_000
+	// rounds with the exporter last over a minute, so they include a save of the state file.
+	rounds = 24
 )
-
-// cost is for one collection: mean CPU, median wall time, and the process's peak memory.
-type cost struct {
-	cpu, wall time.Duration
-	peakMiB   float64
-}
-
-func (c cost) String() string {
-	return fmt.Sprintf("CPU %7.1f ms  wall %7.1f ms  peak %5.0f MiB", milliseconds(c.cpu), milliseconds(c.wall), c.peakMiB)
-}
-
-func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
-
-// measure has the contenders take turns, so that they meet the same load on the machine.
-func measure(t *testing.T, before func(), contenders ...contender) []cost {
-	t.Helper()
-	costs, walls := make([]cost, len(contenders)), make([][]time.Duration, len(contenders))
-	for round := range warmUp + rounds {
-		for i, c := range contenders {
-			if round == warmUp && c.Process != nil {
-				costs[i].cpu = -cpu(t, c.Process.Process.Pid)
-			}
-			before()
-			began := time.Now()
-			c.collect()
-			walls[i] = append(walls[i], time.Since(began))
-			time.Sleep(pause)
-		}
-	}
-	for i, c := range contenders {
-		costs[i].wall = slices.Sorted(slices.Values(walls[i][warmUp:]))[rounds/2]
-		if c.Process != nil {
-			pid := c.Process.Process.Pid
-			costs[i].cpu, costs[i].peakMiB = (costs[i].cpu+cpu(t, pid))/rounds, float64(c.PeakMemory(t))/(1<<20)
-		}
-	}
-	return costs
-}
 
 func origin(i int) string { return fmt.Sprint("ORIGIN-", i%origins) }
 
-// estate makes one server with so many mirrors of ten origins.
-func estate(t *testing.T, links int, filter func(i int) string) (*testbed.Server, *testbed.Client) {
-	t.Helper()
-	server := testbed.Start(t, testbed.Spec{Name: "bench"})
-	client := testbed.Connect(t, server.URL("app"))
-	for i := range origins {
-		client.Create(jetstream.StreamConfig{
-			Name: origin(i), Subjects: []string{testbed.Subject(origin(i), ">")}, Storage: jetstream.MemoryStorage, MaxConsumers: 10_000,
-		})
-		client.Publish(testbed.Subject(origin(i), "new"), 10)
-	}
-	client.CreateMany(links, func(i int) jetstream.StreamConfig {
-		return jetstream.StreamConfig{
-			Name: fmt.Sprintf("COPY-%05d", i), Storage: jetstream.MemoryStorage,
-			Mirror: &jetstream.StreamSource{Name: origin(i), FilterSubject: filter(i)},
-		}
-	})
-	testbed.WaitFor(t, "the first sync", func() bool {
-		var jsz struct{ Messages int }
-		return server.Get("/jsz", &jsz) == nil && jsz.Messages == 10*(links+origins)
-	})
-	return server, client
+// mirrors is so many mirrors of ten origins.
+type mirrors struct {
+	t      *testing.T
+	client *testbed.Client
+	server *testbed.Server
+	count  int
 }
 
-func TestIdleMirrors(t *testing.T) {
-	var ours, theirs, bare [3]cost
-	for i, links := range []int{100, 1000, 10_000} {
-		t.Run(fmt.Sprint(links), func(t *testing.T) {
-			server, _ := estate(t, links, func(int) string { return "" })
-			fetch := contender{collect: func() { require.NoError(t, get(server.MonitorURL()+"/jsz?streams=true", io.Discard)) }}
-			costs := measure(t, func() {}, startNatslag(t, links, "-s", server.MonitorURL()), startExporter(t, links, server.MonitorURL()), fetch)
-			ours[i], theirs[i], bare[i] = costs[0], costs[1], costs[2]
-			fmt.Printf("%6d links  monitoring port  %s\n", links, ours[i])
-			fmt.Printf("%6d links  exporter         %s\n", links, theirs[i])
-			fmt.Printf("%6d links  bare fetch                       wall %7.1f ms\n", links, milliseconds(bare[i].wall))
-
-			costs = measure(t, func() {}, startNatslag(t, links, "-s", server.URL("sys")), startNatslag(t, links, "-s", server.URL("app")))
-			fmt.Printf("%6d links  system account   %s\n%6[1]d links  account          %[3]s\n", links, costs[0], costs[1])
+func newMirrors(t *testing.T, estate *testbed.Estate, count int, filter string) *mirrors {
+	t.Helper()
+	m := &mirrors{t, estate.Primary.Connect(t), estate.DR.Servers[0], count}
+	for i := range origins {
+		m.client.Create(jetstream.StreamConfig{
+			Name: origin(i), Subjects: []string{testbed.Subject(origin(i), ">")}, Storage: jetstream.MemoryStorage, MaxConsumers: 10_000,
 		})
 	}
-	if ours[1].cpu == 0 || ours[2].cpu == 0 {
-		return
-	}
-	for _, row := range []struct {
-		name        string
-		have, limit float64
-	}{
-		{"CPU, of the exporter's", float64(ours[2].cpu) / float64(theirs[2].cpu), 1.0 / 15},
-		{"peak memory, of the exporter's", ours[2].peakMiB / theirs[2].peakMiB, 1.0 / 3},
-		{"wall time, of the bare fetch", float64(ours[2].wall) / float64(bare[2].wall), 2.5},
-		{"CPU, of that for 1,000 links", float64(ours[2].cpu) / float64(ours[1].cpu), 12},
-	} {
-		fmt.Printf("at 10,000 links: %-32s %6.3f (target %.3f)\n", row.name, row.have, row.limit)
-		if row.have > row.limit {
-			t.Errorf("%s misses its target", row.name)
+	estate.DR.Connect(t).CreateMany(count, func(i int) jetstream.StreamConfig {
+		link := estate.Source(origin(i))
+		if filter != "" {
+			link.FilterSubject = testbed.Subject(origin(i), filter)
 		}
+		return jetstream.StreamConfig{Name: fmt.Sprintf("COPY-%05d", i), Storage: jetstream.MemoryStorage, Mirror: link}
+	})
+	m.moveAndWait()
+	return m
+}
+
+func oneServer(t *testing.T) *testbed.Estate {
+	t.Helper()
+	site := &testbed.Site{User: "app", Servers: []*testbed.Server{testbed.Start(t, testbed.Spec{Name: "bench"})}}
+	return &testbed.Estate{Primary: site, DR: site}
+}
+
+func (m *mirrors) move(token string) {
+	for i := range origins {
+		m.client.Publish(testbed.Subject(origin(i), token), 1)
 	}
+}
+
+// moveAndWait keeps the server's work of copying out of what is measured.
+func (m *mirrors) moveAndWait() {
+	stored := func() int {
+		var jsz struct{ Messages int }
+		require.NoError(m.t, m.server.Get("/jsz", &jsz))
+		return jsz.Messages
+	}
+	want := stored() + m.count
+	m.move("new")
+	testbed.WaitFor(m.t, "the copies", func() bool { return stored() >= want })
+}
+
+func TestMirrorsOnOneServer(t *testing.T) {
+	m := newMirrors(t, oneServer(t), links, "")
+	url, idle := m.server.MonitorURL(), trial{rounds: rounds, server: m.server}
+	fetch := contender{collect: func() { require.NoError(t, get(url+"/jsz?streams=true", io.Discard)) }}
+	costs := idle.measure(t, startExecd(t, links, verdict.Fresh, "-s", url), startExporter(t, links, url), fetch)
+	execd, exporter := costs[0], costs[1]
+	show("idle: execd", execd)
+	show("idle: exporter", exporter)
+	show("idle: bare fetch", costs[2])
+	atMost(t, "CPU, of the exporter's", execd.cpu, exporter.cpu, 1.0/25)
+	atMost(t, "peak memory, of the exporter's", execd.peakMiB, exporter.peakMiB, 1.0/4)
+	atMost(t, "wall time, of the bare fetch", execd.wall, costs[2].wall, 1.6)
+
+	serve := trial{rounds: rounds}.measure(t, startServe(t, links, "-s", url))[0]
+	fmt.Printf("%-46s CPU %7.1f ms  peak %5.0f MiB\n", "idle: serve, a gather and a scrape", milliseconds(serve.cpu), serve.peakMiB)
+	atMost(t, "CPU, of the exporter's", serve.cpu, exporter.cpu, 1.0/10)
+
+	costs = idle.measure(t, startExecd(t, links, verdict.Fresh, "-s", m.server.URL("sys")), startExecd(t, links, verdict.Fresh, "-s", m.server.URL("app")))
+	show("idle: execd, system account", costs[0])
+	show("idle: execd, account", costs[1])
+
+	costs = trial{rounds, m.server, m.moveAndWait}.measure(t, startExecd(t, links, verdict.Fresh, "-s", url), startExporter(t, links, url))
+	show("busy: execd", costs[0])
+	show("busy: exporter", costs[1])
+	atMost(t, "CPU, of the exporter's", costs[0].cpu, costs[1].cpu, 1.0/15)
+}
+
+func TestEveryLinkCut(t *testing.T) {
+	estate := testbed.NewLeafEstate(t, testbed.LeafSpec{})
+	m := newMirrors(t, estate, links, "")
+	flags := append(watch.ServerFlags(estate.MonitorURLs()), "--critical-after", "5s")
+	execd := startExecd(t, links, verdict.Disconnected, flags...)
+	execd.collect()
+	estate.Each((*testbed.Proxy).Cut)
+	costs := trial{rounds, m.server, func() { m.move("new") }}.measure(t, execd, startExporter(t, links, m.server.MonitorURL()))
+	show("cut: execd", costs[0])
+	show("cut: exporter, on the copies' server alone", costs[1])
+	atMost(t, "CPU, of the exporter's", costs[0].cpu, costs[1].cpu, 1.0/15)
 }
 
 // Each origin moves before each gather, so that every link needs its costly evidence every time.
 func TestFilteredLinksAmongOrdinaryConsumers(t *testing.T) {
-	const links, consumers = 1000, 5000
-	server, client := estate(t, links, func(i int) string { return testbed.Subject(origin(i), "new") })
-	for i := range consumers {
-		client.Do("a consumer", func(ctx context.Context) error {
-			_, err := client.JS.CreateConsumer(ctx, origin(i), jetstream.ConsumerConfig{Durable: fmt.Sprint("worker-", i), MemoryStorage: true})
-			return err
+	const consumers = 5000
+	for _, count := range []int{1, 1000} {
+		t.Run(fmt.Sprint(count), func(t *testing.T) {
+			m := newMirrors(t, oneServer(t), count, "new")
+			for i := range consumers {
+				m.client.Do("a consumer", func(ctx context.Context) error {
+					_, err := m.client.JS.CreateConsumer(ctx, origin(i), jetstream.ConsumerConfig{Durable: fmt.Sprint("worker-", i), MemoryStorage: true})
+					return err
+				})
+			}
+			start := func(args ...string) contender { return startExecd(t, count, verdict.Fresh, args...) }
+			costs := trial{rounds, m.server, func() { m.move("other") }}.measure(t,
+				start("-s", m.server.MonitorURL()), start("-s", m.server.MonitorURL(), "-s", m.server.URL("app")), start("-s", m.server.URL("app"), "--probe-messages"))
+			for i, reader := range []string{"port", "port and account", "account, probes"} {
+				show(fmt.Sprintf("%d filtered, %d consumers: %s", count, consumers, reader), costs[i])
+			}
 		})
 	}
-	move := func() {
-		for i := range origins {
-			client.Publish(testbed.Subject(origin(i), "other"), 1)
-		}
+}
+
+func TestVerify(t *testing.T) {
+	const messages, leastPerSecond = 200_000, 5000
+	estate := testbed.NewLeafEstate(t, testbed.LeafSpec{})
+	primary, dr := estate.Primary.Connect(t), estate.DR.Connect(t)
+	primary.Origin("ORDERS")
+	for i := range messages {
+		_, err := primary.JS.PublishAsync("orders.new", fmt.Appendf(nil, "%0100d", i), jetstream.WithStallWait(time.Minute))
+		require.NoError(t, err)
 	}
-	costs := measure(t, move, startNatslag(t, links, "-s", server.MonitorURL()), startNatslag(t, links, "-s", server.URL("sys")),
-		startNatslag(t, links, "-s", server.URL("app"), "--probe-messages"))
-	for i, reader := range []string{"monitoring port", "system account", "account, probes"} {
-		fmt.Printf("%6d filtered links, %d consumers  %-16s %s\n", links, consumers, reader, costs[i])
+	dr.Create(jetstream.StreamConfig{Name: "MIRROR", Mirror: estate.Source("ORDERS")})
+	dr.Create(jetstream.StreamConfig{Name: "SOURCE", Sources: []*jetstream.StreamSource{estate.Source("ORDERS")}})
+	dr.WaitMessages("MIRROR", messages)
+	dr.WaitMessages("SOURCE", messages)
+	for _, stream := range []string{"MIRROR", "SOURCE"} {
+		for _, last := range []int{messages / 10, messages} {
+			began := time.Now()
+			out, peakMiB := runToEnd(t, "verify", "--rate", "0", "--last", fmt.Sprint(last), "--stream", stream, "-s", estate.Primary.URL("app"), "-s", estate.DR.URL("app"))
+			require.Contains(t, out, fmt.Sprintf("in %d messages compared", last))
+			perSecond := float64(last) / time.Since(began).Seconds()
+			fmt.Printf("verify %s, %6d messages: %6.0f a second, peak %3.0f MiB\n", stream, last, perSecond, peakMiB)
+			require.GreaterOrEqual(t, perSecond, float64(leastPerSecond))
+		}
 	}
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/natslag/natslag/internal/testbed"
+	"github.com/natslag/natslag/internal/verdict"
 )
 
 // cpu sums the time that each of a process's threads has run. It is finer than the 10 ms of /proc/PID/stat.
@@ -44,9 +45,25 @@ type contender struct {
 	collect func()
 }
 
-func startNatslag(t *testing.T, links int, args ...string) contender {
+func (c contender) cpu(t *testing.T) time.Duration {
 	t.Helper()
-	cmd := exec.Command("../../bin/natslag", append([]string{"execd"}, args...)...)
+	if c.Process == nil {
+		return 0
+	}
+	return cpu(t, c.Process.Process.Pid)
+}
+
+const binary = "../../bin/natslag"
+
+func collector(t *testing.T, command string, args []string) *exec.Cmd {
+	t.Helper()
+	return exec.Command(binary, append([]string{command, "--state-file", filepath.Join(t.TempDir(), "state")}, args...)...)
+}
+
+// startExecd wants every link in that state, once it has warmed up.
+func startExecd(t *testing.T, links int, state verdict.State, args ...string) contender {
+	t.Helper()
+	cmd, wanted := collector(t, "execd", args), fmt.Appendf(nil, "state_code=%di", state)
 	prompts, err := cmd.StdinPipe()
 	require.NoError(t, err)
 	stdout, err := cmd.StdoutPipe()
@@ -58,14 +75,47 @@ func startNatslag(t *testing.T, links int, args ...string) contender {
 	return contender{process, func() {
 		_, err := io.WriteString(prompts, "\n")
 		require.NoError(t, err)
-		fresh := 0
+		found := 0
 		for lines.Scan() && !bytes.HasPrefix(lines.Bytes(), []byte("nats_replication_gather")) {
-			fresh += bytes.Count(lines.Bytes(), []byte("state_code=0i"))
+			found += bytes.Count(lines.Bytes(), wanted)
 		}
-		if gathers++; gathers > warmUp {
-			require.Equal(t, links, fresh, "links proven fresh: %s", process.Output.String())
+		if gathers++; gathers > warmUp+1 {
+			require.Equal(t, links, found, "links that are %s: %s", state, process.Output.String())
 		}
 	}}
+}
+
+// startServe is scraped once for each of its gathers, at about the pace of the other contenders' rounds.
+func startServe(t *testing.T, links int, args ...string) contender {
+	t.Helper()
+	const interval = 3 * time.Second
+	listen := testbed.Loopback(testbed.FreePort(t))
+	process := testbed.Run(t, collector(t, "serve", append(args, "--listen", listen, "--interval", interval.String())))
+	ticks := time.Tick(interval)
+	var body bytes.Buffer
+	return contender{process, func() {
+		<-ticks
+		body.Reset()
+		require.NoError(t, get("http://"+listen+"/metrics", &body))
+		require.Equal(t, links, bytes.Count(body.Bytes(), []byte("\nnats_replication_link_rpo_seconds{")))
+	}}
+}
+
+func runToEnd(t *testing.T, args ...string) (out string, peakMiB float64) {
+	t.Helper()
+	process := testbed.Run(t, exec.Command(binary, args...))
+	for peak := 0; ; {
+		select {
+		case <-process.Ended:
+			require.Zero(t, process.ProcessState.ExitCode(), process.Output.String())
+			return process.Output.String(), float64(peak) / 1024
+		case <-time.After(pause):
+			// The kernel's own figure at the end would include this process's memory from before the exec.
+			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", process.Process.Pid))
+			_, rest, _ := bytes.Cut(status, []byte("VmHWM:"))
+			_, _ = fmt.Sscan(string(rest), &peak)
+		}
+	}
 }
 
 func startExporter(t *testing.T, links int, monitorURL string) contender {

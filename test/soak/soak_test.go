@@ -1,32 +1,37 @@
 //go:build soak && linux
 
-// Package soak_test runs the collector through ten minutes of faults. Run it with `make soak`.
+// Package soak_test runs the exporter, with a state file, through ten minutes of faults. Run it with `make soak`.
 package soak_test
 
 import (
-	"bufio"
 	"context"
 	"flag"
 	"fmt"
 	"io"
+	"log/slog"
 	"math/rand/v2"
+	"net"
+	"net/http"
 	"os"
+	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
-	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/influxdata/telegraf/config"
 	"github.com/nats-io/nats.go/jetstream"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/natslag/natslag"
-	"github.com/natslag/natslag/internal/logging"
 	"github.com/natslag/natslag/internal/testbed"
 	"github.com/natslag/natslag/internal/testbed/watch"
-	"github.com/natslag/natslag/plugins/execd"
+	"github.com/natslag/natslag/internal/verdict"
+	"github.com/natslag/natslag/plugins/prometheus"
 )
 
 var span = flag.Duration("span", 10*time.Minute, "how long to soak")
@@ -34,16 +39,18 @@ var span = flag.Duration("span", 10*time.Minute, "how long to soak")
 const interval = time.Second
 
 // usage is this process's. The servers are processes of their own, so it is mostly the collector's.
-type usage struct{ heapKiB, goroutines, descriptors int }
+type usage struct{ heapKiB, goroutines, descriptors, stateBytes int }
 
-func readUsage(t *testing.T) usage {
+func readUsage(t *testing.T, stateFile string) usage {
 	t.Helper()
 	runtime.GC()
 	var memory runtime.MemStats
 	runtime.ReadMemStats(&memory)
 	descriptors, err := os.ReadDir("/proc/self/fd")
 	require.NoError(t, err)
-	return usage{int(memory.HeapAlloc >> 10), runtime.NumGoroutine(), len(descriptors)}
+	state, err := os.Stat(stateFile)
+	require.NoError(t, err)
+	return usage{int(memory.HeapAlloc >> 10), runtime.NumGoroutine(), len(descriptors), int(state.Size())}
 }
 
 // median is steady where single readings rise and fall with the connections that are open.
@@ -56,7 +63,40 @@ func median(all []usage) usage {
 		slices.Sort(values)
 		return values[len(values)/2]
 	}
-	return usage{middle(func(u usage) int { return u.heapKiB }), middle(func(u usage) int { return u.goroutines }), middle(func(u usage) int { return u.descriptors })}
+	return usage{
+		middle(func(u usage) int { return u.heapKiB }), middle(func(u usage) int { return u.goroutines }),
+		middle(func(u usage) int { return u.descriptors }), middle(func(u usage) int { return u.stateBytes }),
+	}
+}
+
+// counted notes each gather that took longer than the interval.
+type counted struct {
+	natslag.Group
+	gathers, late atomic.Int64
+}
+
+func (c *counted) Assess(ctx context.Context) (*verdict.Assessment, error) {
+	began := time.Now()
+	result, err := c.Group.Assess(ctx)
+	if c.gathers.Add(1); time.Since(began) > interval {
+		c.late.Add(1)
+	}
+	return result, err
+}
+
+var archiveState = regexp.MustCompile(`state_code\{.*ORDERS-ARCHIVE.* (\d)`)
+
+func scrapeState(address string) (string, error) {
+	response, err := http.Get("http://" + address + "/metrics")
+	if err != nil {
+		return "", err
+	}
+	defer response.Body.Close()
+	page, err := io.ReadAll(response.Body)
+	if match := archiveState.FindSubmatch(page); match != nil {
+		return string(match[1]), err
+	}
+	return "", fmt.Errorf("no state in a reply with the status %s", response.Status)
 }
 
 func TestSoak(t *testing.T) {
@@ -66,44 +106,39 @@ func TestSoak(t *testing.T) {
 	primary, dr := estate.AddOrders(t)
 	primary.Update("ORDERS", func(c *jetstream.StreamConfig) { c.MaxMsgs = 5000 })
 	primary.Trickle("orders.new", 50, 128)
+	dir := t.TempDir()
 	w := watch.New(t, append(estate.MonitorURLs(), estate.Primary.URL("sys")), watch.Probing(estate.Primary.URL("app"), estate.DR.URL("app")),
-		func(c *natslag.Collector) { c.Timeout = config.Duration(interval * 9 / 10) })
+		func(c *natslag.Collector) {
+			c.Timeout, c.ConsumerInterval = config.Duration(interval*9/10), config.Duration(5*interval)
+			c.StateFile, c.RequireCopy = filepath.Join(dir, "state"), natslag.Strings{"*"}
+		})
 	// The log is not kept, since that would grow.
 	w.Log = nil
 
-	promptsIn, prompts := io.Pipe()
-	lines, linesOut := io.Pipe()
-	go func() {
-		linesOut.CloseWithError(execd.Run(t.Context(), w.Collector, promptsIn, linesOut, logging.New(io.Discard)))
-	}()
-	var gathers, late, stateChanges atomic.Int64
-	drained := make(chan struct{})
-	go func() {
-		defer close(drained)
-		var state string
-		for scanner := bufio.NewScanner(lines); scanner.Scan(); {
-			if line := scanner.Text(); strings.HasPrefix(line, "nats_replication_gather") {
-				gathers.Add(1)
-			} else if _, rest, found := strings.Cut(line, "state_code="); found && strings.Contains(line, "ORDERS-ARCHIVE") && rest[:1] != state {
-				state = rest[:1]
-				stateChanges.Add(1)
-			}
-		}
-	}()
 	ctx, cancel := context.WithTimeout(t.Context(), *span)
 	defer cancel()
-	asked := make(chan int64)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	source := &counted{Group: natslag.Group{w.Collector}}
+	var running sync.WaitGroup
+	running.Go(func() {
+		options := prometheus.Options{Interval: interval, Timeout: time.Duration(w.Timeout), Log: slog.New(slog.DiscardHandler)}
+		assert.ErrorIs(t, prometheus.Run(t.Context(), source, listener, options), context.Canceled)
+	})
+	t.Cleanup(running.Wait)
+	var scrapes, failed, stateChanges int
+	scraped := make(chan struct{})
 	go func() {
-		var count int64
-		for ticks := time.Tick(interval); ctx.Err() == nil; <-ticks {
-			if gathers.Load() < count {
-				late.Add(1)
+		defer close(scraped)
+		var state string
+		for ticks := time.Tick(interval); ctx.Err() == nil; scrapes++ {
+			<-ticks
+			if now, err := scrapeState(listener.Addr().String()); err != nil {
+				failed++
+			} else if now != state {
+				state, stateChanges = now, stateChanges+1
 			}
-			_, _ = io.WriteString(prompts, "\n") // A failure shows as a missed gather.
-			count++
 		}
-		prompts.Close()
-		asked <- count
 	}()
 
 	random := rand.New(rand.NewPCG(1, 2))
@@ -125,7 +160,7 @@ func TestSoak(t *testing.T) {
 		}
 		primary.Delete(name(round-1, 0))
 		hold()
-		readings = append(readings, readUsage(t))
+		readings = append(readings, readUsage(t, w.StateFile))
 		switch fault := round % 4; fault {
 		case 0:
 			restart(estate.Primary.Servers[0])
@@ -139,15 +174,15 @@ func TestSoak(t *testing.T) {
 		hold()
 	}
 
-	total := <-asked
-	<-drained
+	<-scraped
 	quarter := len(readings) / 4
 	early, last := median(readings[quarter:2*quarter]), median(readings[3*quarter:])
-	t.Logf("%d faults, %d streams made and deleted, %d changes of one link's state", len(readings), len(readings)*(copies+1), stateChanges.Load())
-	t.Logf("%d of %d gathers, %d late; second quarter %+v, last quarter %+v", gathers.Load(), total, late.Load(), early, last)
-	require.Equal(t, total, gathers.Load())
-	require.Zero(t, late.Load())
-	require.Greater(t, stateChanges.Load(), int64(quarter), "the faults must reach the collector")
+	t.Logf("%d faults, %d streams made and deleted, %d changes of one link's state", len(readings), len(readings)*(copies+1), stateChanges)
+	t.Logf("%d gathers, %d late; %d scrapes, %d failed; second quarter %+v, last quarter %+v", source.gathers.Load(), source.late.Load(), scrapes, failed, early, last)
+	require.Zero(t, failed)
+	require.Zero(t, source.late.Load())
+	require.LessOrEqual(t, last.stateBytes, early.stateBytes*110/100)
+	require.Greater(t, stateChanges, quarter, "the faults must reach the collector")
 	require.LessOrEqual(t, last.heapKiB, early.heapKiB*105/100)
 	require.LessOrEqual(t, last.goroutines, early.goroutines+4)
 	require.LessOrEqual(t, last.descriptors, early.descriptors+4)

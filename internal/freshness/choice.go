@@ -1,0 +1,92 @@
+package freshness
+
+import "github.com/natslag/natslag/internal/snapshot"
+
+// choice is the streams that could be a link's origin, in one gather. Every tenant's ORDERS can be
+// a candidate for every tenant's link, so links share one choice, and look things up in it.
+type choice struct {
+	streams []*snapshot.Stream
+	// asked is true once their sync consumers are wanted.
+	asked     bool
+	byMessage onlyOne[snapshot.Message]
+	byCopy    onlyOne[snapshot.StreamKey]
+}
+
+// onlyOne finds the stream that has a key, unless several do.
+type onlyOne[K comparable] map[K]*snapshot.Stream
+
+func (o onlyOne[K]) add(key K, stream *snapshot.Stream) {
+	if have, found := o[key]; found && have != stream {
+		stream = nil
+	}
+	o[key] = stream
+}
+
+// choiceKey identifies a list that the topology gives to many links.
+type choiceKey struct {
+	first  **snapshot.Stream
+	length int
+}
+
+// choiceOf gives nil for no streams. A nil choice finds nothing.
+func (g *gather) choiceOf(streams []*snapshot.Stream) *choice {
+	if len(streams) == 0 {
+		return nil
+	}
+	key := choiceKey{&streams[0], len(streams)}
+	if g.choices[key] == nil {
+		g.choices[key] = &choice{streams: streams}
+	}
+	return g.choices[key]
+}
+
+func ends(state *snapshot.State) (messages []snapshot.Message) {
+	if state.Messages > 0 && state.FirstTime.Known() && state.LastTime.Known() {
+		return []snapshot.Message{{Seq: state.FirstSeq, Time: state.FirstTime}, {Seq: state.LastSeq, Time: state.LastTime}}
+	}
+	return nil
+}
+
+// sharingAMessageWith is proof of kinship: a mirror keeps sequences and timestamps to the nanosecond.
+func (c *choice) sharingAMessageWith(l *link) (found *snapshot.Stream) {
+	if c == nil || l.key.Kind != snapshot.Mirror || l.copy.stream == nil {
+		return nil
+	}
+	if c.byMessage == nil {
+		c.byMessage = onlyOne[snapshot.Message]{}
+		for _, stream := range c.streams {
+			for _, message := range ends(&stream.State) {
+				c.byMessage.add(message, stream)
+			}
+		}
+	}
+	for _, message := range ends(&l.copy.stream.State) {
+		if stream, shared := c.byMessage[message]; shared && (stream == nil || found != nil && found != stream) {
+			return nil
+		} else if shared {
+			found = stream
+		}
+	}
+	return found
+}
+
+// serving finds the stream that has a sync consumer whose metadata names the copy.
+func (c *choice) serving(copied *snapshot.StreamKey) *snapshot.Stream {
+	if c == nil {
+		return nil
+	}
+	named := func(domain, account, name string) snapshot.StreamKey {
+		return snapshot.StreamKey{Scope: snapshot.Scope{Site: snapshot.Site{Domain: domain}, Account: account}, Name: name}
+	}
+	if c.byCopy == nil {
+		c.byCopy = onlyOne[snapshot.StreamKey]{}
+		for _, stream := range c.streams {
+			for _, consumers := range stream.Consumers {
+				for _, one := range consumers {
+					c.byCopy.add(named(one.CopyDomain, one.CopyAccount, one.CopyName), stream)
+				}
+			}
+		}
+	}
+	return c.byCopy[named(copied.Domain, copied.Account, copied.Name)]
+}
