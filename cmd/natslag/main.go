@@ -55,7 +55,7 @@ func main() {
 	log.SetOutput(io.Discard)
 	// Most of the heap is history that lives on, so doubling it before each collection buys little.
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(30)
+		debug.SetGCPercent(15)
 	}
 	signal.Ignore(syscall.SIGPIPE)
 

@@ -57,16 +57,24 @@ func (p *Policy) ExpectsCopy(name string, config *snapshot.Config) bool {
 }
 
 func (p *Policy) boundsSources(key snapshot.StreamKey, accountName string, config *snapshot.Config) bool {
-	return (config.MinSources > 0 || config.MaxSources > 0) && (p.Reported == nil || p.Reported(key.Account, accountName, key.Name))
+	return config.BoundsSources() && (p.Reported == nil || p.Reported(key.Account, accountName, key.Name))
 }
 
 func (p *Policy) demands(key snapshot.StreamKey, accountName string, config *snapshot.Config) bool {
 	return p.RequiresCopy(key.Name, config) || p.boundsSources(key, accountName, config)
 }
 
+// candidates spares a look at every stream's config where none can have a demand on it.
+func (p *Policy) candidates(snap *snapshot.Snapshot) map[snapshot.StreamKey]*snapshot.Stream {
+	if p.Requires == nil && !snap.BoundsSources {
+		return nil
+	}
+	return snap.Streams
+}
+
 // Follow takes in a snapshot.
 func (s Streams) Follow(snap *snapshot.Snapshot, finder *topology.Finder, policy *Policy) {
-	for key, stream := range snap.Streams {
+	for key, stream := range policy.candidates(snap) {
 		// A follower's config may be out of date, but is better than none.
 		if stream.Config == nil || !policy.demands(key, stream.AccountName, stream.Config) || s[key] != nil {
 			continue

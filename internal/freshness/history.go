@@ -62,15 +62,12 @@ func (j *Judge) History() *History {
 		numbers[o] = len(h.Origins)
 	}
 	links := make([]savedLink, 0, len(j.links))
-	for i, first := range j.links {
-		c, from := first.copy, len(links)
-		if i > 0 && j.links[i-1].copy == c {
-			continue
-		}
+	for key, c := range j.eachCopy {
+		from := len(links)
 		for _, l := range c.links {
 			links = append(links, savedLink{&l.key.LinkID, numbers[l.origin], &l.memory, &l.alarm, l.cutAt})
 		}
-		h.Copies = append(h.Copies, SavedCopy{&c.links[0].key.Copy, c.accountName, c.created, &c.where, c.config, c.lastSeen, links[from:]})
+		h.Copies = append(h.Copies, SavedCopy{key, c.accountName, c.created, &c.where, c.config, c.lastSeen, links[from:]})
 	}
 	return h
 }

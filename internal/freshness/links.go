@@ -56,28 +56,55 @@ type link struct {
 
 // matchLinks pairs the snapshot's links with their history, and forgets those that are gone.
 func (g *gather) matchLinks() {
-	seen, changed := 0, false
-	var added []*snapshot.Stream
-	for key, stream := range g.snap.Streams {
-		if c := g.copies[key]; c != nil {
-			seen, changed = seen+1, g.readCopy(c, stream) || changed
-		} else if stream.IsCopy() {
-			added = append(added, stream)
+	seen, seenAsCopies, changed := 0, 0, false
+	for key, c := range g.eachCopy {
+		if stream := g.snap.Streams[*key]; stream != nil {
+			if seen++; stream.IsCopy() {
+				seenAsCopies++
+			}
+			changed = g.readCopy(c, stream) || changed
 		}
 	}
 	if seen < len(g.copies) {
 		changed = g.forgetGone() || changed
 	}
-	// Links are judged in the order of their keys, which is quicker if they lie in memory in that order.
-	slices.SortFunc(added, func(a, b *snapshot.Stream) int { return a.Key.Compare(&b.Key) })
-	for _, stream := range added {
-		g.copies[stream.Key] = &copied{accountName: stream.AccountName, created: stream.Created}
-		changed = g.readCopy(g.copies[stream.Key], stream) || changed
+	for _, stream := range g.newCopies(seenAsCopies) {
+		g.copies[stream.Key], changed = &copied{accountName: stream.AccountName, created: stream.Created}, true
+		g.readCopy(g.copies[stream.Key], stream)
 	}
 	if changed {
 		g.changed = true
 		g.listLinks()
 	}
+}
+
+// eachCopy goes in the order of the links.
+func (j *Judge) eachCopy(yield func(*snapshot.StreamKey, *copied) bool) {
+	for i, l := range j.links {
+		if (i == 0 || j.links[i-1].copy != l.copy) && !yield(&l.key.Copy, l.copy) {
+			return
+		}
+	}
+}
+
+// newCopies searches only if there are more copies in view than the known ones. It sorts them, since
+// links are judged in that order, which is quicker if they lie in memory so.
+func (g *gather) newCopies(known int) (added []*snapshot.Stream) {
+	for _, stream := range g.snap.Streams {
+		if stream.IsCopy() {
+			known--
+		}
+	}
+	if known == 0 {
+		return nil
+	}
+	for key, stream := range g.snap.Streams {
+		if stream.IsCopy() && g.copies[key] == nil {
+			added = append(added, stream)
+		}
+	}
+	slices.SortFunc(added, func(a, b *snapshot.Stream) int { return a.Key.Compare(&b.Key) })
+	return added
 }
 
 // readCopy reports whether the copy's links have changed. A follower's config may be out of date, so

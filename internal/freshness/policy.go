@@ -75,13 +75,16 @@ type Policy struct {
 // overrideFor merges the overrides that apply to a link. It is nil when none does.
 func (p *Policy) overrideFor(l *link) *Override {
 	var merged *Override
-	for _, one := range p.Overrides {
+	for i := range p.Overrides {
+		one := &p.Overrides[i]
 		if !one.Copies.picks(l) {
 			continue
 		}
 		if merged == nil {
-			merged = &Override{}
+			merged = one
+			continue
 		}
+		merged = new(*merged)
 		merged.WarningAfter = merged.WarningAfter.Or(one.WarningAfter)
 		merged.CriticalAfter = merged.CriticalAfter.Or(one.CriticalAfter)
 		merged.RPOBudget = merged.RPOBudget.Or(one.RPOBudget)

@@ -122,7 +122,10 @@ func maybeInteger[Row any, N whole](name string, kind Type, get func(*Row) snaps
 }
 
 func integer[Row any, N whole](name string, kind Type, get func(*Row) N) fieldColumn[Row] {
-	return maybeInteger(name, kind, func(row *Row) snapshot.Maybe[N] { return snapshot.Known(get(row)) })
+	return fieldColumn[Row]{Field{Name: name, Type: kind}, func(row *Row) (Value, bool) {
+		value := int64(get(row))
+		return Value{Int: value}, value >= 0
+	}}
 }
 
 func float[Row any](name string, get func(*Row) snapshot.Maybe[float64]) fieldColumn[Row] {
@@ -133,10 +136,10 @@ func float[Row any](name string, get func(*Row) snapshot.Maybe[float64]) fieldCo
 }
 
 func seconds[Row any](name string, get func(*Row) snapshot.Maybe[time.Duration]) fieldColumn[Row] {
-	return float(name, func(row *Row) snapshot.Maybe[float64] {
+	return fieldColumn[Row]{Field{Name: name, Type: Float}, func(row *Row) (Value, bool) {
 		value := get(row)
-		return when(value.Known, float64(value.Value)/float64(time.Second))
-	})
+		return Value{Float: float64(value.Value) / float64(time.Second)}, value.Known
+	}}
 }
 
 func when[T any](known bool, value T) snapshot.Maybe[T] {

@@ -14,17 +14,15 @@ const (
 	configLife = 10 * time.Minute
 )
 
-// configCache keeps a server's stream configs, which triple the cost of /jsz.
+// configCache says when to read a server's stream configs, which triple the cost of /jsz. Its rows keep them.
 type configCache struct {
-	byStream map[accountStream]cachedConfig
 	serverID string
 	apiTotal number
 	read     time.Time
 }
 
-type accountStream struct{ account, stream string }
-
 type cachedConfig struct {
+	read    bool
 	created snapshot.Stamp
 	// role is the server's when it was read. Only a leader's API count shows a change of config.
 	role   snapshot.Role
@@ -33,33 +31,30 @@ type cachedConfig struct {
 
 // due reports whether a config may have changed. Every change is an API request that the stream's
 // leader answers, so none has while that count stands still.
-func (c *configCache) due(varz *wireVarz, now time.Time) bool {
+func (c *configCache) due(varz *wireVarz, streams int, now time.Time) bool {
 	age := now.Sub(c.read)
 	if c.serverID != varz.ID || age > configLife {
 		return true
 	}
 	total := varz.JetStream.Stats.API.Total
-	return (total == nil || *total != c.apiTotal) && age >= time.Duration(len(c.byStream))*configPace
+	return (total == nil || *total != c.apiTotal) && age >= time.Duration(streams)*configPace
 }
 
-func (c *configCache) replace(varz *wireVarz, rows []*streamRow, whole bool, now time.Time) {
-	if whole || c.serverID != varz.ID {
-		c.byStream = make(map[accountStream]cachedConfig, len(rows))
-	}
+func (c *configCache) replace(varz *wireVarz, rows []*streamRow, now time.Time) {
 	c.serverID, c.read = varz.ID, now
 	if total := varz.JetStream.Stats.API.Total; total != nil {
 		c.apiTotal = *total
 	}
 	for _, row := range rows {
-		c.byStream[accountStream{row.Key.Account, row.Key.Name}] = cachedConfig{row.Created, row.Role, row.Config}
+		row.cached = cachedConfig{true, row.Created, row.Role, row.Config}
 	}
 }
 
-// apply gives the rows their configs, and reports whether those explain every row.
-func (c *configCache) apply(rows []*streamRow) bool {
+// applyConfigs gives the rows their configs, and reports whether those explain every row.
+func applyConfigs(rows []*streamRow) bool {
 	current := true
 	for _, row := range rows {
-		if cached, found := c.byStream[accountStream{row.Key.Account, row.Key.Name}]; found && cached.created == row.Created {
+		if cached := &row.cached; cached.read && cached.created == row.Created {
 			row.Config, current = cached.config, current && cached.role == row.Role
 		} else if row.Role != snapshot.Leader || !row.Host().Standalone {
 			// Only its config shows whether it is a copy, and how many replicas it should have.

@@ -79,7 +79,7 @@ type consumerReader struct {
 	unowned []wireStreamConsumers
 }
 
-func (c *consumerReader) stream(data []byte) {
+func (c *consumerReader) stream(_ string, data []byte) {
 	// Most rows are of other streams. A name that is escaped or clipped shows only when it is decoded.
 	if name := nameIn(data); name != "" && len(name) < longestQuote && !c.names[name] && !strings.Contains(name, `\`) {
 		return

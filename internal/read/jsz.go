@@ -20,8 +20,8 @@ const (
 
 // jszVisitor takes the rows of /jsz, which is too large to hold whole.
 type jszVisitor interface {
-	// stream takes one row's JSON, which is valid only during the call.
-	stream(row []byte)
+	// stream takes one row's JSON, which is valid only during the call. The account is empty if its id is yet to come.
+	stream(account string, row []byte)
 	// account says whose the rows since the last call were.
 	account(id, name string)
 }
@@ -182,7 +182,7 @@ func (w *jszWalker) account() error {
 			return w.array(func() error {
 				row, err := w.next()
 				if err == nil {
-					w.visitor.stream(row)
+					w.visitor.stream(id, row)
 				}
 				return err
 			})

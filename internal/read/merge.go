@@ -96,6 +96,7 @@ func (m *merger) addServers(readings []*reading) {
 
 // addStream keeps the row with the most authority, and returns the stream as merged.
 func (m *merger) addStream(row *streamRow, owner *reading) *snapshot.Stream {
+	m.view.BoundsSources = m.view.BoundsSources || row.Config != nil && row.Config.BoundsSources()
 	have := m.view.Streams[row.Key]
 	if have != nil && !outranks(&row.Stream, have) {
 		if have.Role == snapshot.Leader && row.Role == snapshot.Leader && !sameStream(have, &row.Stream) {

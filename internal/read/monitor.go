@@ -58,14 +58,13 @@ type monitor struct {
 	replyLimit int64
 	clock      *clock
 	configs    configCache
+	rows       rowTable
 	recovery   recovery
 	imports    map[string]cachedImports
 
 	// From the latest read.
 	varz   *wireVarz
 	server *snapshot.Server
-	// rows are used again by the next read, which halves a gather's garbage.
-	rows []*streamRow
 }
 
 // serverReading is one server and its streams, before they are merged with the others.
@@ -78,13 +77,6 @@ type serverReading struct {
 	unloaded []accountStream
 }
 
-// streamRow is one replica's reading of a stream.
-type streamRow struct {
-	snapshot.Stream
-	// peers names the other replicas.
-	peers []string
-}
-
 // read takes the rest of a server's data, given its varz. It fails only without JetStream's data.
 func (m *monitor) read(ctx context.Context, varz *wireVarz, reachedAt string, notes *findings) (*serverReading, error) {
 	m.varz, m.server = varz, varz.server(reachedAt, notes)
@@ -94,7 +86,7 @@ func (m *monitor) read(ctx context.Context, varz *wireVarz, reachedAt string, no
 		return result, nil
 	}
 	m.recovery.refresh(ctx, m.endpoint, varz.ID)
-	withConfig := m.configs.due(varz, time.Now())
+	withConfig := m.configs.due(varz, len(m.rows.sorted), time.Now())
 	current, err := m.readStreams(ctx, result, withConfig, notes)
 	if err == nil && !current {
 		_, err = m.readStreams(ctx, result, true, notes)
@@ -167,22 +159,21 @@ func (m *monitor) readJsz(ctx context.Context, q query, visitor jszVisitor) (*wi
 // readStreams reports whether the cached configs still explain the streams.
 func (m *monitor) readStreams(ctx context.Context, result *serverReading, withConfig bool, notes *findings) (bool, error) {
 	rows := &rowReader{
-		server: m.server, holders: []*snapshot.Server{m.server}, notes: notes, all: m.rows[:0], whole: true,
+		server: m.server, holders: []*snapshot.Server{m.server}, notes: notes, whole: true,
+		table: &m.rows, all: make([]*streamRow, 0, len(m.rows.sorted)),
 		mostLinks: int(max(m.replyLimit, DefaultReplyLimit) / leastLinkBytes),
 	}
 	result.streams, m.server.StreamsListed, m.server.Accounts = nil, false, nil
+	m.rows.begin()
 	jsz, clock, err := m.readJsz(ctx, query{Streams: true, Config: withConfig}, rows)
 	if err == nil && rows.links > rows.mostLinks {
 		err = fmt.Errorf("jsz: the reply has more links than max_reply_size allows (%d)", rows.mostLinks)
 	}
 	if err != nil {
-		m.rows = nil
 		return false, err
 	}
-	// Keep no more than this reading needed.
-	m.rows, result.clock = rows.all, clock
-	clear(m.rows[len(m.rows):cap(m.rows)])
-	for _, row := range m.rows {
+	result.streams, result.clock = m.rows.end(rows.all), clock
+	for _, row := range result.streams {
 		row.Clock = clock
 	}
 	if jsz.Disabled {
@@ -190,13 +181,13 @@ func (m *monitor) readStreams(ctx context.Context, result *serverReading, withCo
 	} else {
 		jsz.addStats(m.server, m.varz.Version, notes)
 	}
-	if rows.whole && len(m.rows) == 0 && jsz.Streams > 1 {
+	if rows.whole && len(result.streams) == 0 && jsz.Streams > 1 {
 		rows.miss("it counts streams but lists none; is a proxy dropping the query?")
 	}
-	result.streams, m.server.StreamsListed = m.rows, rows.whole
+	m.server.StreamsListed = rows.whole
 
 	if withConfig {
-		m.configs.replace(m.varz, result.streams, rows.whole, time.Now())
+		m.configs.replace(m.varz, result.streams, time.Now())
 	}
-	return m.configs.apply(result.streams) || withConfig, nil
+	return applyConfigs(result.streams) || withConfig, nil
 }

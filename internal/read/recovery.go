@@ -31,7 +31,7 @@ type wireHealthz struct {
 
 // 2.9 names the stream only in this text.
 var (
-	unhealthyStream   = regexp.MustCompile(`^JetStream stream '(.{1,512}) > ([^ ]{1,512})' `)
+	unhealthyStream   = regexp.MustCompile(`^JetStream stream '(.+) > ([^ ]+)' `)
 	unhealthyConsumer = regexp.MustCompile(`^JetStream consumer `)
 )
 

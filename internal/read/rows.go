@@ -1,11 +1,10 @@
 package read
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
-	"slices"
 
 	"github.com/natslag/natslag/internal/snapshot"
 	"github.com/natslag/natslag/internal/words"
@@ -20,7 +19,8 @@ type rowReader struct {
 	wire   wireStream
 	mirror wireLinkStatus
 
-	all []*streamRow
+	table *rowTable
+	all   []*streamRow
 	// owned counts the rows that have their account, and whole is true until one is lost.
 	owned int
 	whole bool
@@ -40,17 +40,16 @@ func skipped(name string, why error) string {
 	return fmt.Sprintf("skipped the stream %q: %v", words.Clip(name, longestQuote), why)
 }
 
-var firstName = regexp.MustCompile(`^\s*\{\s*"name":\s*"([^"]{0,200})`)
-
-// nameIn names a row that is too large to decode.
+// nameIn gives the start of a row's name without decoding it, as the JSON spells it. It is the row's first value.
 func nameIn(row []byte) string {
-	if match := firstName.FindSubmatch(row); match != nil {
-		return string(match[1])
+	parts := bytes.SplitN(row[:min(len(row), 2*longestQuote)], []byte(`"`), 5)
+	if len(parts) < 4 || string(parts[1]) != "name" {
+		return ""
 	}
-	return ""
+	return string(parts[3][:min(len(parts[3]), longestQuote)])
 }
 
-func (r *rowReader) stream(data []byte) {
+func (r *rowReader) stream(account string, data []byte) {
 	r.wire, r.mirror = wireStream{Mirror: &r.mirror}, wireLinkStatus{}
 	wire := &r.wire
 	err := decode(data, wire)
@@ -64,14 +63,10 @@ func (r *rowReader) stream(data []byte) {
 	if r.links += wire.countLinks(); r.links > r.mostLinks {
 		return
 	}
-	r.all = slices.Grow(r.all, 1)[:len(r.all)+1]
-	row := r.all[len(r.all)-1]
-	if row == nil {
-		row = &streamRow{}
-		r.all[len(r.all)-1] = row
-	}
-	*row = streamRow{Stream: snapshot.Stream{Links: row.Links[:0]}, peers: row.peers[:0]}
-	row.Holders = r.holders
+	row := r.table.take(accountStream{account, wire.Name})
+	r.all, row.Holders = append(r.all, row), r.holders
+	// A name that stays the same string compares at once.
+	wire.Name = cmp.Or(row.Key.Name, wire.Name)
 	switch {
 	case r.server.Standalone || wire.Cluster.ledBy(r.server.Name):
 		row.Role, row.LeaderID = snapshot.Leader, r.server.ID

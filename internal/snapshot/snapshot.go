@@ -37,6 +37,8 @@ type Snapshot struct {
 	Servers               []*Server
 	Streams               map[StreamKey]*Stream
 	Listings              []Listing
+	// BoundsSources is true if the config of some stream does.
+	BoundsSources bool
 	// Unloaded has the streams that exist, and that their server failed to load.
 	Unloaded map[StreamKey]*Server
 	// ShortOfServers has one member of each meta group that has servers out of view.

@@ -145,6 +145,9 @@ type Config struct {
 // HasLimit reports whether the stream is bounded by age, count or size.
 func (c *Config) HasLimit() bool { return c.MaxAge > 0 || c.MaxMessages > 0 || c.MaxBytes > 0 }
 
+// BoundsSources reports whether its metadata says how many sources it must have.
+func (c *Config) BoundsSources() bool { return c.MinSources > 0 || c.MaxSources > 0 }
+
 // OnlyCopies reports whether all that the stream holds comes from other streams.
 func (c *Config) OnlyCopies() bool { return len(c.Links) > 0 && len(c.Subjects) == 0 }
 

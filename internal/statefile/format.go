@@ -9,8 +9,11 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"io"
 	"slices"
 	"time"
+
+	"github.com/klauspost/compress/s2"
 
 	"github.com/natslag/natslag/internal/freshness"
 	"github.com/natslag/natslag/internal/snapshot"
@@ -23,16 +26,14 @@ type State struct {
 	History *freshness.History
 }
 
-// The file is one line of JSON, and then values in Go's gob encoding: the State without its copies, and the
-// copies in batches. Gob matches fields by name, so one may be added freely. To rename one or change its
-// meaning, raise the version, and go on reading this one.
+// The file is one line of JSON, and then an S2 stream of values in Go's gob encoding: the State without
+// its copies, and the copies in batches. Gob matches fields by name, so one may be added freely. To rename
+// one or change its meaning, raise the version, and go on reading this one.
 const (
 	formatName = "natslag-state"
 	version    = 1
-	// headerRoom is kept free at the start, since the header is made last.
-	headerRoom = 128
-	// batchSize bounds gob's own buffer, which would otherwise grow to several times the file's size.
-	batchSize = 256
+	// These keep a save from needing as much memory again as the history has.
+	batchSize, blockSize = 128, 64 << 10
 )
 
 type header struct {
@@ -50,20 +51,17 @@ var (
 
 // Encode gives a file's content.
 func Encode(state *State) ([]byte, error) {
-	const usualCopyBytes = 448
-	rest := *state.History
+	var body bytes.Buffer
+	compressed := s2.NewWriter(&body, s2.WriterBlockSize(blockSize), s2.WriterConcurrency(1))
+	encoder, rest := gob.NewEncoder(compressed), *state.History
 	rest.Copies = nil
-	file := bytes.NewBuffer(make([]byte, headerRoom, headerRoom+usualCopyBytes*len(state.History.Copies)))
-	encoder := gob.NewEncoder(file)
 	err := encoder.Encode(&State{state.Clock, &rest})
 	for batch := range slices.Chunk(state.History.Copies, batchSize) {
 		err = cmp.Or(err, encoder.Encode(batch))
 	}
-	data := file.Bytes()
-	line, errLine := json.Marshal(header{formatName, version, state.Clock.Wall.UTC(), crc32.ChecksumIEEE(data[headerRoom:])})
-	start := headerRoom - len(line) - 1
-	copy(data[start:], append(line, '\n'))
-	return data[start:], cmp.Or(err, errLine)
+	err = cmp.Or(err, compressed.Close())
+	line, errLine := json.Marshal(header{formatName, version, state.Clock.Wall.UTC(), crc32.ChecksumIEEE(body.Bytes())})
+	return slices.Concat(line, []byte("\n"), body.Bytes()), cmp.Or(err, errLine)
 }
 
 func checkHeader(data []byte) (body []byte, err error) {
@@ -85,17 +83,17 @@ func Decode(data []byte) (*State, error) {
 		return nil, err
 	}
 	var state State
-	values := bytes.NewReader(body)
-	decoder := gob.NewDecoder(values)
+	decoder := gob.NewDecoder(s2.NewReader(bytes.NewReader(body), s2.ReaderAllocBlock(blockSize)))
 	if decoder.Decode(&state) != nil || state.History == nil {
 		return nil, errDamaged
 	}
-	for values.Len() > 0 {
+	for {
 		var batch []freshness.SavedCopy
-		if decoder.Decode(&batch) != nil {
+		if err := decoder.Decode(&batch); errors.Is(err, io.EOF) {
+			return &state, nil
+		} else if err != nil {
 			return nil, errDamaged
 		}
 		state.History.Copies = append(state.History.Copies, batch...)
 	}
-	return &state, nil
 }

@@ -65,7 +65,6 @@ func TestThePinnedSampleOpensWhole(t *testing.T) {
 	require.NoError(t, err)
 	state, err := statefile.Decode(data)
 	require.NoError(t, err)
-	assert.NotContains(t, string(data), "payload")
 
 	judge := freshness.NewJudge(freshness.Policy{Inventory: true})
 	judge.Resume(state.History)

@@ -102,6 +102,7 @@ func TestMirrorsOnOneServer(t *testing.T) {
 	show("busy: execd", costs[0])
 	show("busy: exporter", costs[1])
 	atMost(t, "CPU, of the exporter's", costs[0].cpu, costs[1].cpu, 1.0/15)
+	measureStateFile(t, url)
 }
 
 func TestEveryLinkCut(t *testing.T) {

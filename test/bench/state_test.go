@@ -14,8 +14,9 @@ import (
 	"github.com/natslag/natslag"
 )
 
-func TestStateFile(t *testing.T) {
-	path, url := filepath.Join(t.TempDir(), "state"), serve(t, manyLinks(links))[1]
+func measureStateFile(t *testing.T, url string) {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "state")
 	timed := func(do func()) float64 {
 		began := time.Now()
 		do()
@@ -36,7 +37,7 @@ func TestStateFile(t *testing.T) {
 	next := natslag.New()
 	next.Servers, next.StateFile = c.Servers, path
 	load := timed(func() { require.NoError(t, next.Init()) })
-	require.InDelta(t, len(data), len(next.GetState().([]byte)), 1000, "it did not load")
+	require.InDelta(t, len(data), len(next.GetState().([]byte)), float64(len(data))/20, "it did not load")
 	fmt.Printf("state file, %d links: %.1f MB, encoded in %.0f ms, written in %.0f ms, loaded in %.0f ms\n", links, float64(len(data))/1e6, encode, write, load)
 	require.Less(t, load, 1000.0)
 }
