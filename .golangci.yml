@@ -52,7 +52,7 @@ linters:
         snapshot:
           list-mode: strict
           files: ["**/internal/snapshot/*.go", "!$test"]
-          allow: [cmp, math, slices, strings, time]
+          allow: [cmp, math, slices, strconv, strings, time]
         evidence:
           list-mode: strict
           files: ["**/internal/evidence/*.go", "**/internal/verdict/*.go", "**/internal/words/*.go", "**/internal/groups/*.go", "!$test"]
@@ -88,6 +88,20 @@ linters:
             - time
             - github.com/natslag/natslag/internal/snapshot
             - github.com/natslag/natslag/internal/topology
+            - github.com/natslag/natslag/internal/verdict
+            - github.com/natslag/natslag/internal/words
+        readiness:
+          list-mode: strict
+          files: ["**/internal/readiness/*.go", "!$test"]
+          allow:
+            - cmp
+            - errors
+            - fmt
+            - slices
+            - strings
+            - time
+            - github.com/natslag/natslag/internal/globs
+            - github.com/natslag/natslag/internal/snapshot
             - github.com/natslag/natslag/internal/verdict
             - github.com/natslag/natslag/internal/words
         diagnose:
@@ -143,7 +157,7 @@ linters:
           list-mode: lax
           files: ["**/plugins/**/*.go", "**/internal/report/*.go", "**/cmd/natslag/*.go", "!$test"]
           deny:
-            - pkg: github.com/natslag/natslag/internal/read
+            - pkg: github.com/natslag/natslag/internal/read$
               desc: hosts render, and never read
             - pkg: github.com/natslag/natslag/internal/testbed
               desc: natslag starts no server
@@ -153,7 +167,7 @@ linters:
     presets: [std-error-handling]
     rules:
       - linters: [forbidigo]
-        path-except: ^internal/(evidence|freshness|coverage|diagnose|topology|verdict)/
+        path-except: ^internal/(evidence|freshness|coverage|diagnose|readiness|topology|verdict)/
       # Tests run programs, read files and convert numbers of their own making.
       - linters: [gosec]
         path: (_test\.go$|^test/|^internal/testbed/)

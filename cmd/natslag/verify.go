@@ -42,7 +42,8 @@ Exit codes:
 			return errors.New("--last must be above 0; --all compares every message")
 		} else if options.Rate < 0 {
 			return errors.New("--rate must not be negative")
-		} else if all {
+		}
+		if all {
 			options.Last = 0
 		}
 		assessment, err := l.gather(cmd.Context())

@@ -55,7 +55,7 @@ func besideConfig(config, path string) string {
 		return path
 	}
 	beside := filepath.Join(filepath.Dir(config), path)
-	if _, err := os.Stat(beside); err != nil { //nolint:gosec // The user names the file.
+	if _, err := os.Stat(beside); err != nil {
 		return path
 	}
 	return beside

@@ -126,7 +126,7 @@ func (d *diagnoser) importMissing() diagnosis {
 	missing := func(kind, subject, purpose string) diagnosis {
 		return diagnosis{
 			cause:  verdict.ImportMissing,
-			reason: fmt.Sprintf("Account %s at %s has no valid %s import of %s, which carries %s.", in.Account, in.Site.Name(), kind, subject, purpose),
+			reason: fmt.Sprintf("Account %s at %s has no valid %s import of %s, which carries %s.", in.Account, in.Name(), kind, subject, purpose),
 			next:   fmt.Sprintf("Export that subject from the origin's account and import it, both with type %s.", kind),
 		}
 	}

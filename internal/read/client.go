@@ -127,7 +127,7 @@ func (c *clientReader) identify(ctx context.Context) (*user, error) {
 	}
 
 	var info wireUserInfo
-	if atLeast(c.conn.ConnectedServerVersion(), 2, 10) {
+	if atLeast(c.conn.ConnectedServerVersion(), 10) {
 		if _, err := ask("$SYS.REQ.USER.INFO", &info); err != nil {
 			return nil, err
 		}

@@ -17,16 +17,16 @@ import (
 // unnamed reports whether a server's name is its id, which it gets anew at each start.
 func unnamed(name string) bool { return name == "" || nkeys.IsValidPublicServerKey(name) }
 
-// atLeast compares a server version with major.minor.
-func atLeast(version string, major, minor int) bool {
+// atLeast compares a server version with 2.minor.
+func atLeast(version string, minor int) bool {
 	var haveMajor, haveMinor int
 	if _, err := fmt.Sscanf(version, "%d.%d", &haveMajor, &haveMinor); err != nil {
 		return false
 	}
-	return haveMajor > major || haveMajor == major && haveMinor >= minor
+	return haveMajor > 2 || haveMajor == 2 && haveMinor >= minor
 }
 
-func promotes(version string) bool { return atLeast(version, 2, 12) }
+func promotes(version string) bool { return atLeast(version, 12) }
 
 // label is the server's stable tag. reachedAt is the host that the collector dialled, if any.
 func (v *wireVarz) label(reachedAt string) string {
@@ -49,7 +49,7 @@ func (v *wireVarz) server(reachedAt string, notes *findings) *snapshot.Server {
 		ID: v.ID, Name: cmp.Or(v.Name, v.ID), Label: label,
 		Site:           snapshot.Site{Cluster: label},
 		Standalone:     v.Cluster.Port == 0 && v.Gateway.Name == "",
-		NamesConsumers: atLeast(v.Version, 2, 14),
+		NamesConsumers: atLeast(v.Version, 14),
 		Promotes:       promotes(v.Version),
 		Cores:          v.Cores,
 		Routed:         v.Routed,
@@ -101,7 +101,7 @@ func (j *wireJsz) addStats(server *snapshot.Server, version string, notes *findi
 	server.Stats.APITotal = notes.figure(j.API.Total, "API total", server.Label)
 	server.Stats.APIErrors = notes.figure(j.API.Errors, "API errors", server.Label)
 	// 2.9 does not count it.
-	if atLeast(version, 2, 10) {
+	if atLeast(version, 10) {
 		server.Stats.APIInflight = notes.figure(&j.API.Inflight, "API inflight", server.Label)
 	}
 	if j.Meta != nil {

@@ -172,8 +172,8 @@ func (w *wireStreamConfig) config(notes *findings) *snapshot.Config {
 	if lag := wholeNumber("lag-critical", w.Metadata.LagCritical); lag > 0 {
 		result.LagCritical = snapshot.Known(lag)
 	}
-	result.MinSources = int(min(wholeNumber("min-sources", w.Metadata.MinSources), math.MaxInt32))
-	result.MaxSources = int(min(wholeNumber("max-sources", w.Metadata.MaxSources), math.MaxInt32))
+	sources := func(key, text string) int { return int(min(wholeNumber(key, text), math.MaxInt32)) } //nolint:gosec // It is capped.
+	result.MinSources, result.MaxSources = sources("min-sources", w.Metadata.MinSources), sources("max-sources", w.Metadata.MaxSources)
 	if text := w.Metadata.SeenCritical; text != "" {
 		if seen, err := parseSeen(text); err != nil || seen < 0 {
 			ignore("seen-critical", text, "a duration")

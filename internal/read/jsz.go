@@ -67,7 +67,11 @@ func walkJsz(body io.Reader, limit int64, visitor jszVisitor) (*jszWalker, error
 	return w, err
 }
 
+// Read keeps to its first error, since the decoder reads on after one.
 func (w *jszWalker) Read(p []byte) (int, error) {
+	if w.readErr != nil {
+		return 0, w.readErr
+	}
 	n, err := w.body.Read(p)
 	w.bytes, w.valueBytes = w.bytes+int64(n), w.valueBytes+int64(n)
 	if w.bytes > w.limit {

@@ -57,7 +57,7 @@ func (r *recovery) refresh(ctx context.Context, from endpoint, serverID string) 
 		texts = append(texts, one.Error)
 	}
 	for _, text := range texts {
-		if match := unhealthyStream.FindStringSubmatch(text); match != nil {
+		if match := unhealthyStream.FindStringSubmatch(text); match != nil && checkNames(match[1:]...) == nil {
 			r.failed = append(r.failed, accountStream{match[1], match[2]})
 		} else if text != "" && !unhealthyConsumer.MatchString(text) {
 			r.askAt = now.Add(healthRetry)

@@ -231,7 +231,7 @@ func (e *estate) accountsRead() []string {
 	var names []string
 	for _, listing := range e.Inventory.Listings {
 		if !monitored[listing.From.Site] {
-			names = append(names, listing.From.Account+" at "+listing.From.Site.Name())
+			names = append(names, listing.From.Account+" at "+listing.From.Name())
 		}
 	}
 	if slices.Sort(names); len(names) == 0 {

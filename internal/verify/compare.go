@@ -57,7 +57,8 @@ func (c *comparison) step(ctx context.Context) error {
 		removed, err := c.copyRemoved(ctx)
 		if err != nil {
 			return err
-		} else if removed {
+		}
+		if removed {
 			c.RemovedFromCopy++
 		} else {
 			c.Missing.add(c.want.Seq)

@@ -74,7 +74,8 @@ func (a *accumulator) AddFields(name string, fields map[string]any, tags map[str
 
 // AddPoint writes the catalogue's names as they are, and in its order. A general encoder would sort and escape them for each point.
 func (a *accumulator) AddPoint(point *metrics.Point, at time.Time) {
-	line := append(a.lines, point.Measurement.Name...) //nolint:gocritic // It is stored back below.
+	line := a.lines
+	line = append(line, point.Measurement.Name...)
 	for _, tag := range point.Tags {
 		line = appendEscaped(append(append(append(line, ','), tag.Name...), '='), tag.Value)
 	}
@@ -96,7 +97,8 @@ func (a *accumulator) AddPoint(point *metrics.Point, at time.Time) {
 	if !at.Equal(a.at) {
 		a.at, a.lineEnd = at, fmt.Sprintf(" %d\n", at.UnixNano())
 	}
-	if a.lines = append(line, a.lineEnd...); len(a.lines) >= batch {
+	line = append(line, a.lineEnd...)
+	if a.lines = line; len(a.lines) >= batch {
 		a.flush()
 	}
 }

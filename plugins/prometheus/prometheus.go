@@ -120,7 +120,7 @@ func (e *exporter) handler() http.Handler {
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 			return
 		}
-		if format := expfmt.Negotiate(r.Header); format.FormatType() == expfmt.TypeTextPlain {
+		if format := expfmt.NegotiateAccept(r.Header, expfmt.DefaultAcceptedFormats()...); format.FormatType() == expfmt.TypeTextPlain {
 			w.Header().Set("Content-Type", string(format))
 			_ = writeText(w, result) // It fails only when the scraper has gone.
 			return

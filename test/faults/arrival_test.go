@@ -116,7 +116,7 @@ func TestDeletingTheNewestMessageDoesNotHideTheOthers(t *testing.T) {
 func TestAStaleReplicaIsNotTheLeader(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, testbed.NewLeafEstate(t, testbed.LeafSpec{PrimarySize: 3}))
-	s.primary.Update("ORDERS", replicas(3))
+	s.primary.Update("ORDERS", threeReplicas)
 	s.primary.Publish(orders, 10)
 	s.mirror()
 	stale, others := s.Primary.Servers[2], s.Primary.Servers[:2]
@@ -151,7 +151,7 @@ func TestAStaleReplicaIsNotTheLeader(t *testing.T) {
 func TestAFollowersStaleConfigForgetsNoLink(t *testing.T) {
 	t.Parallel()
 	s := clusterScene(t)
-	s.source(replicas(3))
+	s.source(threeReplicas)
 	var deposed atomic.Bool
 	var targets []string
 	for _, server := range s.DR.Servers {

@@ -224,7 +224,7 @@ func patient(c *natslag.Collector) {
 func TestRoutineElections(t *testing.T) {
 	t.Parallel()
 	s := clusterScene(t)
-	s.both(replicas(3))
+	s.both(threeReplicas)
 	s.primary.Trickle(orders, 20, 16)
 	w := s.watch(patient)
 	w.Always(watch.Quiet)

@@ -105,7 +105,7 @@ func link(apply func(*jetstream.StreamSource)) change {
 
 var filtered = link(func(l *jetstream.StreamSource) { l.FilterSubject = orders })
 
-func replicas(count int) change { return func(c *jetstream.StreamConfig) { c.Replicas = count } }
+func threeReplicas(c *jetstream.StreamConfig) { c.Replicas = 3 }
 
 // watch uses monitoring data alone where that can prove every kind of link, and probes elsewhere.
 func (s *scene) watch(options ...watch.Option) *watch.Watch {

@@ -1,8 +1,10 @@
 package robust_test
 
 import (
+	"bytes"
 	"encoding/base64"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -10,6 +12,8 @@ import (
 	"testing"
 
 	"github.com/influxdata/telegraf/config"
+	"github.com/klauspost/compress/s2"
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/require"
 
 	"github.com/natslag/natslag"
@@ -25,6 +29,25 @@ func TestRedirectsNeverCarryCredentialsAway(t *testing.T) {
 	w := watch.New(t, []string{redirecting}, func(c *natslag.Collector) { c.HTTPBearerToken = config.NewSecret([]byte("t0ken")) })
 	require.ErrorContains(t, w.Assess().Targets[0].Err, "not following a redirect to "+elsewhere)
 	require.Zero(t, visits.Load())
+}
+
+func TestTheStateFileHoldsNoSecretOrPayload(t *testing.T) {
+	t.Parallel()
+	server, _ := healthy(t)
+	client := testbed.Connect(t, server.URL("app"))
+	client.Origin("PRIVATE")
+	_, err := client.JS.Publish(t.Context(), "private.new", []byte("XYZZY"))
+	require.NoError(t, err)
+	client.Create(jetstream.StreamConfig{Name: "SOURCE", Sources: []*jetstream.StreamSource{{Name: "PRIVATE", FilterSubject: "private.new"}}})
+	w := watch.New(t, []string{server.URL("sys"), strings.Replace(server.MonitorURL(), "//", "//u:XYZZY@", 1)}, watch.Probing(server.URL("app")))
+	w.Until("SOURCE", watch.Fresh)
+
+	_, body, _ := bytes.Cut(w.GetState().([]byte), []byte("\n"))
+	content, err := io.ReadAll(s2.NewReader(bytes.NewReader(body)))
+	require.NoError(t, err)
+	require.Contains(t, string(content), "private.new")
+	require.NotContains(t, string(content), "XYZZY")
+	require.NotContains(t, string(content), testbed.Password)
 }
 
 func TestNoCommandPrintsASecret(t *testing.T) {
@@ -62,7 +85,10 @@ func TestNoCommandPrintsASecret(t *testing.T) {
 		file(here + "username = 'app'\npassword = '@{" + secret + "-:-" + secret + "}'"),
 		file("password = " + secret),
 	}
-	for _, command := range [][]string{{"once"}, {"execd"}, {"report", "--for", "0s"}, {"report", "--for", "0s", "--json"}, {"check", "--for", "0s"}, {"netdata"}} {
+	for _, command := range [][]string{
+		{"once"}, {"execd"}, {"report", "--for", "0s"}, {"report", "--for", "0s", "--json"}, {"check", "--for", "0s"}, {"netdata"},
+		{"ready", "--for", "0s", "--to", "nowhere"}, {"verify"},
+	} {
 		t.Run(strings.Join(command, " "), func(t *testing.T) {
 			t.Parallel()
 			for _, setup := range setups {

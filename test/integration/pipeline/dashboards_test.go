@@ -109,11 +109,11 @@ func (d *dashboard) figure(legend, stream string) (string, error) {
 	return "", fmt.Errorf("no query is called %q", legend)
 }
 
-func (d *dashboard) waitForFigures(t *testing.T, stream string, want map[string]string) {
+func (d *dashboard) waitForFigures(t *testing.T, want map[string]string) {
 	t.Helper()
 	for legend, value := range want {
 		testbed.Retry(t, fmt.Sprintf("%s: %s = %s", d.Title, legend, value), func() error {
-			have, err := d.figure(legend, stream)
+			have, err := d.figure(legend, everything)
 			if err == nil && have != value {
 				err = fmt.Errorf("it is %s", have)
 			}

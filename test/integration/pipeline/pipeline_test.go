@@ -68,7 +68,7 @@ func start(t *testing.T) *pipeline {
 	p.config = testbed.WriteFile(t, "natslag.conf", natslagConfig(append(p.estate.MonitorURLs(), leafs.MonitorURLs()...)...))
 	waitForPage(t, p.influx.url+"/ping")
 	p.killCollector = startTelegraf(t, natslag, p.config, p.influx, listen)
-	p.dashboards[1].waitForFigures(t, everything, map[string]string{"fresh": strconv.Itoa(links + 1)})
+	p.dashboards[1].waitForFigures(t, map[string]string{"fresh": strconv.Itoa(links + 1)})
 	moved.Update("MOVED", func(c *jetstream.StreamConfig) { c.Mirror = nil })
 	return p
 }
@@ -115,7 +115,7 @@ func (p *pipeline) waitForConditions(t *testing.T, want map[string]int) {
 
 func (p *pipeline) testAllWell(t *testing.T) {
 	for _, d := range p.dashboards {
-		d.waitForFigures(t, everything, map[string]string{
+		d.waitForFigures(t, map[string]string{
 			"fresh": strconv.Itoa(links), "disconnected": "0",
 			"Worst known RPO": "0", "Links with unknown RPO": "0", "Targets down or incomplete": "0",
 			"Streams short of a copy or source": "0", "Split brains": "0",
@@ -141,7 +141,7 @@ func (p *pipeline) testCut(t *testing.T) {
 
 	p.waitForConditions(t, map[string]int{"link_critical": links, "gateway_missing": servers})
 	for _, d := range p.dashboards {
-		d.waitForFigures(t, everything, map[string]string{"fresh": "0", "disconnected": strconv.Itoa(links)})
+		d.waitForFigures(t, map[string]string{"fresh": "0", "disconnected": strconv.Itoa(links)})
 		shown, err := d.figure("Worst known RPO", everything)
 		require.NoError(t, err)
 		rpo, err := strconv.ParseFloat(shown, 64)
@@ -203,7 +203,7 @@ func (p *pipeline) testUnknownRPO(t *testing.T) {
 	require.NoError(t, os.WriteFile(p.config, []byte(natslagConfig(p.estate.DR.MonitorURLs()...)), 0o600))
 	p.killCollector(t)
 	for _, d := range p.dashboards {
-		d.waitForFigures(t, everything, map[string]string{"unverified": strconv.Itoa(links)})
+		d.waitForFigures(t, map[string]string{"unverified": strconv.Itoa(links)})
 		for legend, want := range map[string]string{"Worst known RPO": "unknown", "Links with unknown RPO": strconv.Itoa(links)} {
 			have, err := d.figure(legend, everything)
 			require.NoError(t, err)

@@ -97,7 +97,7 @@ func TestOneCutIsOneNotification(t *testing.T) {
 	primary, _ := estate.AddOrders(t)
 	listen := startServe(t, testbed.Build(t), testbed.WriteFile(t, "natslag.conf", natslagConfig(estate.MonitorURLs()...)))
 	prometheus := startPrometheus(t, listen, fmt.Sprintf("alerting: {alertmanagers: [{static_configs: [{targets: [%q]}]}]}", alertmanager))
-	prometheusDashboard(t, prometheus).waitForFigures(t, everything, map[string]string{"fresh": fmt.Sprint(links)})
+	prometheusDashboard(t, prometheus).waitForFigures(t, map[string]string{"fresh": fmt.Sprint(links)})
 
 	estate.Each((*testbed.Proxy).Cut)
 	primary.Publish(testbed.Subject("ORDERS", "new"), 650)

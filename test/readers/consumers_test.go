@@ -1,0 +1,63 @@
+package readers_test
+
+import (
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"sync/atomic"
+	"testing"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/stretchr/testify/require"
+
+	"github.com/natslag/natslag/internal/testbed"
+	"github.com/natslag/natslag/internal/testbed/watch"
+	"github.com/natslag/natslag/internal/verdict"
+)
+
+func TestASyncConsumerIsReadCheaplyOnceItIsKnown(t *testing.T) {
+	t.Parallel()
+	server := testbed.Start(t, testbed.Spec{Name: "one"})
+	client := testbed.Connect(t, server.URL("app"))
+	client.Origin("ORDERS")
+	client.Publish("orders.rare", 1)
+	filtered := jetstream.StreamConfig{Name: "COPY", Mirror: &jetstream.StreamSource{Name: "ORDERS", FilterSubject: "orders.rare"}}
+	client.Create(filtered)
+
+	var lists, withConfigs atomic.Int32
+	target, err := url.Parse(server.MonitorURL())
+	require.NoError(t, err)
+	counting := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+		if r.SetURL(target); r.In.URL.Query().Has("consumers") {
+			lists.Add(1)
+			if r.In.URL.Query().Has("config") {
+				withConfigs.Add(1)
+			}
+		}
+	}})
+	t.Cleanup(counting.Close)
+	// Before 2.14 no consumer names its copy, so none is asked for.
+	proven, each := watch.Fresh, int32(1)
+	if !testbed.AtLeast(t, 14) {
+		proven, each = func(v *verdict.Verdict) bool { return v.State == verdict.Unverified }, 0
+	}
+
+	for reader, listsEachGather := range map[string]int32{counting.URL: each, server.URL("app"): 0} {
+		w := watch.New(t, []string{counting.URL, reader})
+		w.Between = func() { client.Publish("orders.other", 1) }
+		// A new copy has a new consumer, which only a list with configs can identify.
+		for range 2 {
+			client.Delete("COPY")
+			client.Create(filtered)
+			client.WaitMessages("COPY", 1)
+			w.Until("COPY", proven)
+			w.Assess()
+			lists.Store(0)
+			withConfigs.Store(0)
+			for range 3 {
+				require.True(t, proven(&w.Assess().Links[0]), w.String())
+			}
+			require.Equal(t, []int32{3 * listsEachGather, 0}, []int32{lists.Load(), withConfigs.Load()})
+		}
+	}
+}
