@@ -8,8 +8,8 @@ import (
 	"maps"
 	"net"
 	"slices"
+	"sort"
 	"strings"
-	"time"
 
 	"github.com/nats-io/nats.go"
 
@@ -41,6 +41,8 @@ type accountReading struct {
 	api     *jetStreamAPI
 	listing snapshot.Listing
 	streams []*streamRow
+	// shown stands in for streams where they are rows of monitoring data.
+	shown []*streamRow
 }
 
 func newAccountReader(access Access, options Options) accountReader {
@@ -62,12 +64,18 @@ func (a *accountReader) read(ctx context.Context, conn *connection, user *user, 
 		result.warn("the server does not say which account this user is in: set `account`, or allow $SYS.REQ.USER.INFO on 2.10 and later")
 	}
 
+	if js.way == sameServer && a.prefix == snapshot.LocalAPI && user.accountIsSure {
+		if all, shown := result.shown.await(ctx, conn.ConnectedServerId()); shown {
+			return a.takeShown(ctx, all, result)
+		}
+	}
+
 	found, listErr := a.list(ctx, js)
 	if errors.Is(listErr, nats.ErrNoResponders) && len(a.known) == 0 && a.prefix == snapshot.LocalAPI && !hasJetStream {
 		result.warn("this server has no JetStream, so there are no streams to read")
 		return nil
 	}
-	listing := snapshot.Listing{API: a.prefix, Complete: listErr == nil, Silent: map[string]bool{}, Leaderless: map[string]bool{}}
+	listing := snapshot.Listing{Complete: listErr == nil, Silent: map[string]bool{}, Leaderless: map[string]bool{}}
 	asked := a.askByName(ctx, js, found, &listing)
 	if js.way == notKnown {
 		js.learnWay(found)
@@ -88,20 +96,35 @@ func (a *accountReader) read(ctx context.Context, conn *connection, user *user, 
 		result.missNamed("%d of the streams did not answer, such as %q", len(silent), silent[0])
 	}
 
-	listing.From = snapshot.Scope{Site: a.connectedSite(conn), Account: user.account}
-	listing.Standalone, listing.Promotes = js.way == sameServer, promotes(conn.ConnectedServerVersion())
-	result.account = &accountReading{api: js, listing: listing}
+	result.account = a.newReading(listing)
 	a.convert(ctx, found, user, result)
+	return nil
+}
+
+func (a *accountReader) newReading(listing snapshot.Listing) *accountReading {
+	conn := a.api.conn
+	site := snapshot.Site{Domain: conn.ConnectedDomain(), Cluster: cmp.Or(conn.ConnectedClusterName(), conn.ConnectedServerName())}
+	listing.API, listing.From = a.prefix, snapshot.Scope{Site: site, Account: a.user.account}
+	listing.Standalone, listing.Promotes = a.api.way == sameServer, promotes(conn.ConnectedServerVersion())
+	return &accountReading{api: a.api, listing: listing}
+}
+
+// takeShown takes the account's streams from all those of its server, and only checks that the connection is alive.
+func (a *accountReader) takeShown(ctx context.Context, all []*streamRow, result *reading) error {
+	if a.api.conn.FlushWithContext(ctx) != nil {
+		return errNoReply
+	}
+	from := sort.Search(len(all), func(i int) bool { return all[i].Key.Account >= a.user.account })
+	to := sort.Search(len(all), func(i int) bool { return all[i].Key.Account > a.user.account })
+	result.account = a.newReading(snapshot.Listing{Complete: true})
+	result.account.shown = all[from:to]
 	return nil
 }
 
 // list leaves part of the time for asking by name: without a meta leader it may never be answered.
 func (a *accountReader) list(ctx context.Context, js *jetStreamAPI) (*streamList, error) {
-	if deadline, set := ctx.Deadline(); set {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, time.Until(deadline)*3/4)
-		defer cancel()
-	}
+	ctx, cancel := partOfTheTime(ctx, 3, 4)
+	defer cancel()
 	return js.list(ctx)
 }
 
@@ -132,10 +155,6 @@ func (a *accountReader) askByName(ctx context.Context, js *jetStreamAPI, found *
 	}
 	a.known = known
 	return last
-}
-
-func (a *accountReader) connectedSite(conn *connection) snapshot.Site {
-	return snapshot.Site{Domain: conn.ConnectedDomain(), Cluster: cmp.Or(conn.ConnectedClusterName(), conn.ConnectedServerName())}
 }
 
 func (a *accountReader) convert(ctx context.Context, found *streamList, user *user, result *reading) {

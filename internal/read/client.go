@@ -27,6 +27,8 @@ type clientReader struct {
 type user struct {
 	system               bool
 	account, accountName string
+	// accountIsSure is true if the server said so, and not only the config.
+	accountIsSure bool
 	// publish is empty where the server does not tell the permissions.
 	publish permissions
 	// reconnects is the connection's count when the user was identified.
@@ -134,7 +136,7 @@ func (c *clientReader) identify(ctx context.Context) (*user, error) {
 	}
 	found.account, found.publish = cmp.Or(access.Account, info.Data.Account), info.Data.Permissions.Publish
 	if found.account == info.Data.Account {
-		found.accountName = info.Data.AccountName
+		found.accountName, found.accountIsSure = info.Data.AccountName, found.account != ""
 	}
 
 	subject := serverSubject(c.conn.ConnectedServerId(), "STATSZ")

@@ -150,22 +150,30 @@ func (m *merger) addAccount(reading *reading, probes bool) {
 			aliases[birthOf(stream)] = stream
 		}
 	}
+	list := func(stream *snapshot.Stream) {
+		if stream == nil {
+			return
+		}
+		stream.ListedBy = listing.Target
+		if probes {
+			m.view.users[stream.Key] = append(m.view.users[stream.Key], account)
+		}
+		if !slices.Contains(listing.Scopes, stream.Key.Scope) {
+			listing.Scopes = append(listing.Scopes, stream.Key.Scope)
+		}
+	}
+	for _, row := range account.shown {
+		// The stream of that name can be another server's, if the two servers share a name.
+		if stream := m.view.Streams[row.Key]; stream != nil && stream.Created == row.Created {
+			list(stream)
+		}
+	}
 	for _, row := range account.streams {
 		row.Key.Site = m.siteOf(row.Key.Site, row.LeaderName, account)
 		if same := aliases[birthOf(&row.Stream)]; same != nil {
 			row.Key, row.AccountName = same.Key, same.AccountName
 		}
-		stream := m.addStream(row, reading)
-		if stream == nil {
-			continue
-		}
-		stream.ListedBy = listing.Target
-		if probes {
-			m.view.users[row.Key] = append(m.view.users[row.Key], account)
-		}
-		if !slices.Contains(listing.Scopes, row.Key.Scope) {
-			listing.Scopes = append(listing.Scopes, row.Key.Scope)
-		}
+		list(m.addStream(row, reading))
 	}
 	m.view.Listings = append(m.view.Listings, *listing)
 }

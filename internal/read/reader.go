@@ -26,6 +26,7 @@ type reading struct {
 	servers  []*serverReading
 	expected int
 	account  *accountReading
+	shown    *shownServers
 	// silentPorts counts the addresses of a name that did not answer.
 	silentPorts          int
 	isPort, everyAddress bool
@@ -41,6 +42,7 @@ type Reader struct {
 	// seen has when each server was last read, to tell a dead leader from an unconfigured one.
 	seen   map[siteServer]time.Time
 	direct directConfigs
+	shown  *shownServers
 	// streams is filled anew for each View.
 	streams map[snapshot.StreamKey]*snapshot.Stream
 
@@ -53,7 +55,7 @@ type Reader struct {
 func New(targets []Target, options Options) *Reader {
 	options.clock = &clock{}
 	reader := &Reader{
-		options: options, seen: map[siteServer]time.Time{}, direct: directConfigs{},
+		options: options, seen: map[siteServer]time.Time{}, direct: directConfigs{}, shown: &shownServers{},
 		streams: map[snapshot.StreamKey]*snapshot.Stream{}, serverClocks: map[snapshot.ServerKey]snapshot.Clock{},
 	}
 	uses := map[string]int{}
@@ -109,11 +111,14 @@ func (r *Reader) Read(ctx context.Context) *View {
 func (r *Reader) readOnce(ctx context.Context) *View {
 	began, instant := time.Now(), r.options.clock.now()
 	readings := make([]*reading, len(r.sources))
+	r.shown = r.shown.next()
 	var group sync.WaitGroup
 	for i, source := range r.sources {
-		readings[i] = &reading{target: snapshot.Target{Name: r.names[i]}}
+		readings[i] = &reading{target: snapshot.Target{Name: r.names[i]}, shown: r.shown}
 		group.Go(func() {
-			readings[i].target.Err = source.read(ctx, readings[i])
+			if readings[i].target.Err = source.read(ctx, readings[i]); readings[i].target.Err == nil {
+				r.shown.add(readings[i].servers)
+			}
 			readings[i].target.Duration = time.Since(began)
 		})
 	}

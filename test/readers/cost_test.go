@@ -6,10 +6,13 @@ import (
 	"net/url"
 	"sync/atomic"
 	"testing"
+	"time"
 
+	"github.com/influxdata/telegraf/config"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/require"
 
+	"github.com/natslag/natslag"
 	"github.com/natslag/natslag/internal/testbed"
 	"github.com/natslag/natslag/internal/testbed/watch"
 	"github.com/natslag/natslag/internal/verdict"
@@ -60,4 +63,39 @@ func TestASyncConsumerIsReadCheaplyOnceItIsKnown(t *testing.T) {
 			require.Equal(t, []int32{3 * listsEachGather, 0}, []int32{lists.Load(), withConfigs.Load()})
 		}
 	}
+}
+
+func TestAnAccountIsListedOnlyWhileMonitoringDataDoesNotShowIt(t *testing.T) {
+	t.Parallel()
+	server := testbed.Start(t, testbed.Spec{Name: "one"})
+	client := testbed.Connect(t, server.URL("app"))
+	client.Origin("ORDERS")
+	client.Publish("orders.new", 3)
+	client.Create(jetstream.StreamConfig{Name: "COPY", Mirror: &jetstream.StreamSource{Name: "ORDERS"}})
+	port, user := testbed.NewProxy(t, server.MonitorPort), testbed.NewProxy(t, server.ClientPort)
+	w := watch.New(t, []string{"http://" + testbed.Loopback(port.Port), "nats://app:" + testbed.Password + "@" + testbed.Loopback(user.Port)},
+		func(c *natslag.Collector) { c.Timeout = config.Duration(4 * time.Second) })
+	requestsInAGather := func() uint64 {
+		var before, after struct{ API struct{ Total uint64 } }
+		require.NoError(t, server.Get("/jsz", &before))
+		require.True(t, watch.Fresh(&w.Assess().Links[0]), w.String())
+		require.NoError(t, server.Get("/jsz", &after))
+		return after.API.Total - before.API.Total
+	}
+
+	for _, breakPort := range []func(){port.Cut, port.Freeze} {
+		w.Until("COPY", watch.Fresh)
+		w.Assess()
+		// 2.9 does not tell a user's account.
+		require.Equal(t, testbed.AtLeast(t, 10), requestsInAGather() == 0)
+		if breakPort(); testbed.AtLeast(t, 10) {
+			require.NotZero(t, requestsInAGather())
+			require.Error(t, w.Last.Targets[0].Err)
+		}
+		port.Restore()
+	}
+
+	w.Assess()
+	user.Freeze()
+	require.Error(t, w.Assess().Targets[1].Err, "a user that is asked for nothing must still answer")
 }
