@@ -54,9 +54,7 @@ func main() {
 	// Libraries log there in their own format, and Telegraf's quotes part of a secret.
 	log.SetOutput(io.Discard)
 	// Most of the heap is history that lives on, so doubling it before each collection buys little.
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(15)
-	}
+	defaultGOGC(15)
 	signal.Ignore(syscall.SIGPIPE)
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -65,6 +63,12 @@ func main() {
 	stderr.Flush()
 	stop()
 	os.Exit(code)
+}
+
+func defaultGOGC(percent int) {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(percent)
+	}
 }
 
 func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {

@@ -50,6 +50,8 @@ Exit codes:
 		if err != nil {
 			return err
 		}
+		// From here the heap is small, and nearly all garbage.
+		defaultGOGC(200)
 		progress := &progressLine{out: os.Stderr, columns: styleOf(os.Stderr).Columns, links: len(assessment.Links)}
 		options.Progress = progress.show
 		results := make([]*verify.Result, len(assessment.Links))
