@@ -2,6 +2,7 @@ package faults_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"sync/atomic"
@@ -50,6 +51,14 @@ func (s *scene) ask(subject, body string) {
 func (s *scene) pause(consumer string) {
 	s.t.Helper()
 	s.ask("CONSUMER.PAUSE.ORDERS."+consumer, `{"pause_until": "2099-01-01T00:00:00Z"}`)
+	// The meta leader answers before the consumer's own leader has heard.
+	s.primary.Do("the pause of "+consumer, func(ctx context.Context) error {
+		c, err := s.primary.JS.PushConsumer(ctx, "ORDERS", consumer)
+		if err == nil && !c.CachedInfo().Paused {
+			return errors.New("it is not paused yet")
+		}
+		return err
+	})
 }
 
 func TestAFollowerOfASyncConsumerProvesNothing(t *testing.T) {
@@ -116,17 +125,21 @@ func TestDeletingTheNewestMessageDoesNotHideTheOthers(t *testing.T) {
 func TestAStaleReplicaIsNotTheLeader(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, testbed.NewLeafEstate(t, testbed.LeafSpec{PrimarySize: 3}))
-	s.primary.Update("ORDERS", threeReplicas)
+	// Made anew, since a replica that was only just added may be unable to vote.
+	s.primary.Delete("ORDERS")
+	s.primary.Create(jetstream.StreamConfig{Name: "ORDERS", Subjects: []string{"orders.>"}, Replicas: 3})
 	s.primary.Publish(orders, 10)
 	s.mirror()
 	stale, others := s.Primary.Servers[2], s.Primary.Servers[:2]
-	awaitRow := func(wanted string) {
-		testbed.WaitFor(t, "the replica to have "+wanted, func() bool {
+	awaitTen := func(server *testbed.Server) {
+		testbed.WaitFor(t, "a replica to have ten messages", func() bool {
 			var jsz object
-			return stale.Get("/jsz?accounts=true&streams=true", &jsz) == nil && strings.Contains(fmt.Sprint(row(jsz, "ORDERS")), wanted)
+			return server.Get("/jsz?accounts=true&streams=true", &jsz) == nil && strings.Contains(fmt.Sprint(row(jsz, "ORDERS")), "last_seq:10 ")
 		})
 	}
-	awaitRow("last_seq:10 ")
+	for _, server := range s.Primary.Servers {
+		awaitTen(server)
+	}
 	s.level("ORDERS", "MIRROR")
 	stale.Stop()
 	s.Each((*testbed.Proxy).Cut)
@@ -139,7 +152,7 @@ func TestAStaleReplicaIsNotTheLeader(t *testing.T) {
 		server.Kill()
 	}
 	stale.Start()
-	awaitRow("last_seq:10 ")
+	awaitTen(stale)
 	for _, w := range []*watch.Watch{watch.New(t, s.MonitorURLs()), running} {
 		w.Always(func(v *verdict.Verdict) bool {
 			return v.State != verdict.Diverged && (!v.RPO.Known || v.RPO.Value >= w.Last.Time.Sub(published))
