@@ -2,6 +2,7 @@ package faults_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -151,7 +152,11 @@ func TestASourcesOwnPositionIsGivenWhenItsOriginIsGone(t *testing.T) {
 	estate.Primary.Stop()
 	w := watch.New(t, estate.DR.MonitorURLs(), watch.Probing(estate.DR.URL("app")))
 	w.Until("", func(v *verdict.Verdict) bool { return v.State == verdict.Disconnected })
+	var told []string
 	for _, link := range w.Links("ALL-ORDERS") {
-		require.Contains(t, link.Evidence, "It has copied its origin up to sequence 10.")
+		told = append(told, slices.DeleteFunc(link.Evidence, func(said string) bool { return !strings.Contains(said, "sequence") })...)
 	}
+	// Before 2.15 a probe finds only the positions that the copy's last few messages show.
+	require.True(t, len(told) == len(testbed.Regions) || !testbed.AtLeast(t, 15), told)
+	require.Equal(t, []string{"It has copied its origin up to sequence 10."}, slices.Compact(told))
 }
