@@ -125,6 +125,9 @@ func (d *diagnoser) positionUnknown() diagnosis {
 	}
 	host, everyReplica := d.Copy.Host(), d.Origin.Config != nil && len(d.Origin.Holders) >= d.Origin.Config.Replicas
 	switch lack := d.probesLack(); {
+	case d.HasSyncConsumer && !d.Position.Known && d.Refusal != evidence.Accepts && lack != "":
+		found.reason += " The copy's limits can refuse a message, so what was sent may not have arrived."
+		found.next = "To prove it, " + lack + "."
 	case d.HasSyncConsumer && (everyReplica || len(d.Origin.Holders) == 0):
 		found.next = "Its sync consumer should settle it within a gather or two."
 	case len(d.Origin.Holders) > 0 && !everyReplica && (host == nil || host.NamesConsumers):

@@ -74,10 +74,14 @@ func mirrorOlderThanOrigin(o *Observation) Conflict {
 }
 
 // sourceOlderThanOrigin finds a position that was stored before the origin's first message.
-func sourceOlderThanOrigin(o *Observation, p *Position) Conflict {
-	origin := &o.Origin.State
-	if origin.Messages > 0 && origin.FirstSeq <= p.Seq && originIsNewer(o) && o.acceptedAt(origin.FirstSeq, origin.FirstTime).Earliest > p.WroteBy {
-		return Conflict{Kind: OlderThanOrigin, Seq: p.Seq}
+func sourceOlderThanOrigin(c *comparison) Conflict {
+	o, p, origin := c.Observation, c.position, &c.Origin.State
+	had := p.Seq
+	if !p.Exact && !o.hasOwnConsumer() && c.sync.resumedAfter > o.beforeStart() {
+		had = max(had, c.sync.resumedAfter)
+	}
+	if origin.Messages > 0 && origin.FirstSeq <= had && originIsNewer(o) && o.acceptedAt(origin.FirstSeq, origin.FirstTime).Earliest > p.WroteBy {
+		return Conflict{Kind: OlderThanOrigin, Seq: had}
 	}
 	return Conflict{}
 }

@@ -115,6 +115,8 @@ func (d *Delivery) start(o *Observation, c *snapshot.SyncConsumer, p *Position) 
 	}
 	if o.IsMirror() && !o.hasOwnConsumer() && c.StartSeq > 0 {
 		had.Least = minus(state.Messages, minus(began, state.DroppedUpTo()))
+	} else if broughtAll(o, c) {
+		had.Least = state.Messages
 	}
 	*d = Delivery{
 		Name: c.Name, Created: c.Created, StartSeq: c.StartSeq, LeftOut: d.LeftOut,
@@ -124,6 +126,16 @@ func (d *Delivery) start(o *Observation, c *snapshot.SyncConsumer, p *Position) 
 	if c.StartTime > o.Link.StartTime && len(c.Filters) == 0 && !o.hasOwnConsumer() && p.Seq == 0 {
 		d.LeftOut = minus(c.Reached, c.Sent)
 	}
+}
+
+// broughtAll reports whether all that a source holds came from this consumer: it is the link's first, and
+// the copy has no older message and no other writer.
+func broughtAll(o *Observation, c *snapshot.SyncConsumer) bool {
+	if o.IsMirror() || !o.soleWriter() || o.hasOwnConsumer() || minus(c.StartSeq, 1) > o.beforeStart() || o.Copy.State.LastSeq > c.Sent {
+		return false
+	}
+	oldest, created := o.Copy.Local(o.Copy.State.FirstTime).Earliest, c.Clock.Local(c.Created).Latest
+	return oldest.Known() && created.Known() && oldest.Add(time.Second) >= created
 }
 
 func (d *Delivery) advance(c *snapshot.SyncConsumer, p *Position, sent uint64, stored Bounds) {

@@ -110,7 +110,7 @@ func (id *Identity) update(c *comparison) Sameness {
 		outOfOrder = !matchesAtEnd && isOutOfOrder(&o.Copy.State, &o.Origin.State)
 		id.Shifted = id.Shifted && !matchesAtEnd || outOfOrder && o.Copy.State.LastTime == o.Origin.State.LastTime
 	} else {
-		found = firstConflict(found, sourceOlderThanOrigin(o, p), id.witnessReplaced(o), tooFewMessages(c))
+		found = firstConflict(found, sourceOlderThanOrigin(c), id.witnessReplaced(o), tooFewMessages(c))
 	}
 	id.keepWitnesses(o, p)
 
