@@ -60,6 +60,7 @@ type monitor struct {
 	configs    configCache
 	rows       rowTable
 	recovery   recovery
+	shutdown   shutdownWatch
 	imports    map[string]cachedImports
 
 	// From the latest read.
@@ -183,6 +184,11 @@ func (m *monitor) readStreams(ctx context.Context, result *serverReading, withCo
 	}
 	if rows.whole && len(result.streams) == 0 && jsz.Streams > 1 {
 		rows.miss("it counts streams but lists none; is a proxy dropping the query?")
+	}
+	if rows.whole {
+		if err := m.shutdown.check(ctx, m.endpoint, result, time.Now()); err != nil {
+			rows.miss(err.Error())
+		}
 	}
 	m.server.StreamsListed = rows.whole
 

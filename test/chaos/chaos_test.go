@@ -84,12 +84,12 @@ func TestChaos(t *testing.T) {
 
 	links := streams.readBack(t, s.faults)
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', tabwriter.AlignRight)
-	fmt.Fprintln(table, "reader\tpoints\tlacking\tfalse fresh\tsilent loss\tRPO too low\tfalse alarm\tlingering\tlate alarm\thealthy\tof those unknown\t")
+	fmt.Fprintln(table, "reader\tpoints\tlacking\tfalse fresh\tsilent loss\tRPO too low\tfalse alarm\tlingering\tlate alarm\thealthy\tin doubt\tof those unknown\t")
 	for _, c := range collectors {
 		found := score(t, c, links, s.began)
 		unknown := float64(found[healthyUnknown]) / float64(found[healthy])
-		fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d\t%d\t%d\t%d\t%d\t%d\t%.2f%%\t\n", c.name, found[point], found[lacking],
-			found[falseFresh], found[silentLoss], found[understated], found[falseAlarm], found[lingering], found[lateAlarm], found[healthy], 100*unknown)
+		fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d\t%d\t%d\t%d\t%d\t%d\t%d\t%.2f%%\t\n", c.name, found[point], found[lacking],
+			found[falseFresh], found[silentLoss], found[understated], found[falseAlarm], found[lingering], found[lateAlarm], found[healthy], found[inDoubt], 100*unknown)
 		if found[falseFresh]+found[silentLoss]+found[understated]+found[falseAlarm] > 0 {
 			t.Errorf("%s broke a promise", c.name)
 		}

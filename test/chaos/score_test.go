@@ -28,6 +28,8 @@ const (
 	// healthy is a point whose link had been well for as long as the threshold.
 	healthy        finding = "healthy"
 	healthyUnknown finding = "healthy and unknown"
+	// inDoubt is such a point after the origin dropped messages that were still on their way, and did arrive.
+	inDoubt finding = "in doubt"
 )
 
 // The numbers of docs/freshness.md.
@@ -105,18 +107,21 @@ func score(t *testing.T, c *collector, links map[linkName][]*feed, began time.Ti
 					firstSeen[name] = g.ended
 				}
 				found, why := check(run[:i+1], firstSeen[name], p.Fields, links[name])
+				cause := func() string { return causeOf(points.Named("problem", "stream="+name.stream, "origin="+name.origin)) }
 				for _, f := range found {
 					if f == falseAlarm && !c.provesAll && worstTrouble(links[name], g.began.Add(-lossNoticed), g.ended) >= threshold {
 						f = lingering
+					}
+					if f == healthyUnknown && cause() == "possibly_skipped" && outlivedOrigin(links[name], g.ended) {
+						f = inDoubt
 					}
 					counts[f]++
 					at, seen := lastSeen[series{name, f}]
 					lastSeen[series{name, f}] = i
 					expected := f == point || f == lacking || f == healthy || !c.provesAll && (f == healthyUnknown || f == lateAlarm)
 					if !expected && (!seen || at < i-1) {
-						cause := points.Named("problem", "stream="+name.stream, "origin="+name.origin)
 						fmt.Printf("%s: %s: %s of %s at %.1fs (%s, gather %d): state %v, severity %v, RPO %v, %s; %s\n", f, c.name, name.stream, name.origin,
-							g.began.Sub(began).Seconds(), g.began.Format(clockFormat), i, p.Fields["state_code"], p.Fields["severity"], p.Fields["rpo_seconds"], causeOf(cause), why)
+							g.began.Sub(began).Seconds(), g.began.Format(clockFormat), i, p.Fields["state_code"], p.Fields["severity"], p.Fields["rpo_seconds"], cause(), why)
 					}
 				}
 			}

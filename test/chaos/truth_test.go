@@ -23,6 +23,8 @@ type feed struct {
 	messages []owed
 	// faults are those that can touch it.
 	faults []fault
+	// keeps is the origin's max_age.
+	keeps time.Duration
 }
 
 // owed is a publish that a copy should come to hold.
@@ -90,7 +92,7 @@ func backdateFaults(links map[linkName][]*feed) {
 }
 
 func newFeed(o *origin, filter string, c *copied, held map[string]uint64, faults []fault) *feed {
-	f := &feed{copy: c, faults: faults}
+	f := &feed{copy: c, faults: faults, keeps: o.MaxAge}
 	next, lost := uint64(math.MaxUint64), 0
 	for _, p := range slices.Backward(o.acked) {
 		if filter != "" && p.subject != filter {
@@ -190,4 +192,13 @@ func lostAny(feeds []*feed, counts func(*owed) bool) bool {
 		}
 	}
 	return false
+}
+
+// outlivedOrigin reports whether a message has lately been on its way for about as long as its origin kept it.
+func outlivedOrigin(feeds []*feed, at time.Time) bool {
+	return slices.ContainsFunc(feeds, func(f *feed) bool {
+		return f.keeps > 0 && slices.ContainsFunc(f.messages, func(m owed) bool {
+			return m.passedBy.Sub(m.sent) >= f.keeps-interval && m.passedBy.Before(at) && at.Sub(m.passedBy) < lossWarning
+		})
+	})
 }

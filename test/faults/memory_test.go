@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -243,4 +244,43 @@ func TestAPlannedSwitchIsNoSplitBrain(t *testing.T) {
 	}
 	s.primary.Update("ORDERS", func(c *jetstream.StreamConfig) { c.Subjects = []string{"retired.orders.>"} })
 	w.UntilAll("its end", func(a *verdict.Assessment) bool { return len(a.Promotions) == 0 })
+}
+
+// A real server shows this for a few milliseconds, which no test can wait for.
+func TestAServerThatIsShuttingDownHasDeletedNothing(t *testing.T) {
+	t.Parallel()
+	for name, shutDown := range map[string]func(jsz object){
+		"before the reply": func(jsz object) { delete(jsz, "account_details") },
+		"during the reply": func(jsz object) {
+			for _, account := range objects(jsz["account_details"]) {
+				delete(account, "stream_detail")
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := leafScene(t)
+			s.mirror()
+			var stopping [2]atomic.Bool
+			var targets []string
+			for i, server := range []*testbed.Server{s.Primary.Servers[0], s.DR.Servers[0]} {
+				targets = append(targets, rewritten(t, server, func(jsz object) {
+					if stopping[i].Load() {
+						jsz["accounts"], jsz["streams"] = 0, 0
+						shutDown(jsz)
+					}
+				}))
+			}
+			w := watch.New(t, targets)
+			for i := range stopping {
+				w.Until("MIRROR", watch.Fresh)
+				stopping[i].Store(true)
+				seen := w.Assess()
+				require.False(t, seen.Targets[i].Complete)
+				require.Len(t, seen.Links, 1)
+				require.Equal(t, verdict.Unknown, seen.Links[0].Severity, w.String())
+				stopping[i].Store(false)
+			}
+		})
+	}
 }

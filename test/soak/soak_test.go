@@ -96,7 +96,7 @@ func scrapeState(address string) (string, error) {
 	if match := archiveState.FindSubmatch(page); match != nil {
 		return string(match[1]), err
 	}
-	return "", fmt.Errorf("no state in a reply with the status %s", response.Status)
+	return "", fmt.Errorf("no state in a reply with the status %s and %d bytes", response.Status, len(page))
 }
 
 func TestSoak(t *testing.T) {
@@ -135,6 +135,7 @@ func TestSoak(t *testing.T) {
 			<-ticks
 			if now, err := scrapeState(listener.Addr().String()); err != nil {
 				failed++
+				t.Logf("scrape %d: %v", scrapes, err)
 			} else if now != state {
 				state, stateChanges = now, stateChanges+1
 			}
