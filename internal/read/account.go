@@ -55,7 +55,6 @@ func newAccountReader(access Access, options Options) accountReader {
 }
 
 func (a *accountReader) read(ctx context.Context, conn *connection, user *user, result *reading) error {
-	hasJetStream, _ := conn.ConnectedServerJetStream()
 	if a.user != user {
 		a.api, a.user = &jetStreamAPI{conn: conn, clock: a.clock, prefix: a.prefix, publish: &user.publish}, user
 	}
@@ -65,13 +64,13 @@ func (a *accountReader) read(ctx context.Context, conn *connection, user *user, 
 	}
 
 	if js.way == sameServer && a.prefix == snapshot.LocalAPI && user.accountIsSure {
-		if all, shown := result.shown.await(ctx, conn.ConnectedServerId()); shown {
+		if all, shown := result.shown.await(ctx, conn.peer.id); shown {
 			return a.takeShown(ctx, all, result)
 		}
 	}
 
 	found, listErr := a.list(ctx, js)
-	if errors.Is(listErr, nats.ErrNoResponders) && len(a.known) == 0 && a.prefix == snapshot.LocalAPI && !hasJetStream {
+	if errors.Is(listErr, nats.ErrNoResponders) && len(a.known) == 0 && a.prefix == snapshot.LocalAPI && !conn.peer.hasJetStream {
 		result.warn("this server has no JetStream, so there are no streams to read")
 		return nil
 	}
@@ -103,9 +102,9 @@ func (a *accountReader) read(ctx context.Context, conn *connection, user *user, 
 
 func (a *accountReader) newReading(listing snapshot.Listing) *accountReading {
 	conn := a.api.conn
-	site := snapshot.Site{Domain: conn.ConnectedDomain(), Cluster: cmp.Or(conn.ConnectedClusterName(), conn.ConnectedServerName())}
+	site := snapshot.Site{Domain: conn.peer.domain, Cluster: cmp.Or(conn.peer.cluster, conn.peer.name)}
 	listing.API, listing.From = a.prefix, snapshot.Scope{Site: site, Account: a.user.account}
-	listing.Standalone, listing.Promotes = a.api.way == sameServer, promotes(conn.ConnectedServerVersion())
+	listing.Standalone, listing.Promotes = a.api.way == sameServer, promotes(conn.peer.version)
 	return &accountReading{api: a.api, listing: listing}
 }
 
@@ -151,7 +150,7 @@ func (a *accountReader) askByName(ctx context.Context, js *jetStreamAPI, found *
 		known[name], listing.Silent[name] = was, true
 		// Without a meta leader, a stream beyond a cut gets the same answer as one with no leader.
 		listing.Leaderless[name] = hasCode(err, codeUnavailable) && was.replicated &&
-			(listing.Complete || was.cluster == js.conn.ConnectedClusterName())
+			(listing.Complete || was.cluster == js.conn.peer.cluster)
 	}
 	a.known = known
 	return last
@@ -176,15 +175,15 @@ func (a *accountReader) convert(ctx context.Context, found *streamList, user *us
 		}}
 		site := snapshot.Site{Domain: cmp.Or(info.Domain, a.domain), Cluster: info.Cluster.Name}
 		if local {
-			site.Domain = conn.ConnectedDomain()
+			site.Domain = conn.peer.domain
 		}
 		if site.Cluster == "" {
 			site.Cluster = a.standaloneName(ctx, reading.api, site.Domain, info)
 		} else if info.Cluster.Leader == "" || !info.Cluster.hearsMajority() || lacksItsPeers(row.Config, len(info.Cluster.Replicas)) {
 			row.Role = snapshot.Leaderless
 		}
-		if local && cmp.Or(info.Cluster.Leader, site.Cluster) == conn.ConnectedServerName() {
-			row.LeaderID = conn.ConnectedServerId()
+		if local && cmp.Or(info.Cluster.Leader, site.Cluster) == conn.peer.name {
+			row.LeaderID = conn.peer.id
 		}
 		row.Key.Scope = snapshot.Scope{Site: site, Account: user.account}
 		info.fill(&row.Stream, &result.findings)
@@ -197,7 +196,7 @@ func (a *accountReader) convert(ctx context.Context, found *streamList, user *us
 // standaloneName gives the name of a server that is in no cluster. A list may not have it.
 func (a *accountReader) standaloneName(ctx context.Context, js *jetStreamAPI, domain string, info *streamInfo) string {
 	if js.way >= sameGroup {
-		return js.conn.ConnectedServerName()
+		return js.conn.peer.name
 	}
 	if a.serverNames[domain] == "" && info.Cluster.Leader == "" {
 		if described, err := js.info(ctx, info.Name); err == nil {
@@ -211,9 +210,8 @@ func (a *accountReader) standaloneName(ctx context.Context, js *jetStreamAPI, do
 // stableLabel stands in for the name of an unnamed server whose monitoring data is not read.
 func (r *accountReading) stableLabel(name, domain string) string {
 	conn := r.api.conn
-	if name != conn.ConnectedServerName() {
+	if name != conn.peer.name {
 		return cmp.Or(domain, r.api.prefix)
 	}
-	_, port, _ := net.SplitHostPort(conn.ConnectedAddr())
-	return net.JoinHostPort(conn.host(), port)
+	return net.JoinHostPort(conn.peer.host, conn.peer.port)
 }

@@ -31,8 +31,6 @@ type user struct {
 	accountIsSure bool
 	// publish is empty where the server does not tell the permissions.
 	publish permissions
-	// reconnects is the connection's count when the user was identified.
-	reconnects uint64
 }
 
 func newClientReader(target Target, options Options) *clientReader {
@@ -57,7 +55,7 @@ func (c *clientReader) read(ctx context.Context, result *reading) error {
 		c.close()
 		c.conn = conn
 	}
-	if c.user == nil || c.user.reconnects != c.conn.Stats().Reconnects {
+	if c.user == nil || c.conn.peer.reconnects != c.conn.Stats().Reconnects {
 		var err error
 		if c.user, err = c.identify(ctx); err != nil {
 			return err
@@ -111,13 +109,16 @@ func (p *permissions) allow(subject string) bool {
 // identify finds the user's account, and whether that is the system account.
 func (c *clientReader) identify(ctx context.Context) (*user, error) {
 	access := &c.target.Access
-	found := &user{reconnects: c.conn.Stats().Reconnects}
+	if err := c.conn.notePeer(); err != nil {
+		return nil, err
+	}
+	found := &user{}
 	// ask reports whether the connected server answered. Silence is no answer to rely on.
 	ask := func(subject string, into *wireUserInfo) (answered bool, err error) {
 		err = c.conn.requestMany(ctx, nats.NewMsg(subject), func() time.Duration { return 3 * time.Second }, func(reply *nats.Msg) bool {
 			// The server at the other end of a leaf answers too, for the account that the leaf has there.
 			var info wireUserInfo
-			if answered = decode(reply.Data, &info) == nil && info.Server.ID == c.conn.ConnectedServerId(); answered {
+			if answered = decode(reply.Data, &info) == nil && info.Server.ID == c.conn.peer.id; answered {
 				*into = info
 			}
 			return !answered
@@ -129,7 +130,7 @@ func (c *clientReader) identify(ctx context.Context) (*user, error) {
 	}
 
 	var info wireUserInfo
-	if atLeast(c.conn.ConnectedServerVersion(), 10) {
+	if atLeast(c.conn.peer.version, 10) {
 		if _, err := ask("$SYS.REQ.USER.INFO", &info); err != nil {
 			return nil, err
 		}
@@ -139,7 +140,7 @@ func (c *clientReader) identify(ctx context.Context) (*user, error) {
 		found.accountName, found.accountIsSure = info.Data.AccountName, found.account != ""
 	}
 
-	subject := serverSubject(c.conn.ConnectedServerId(), "STATSZ")
+	subject := serverSubject(c.conn.peer.id, "STATSZ")
 	if found.system = c.conn.IsSystemAccount(); found.system || !found.publish.allow(subject) {
 		return found, nil
 	}

@@ -18,6 +18,7 @@ import (
 // connection is a NATS client whose requests fail at once when the server denies them.
 type connection struct {
 	*nats.Conn
+	peer peer
 
 	mu      sync.Mutex
 	waiting map[*waiter]struct{}
@@ -123,14 +124,6 @@ func whyEnded(watched context.Context) error {
 		return cause
 	}
 	return errNoReply
-}
-
-// host is the name under which the connected server was dialled.
-func (c *connection) host() string {
-	if u, _, err := parseURL(c.ConnectedUrlRedacted()); err == nil {
-		return u.Hostname()
-	}
-	return ""
 }
 
 func dial(ctx context.Context, target Target, login []nats.Option) (*connection, error) {

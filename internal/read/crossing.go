@@ -82,14 +82,13 @@ const (
 
 // wayTo goes by a stream's own word on where it is.
 func wayTo(info *streamInfo, conn *connection) way {
-	hasJetStream, _ := conn.ConnectedServerJetStream()
-	ownCluster := info.Cluster.Name == conn.ConnectedClusterName() || info.Cluster.Leader == conn.ConnectedServerName()
+	ownCluster := info.Cluster.Name == conn.peer.cluster || info.Cluster.Leader == conn.peer.name
 	switch alone := info.Cluster.RaftGroup == "" && len(info.Cluster.Replicas) == 0; {
-	case !hasJetStream, info.Domain != conn.ConnectedDomain():
+	case !conn.peer.hasJetStream, info.Domain != conn.peer.domain:
 		return mayCross
-	case alone && info.Cluster.Leader == conn.ConnectedServerName() && (info.Cluster.Name == "" || info.Cluster.Name == info.Cluster.Leader):
+	case alone && info.Cluster.Leader == conn.peer.name && (info.Cluster.Name == "" || info.Cluster.Name == info.Cluster.Leader):
 		return sameServer
-	case info.Cluster.Name != "" && (ownCluster || conn.ConnectedClusterName() != "" && conn.ConnectedClusterName() != conn.ConnectedServerName()):
+	case info.Cluster.Name != "" && (ownCluster || conn.peer.cluster != "" && conn.peer.cluster != conn.peer.name):
 		return sameGroup
 	default:
 		return mayCross

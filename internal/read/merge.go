@@ -140,7 +140,7 @@ func (m *merger) addAccount(reading *reading, probes bool) {
 	account := reading.account
 	listing := &account.listing
 	listing.Target, m.view.accounts[reading.target.Name] = reading.target.Name, account
-	listing.From.Site = m.siteOf(listing.From.Site, account.api.conn.ConnectedServerName(), account)
+	listing.From.Site = m.siteOf(listing.From.Site, account.api.conn.peer.name, account)
 
 	// Behind a prefix the account can have another name, and 2.9 does not tell it at all.
 	var aliases map[streamBirth]*snapshot.Stream

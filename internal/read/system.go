@@ -34,7 +34,7 @@ type systemReader struct {
 }
 
 func (s *systemReader) read(ctx context.Context, conn *connection, user *user, result *reading) error {
-	home := &systemEndpoint{conn: conn, id: conn.ConnectedServerId(), replyLimit: s.replyLimit}
+	home := &systemEndpoint{conn: conn, id: conn.peer.id, replyLimit: s.replyLimit}
 	active, err := home.activeServers(ctx)
 	if err != nil {
 		return err
@@ -56,7 +56,7 @@ func (s *systemReader) read(ctx context.Context, conn *connection, user *user, r
 		m.endpoint = endpoint
 		monitors[varz.ID] = m
 		if varz.ID == home.id {
-			reachedAt = conn.host()
+			reachedAt = conn.peer.host
 		}
 		group.Go(func() error {
 			slots <- struct{}{}

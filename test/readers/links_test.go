@@ -2,10 +2,16 @@ package readers_test
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
+	"github.com/influxdata/telegraf/config"
 	"github.com/nats-io/nats.go/jetstream"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/natslag/natslag"
@@ -299,4 +305,35 @@ func TestThroughAnAPIPrefix(t *testing.T) {
 	w := watch.New(t, []string{site.URL("ops")}, func(c *natslag.Collector) { c.APIPrefix, c.Account = "app.API", "APP" })
 	w.Until("COPY", watch.Fresh)
 	whole(t, w, 1).One(t, "link", "account=APP", "cluster=solo")
+}
+
+func TestAConnectionThatDropsDuringAGatherRenamesNoLink(t *testing.T) {
+	t.Parallel()
+	server := testbed.Start(t, testbed.Spec{})
+	client := testbed.Connect(t, server.URL("app"))
+	client.Origin("ORDERS")
+	client.Create(mirrorOf("COPY", "ORDERS"))
+	user := testbed.NewProxy(t, server.ClientPort)
+	requests := func() uint64 {
+		var jsz struct{ API struct{ Total uint64 } }
+		assert.NoError(t, server.Get("/jsz", &jsz))
+		return jsz.API.Total
+	}
+	// A second target keeps the gather open until the user has had its list, and has lost its connection.
+	var cutAfter atomic.Uint64
+	slow := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		for cutAfter.Load() > 0 && r.Context().Err() == nil {
+			if requests() >= cutAfter.Load() {
+				user.Cut()
+			}
+		}
+	}))
+	t.Cleanup(slow.Close)
+	w := watch.New(t, []string{"nats://app:" + testbed.Password + "@" + testbed.Loopback(user.Port), slow.URL},
+		func(c *natslag.Collector) { c.Timeout = config.Duration(2 * time.Second) })
+	key := w.Until("COPY", watch.Fresh).Key
+
+	cutAfter.Store(requests() + 1)
+	require.Len(t, w.Assess().Links, 1)
+	require.Equal(t, key, w.Last.Links[0].Key)
 }
