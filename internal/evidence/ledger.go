@@ -70,13 +70,14 @@ func (l *Ledger) update(c *comparison, life *Life, backlog *Backlog, before earl
 // followUnseen takes in a gather without the origin.
 func (l *Ledger) followUnseen(live Liveness) { l.Interrupted = l.Interrupted || live.Lost() }
 
-// mayHaveLost is for a link whose losses cannot be counted: a filter, or another writer, hides them.
+// mayHaveLost is for a link whose losses cannot be counted: a filter, another writer or an unknown position hides them.
 func (l *Ledger) mayHaveLost(c *comparison, backlog *Backlog, coveredBefore uint64) bool {
 	l.Interrupted = l.Interrupted || c.live.Lost() || c.sync.replaced
 	late := c.Now.Since(backlog.Since) > lateFor
 	fellBehind := l.Interrupted || late
 	l.Interrupted = late || l.Interrupted && (c.live < Alive || c.covered < c.Timeline.Previous.LastSeq)
-	countable := !c.filtered && l.Open && c.soleWriter()
+	// A count needs something that says how far the link has come.
+	countable := !c.filtered && l.Open && c.soleWriter() && (c.position.Exact || c.sync.read)
 	return fellBehind && !countable && c.vanishedAfter(max(coveredBefore, l.NotOwedUpTo)) == dropped
 }
 

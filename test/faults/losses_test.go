@@ -172,3 +172,30 @@ func TestASourceIntoAnInterestStream(t *testing.T) {
 	s.level("ORDERS", "SOURCE")
 	w.For(watch.Threshold + 2*time.Second)
 }
+
+// The copy is new, so all that it stores could be counted, if anything said how far it has come.
+func TestAnUnknownPositionHidesALoss(t *testing.T) {
+	t.Parallel()
+	s := leafScene(t)
+	s.source()
+	asBefore214 := func(jsz object) {
+		delete(row(jsz, "ORDERS"), "direct_consumer_detail")
+		for _, source := range objects(row(jsz, "SOURCE")["sources"]) {
+			delete(source, "seq")
+		}
+	}
+	w := watch.New(t, []string{rewritten(t, s.Primary.Servers[0], asBefore214), rewritten(t, s.DR.Servers[0], asBefore214)})
+	w.Until("", watch.Fresh)
+	s.primary.Publish(orders, 10)
+	s.level("ORDERS", "SOURCE")
+	s.Each((*testbed.Proxy).Cut)
+	w.Until("", func(v *verdict.Verdict) bool { return v.State == verdict.Disconnected })
+	s.primary.Publish(orders, 10)
+	require.NoError(t, s.primary.Stream("ORDERS").Purge(t.Context()))
+	w.Assess()
+
+	s.Each((*testbed.Proxy).Restore)
+	s.primary.Publish(orders, 1)
+	s.dr.WaitMessages("SOURCE", 11)
+	require.Equal(t, verdict.PossiblySkipped, w.Until("", watch.Is(verdict.Unverified, verdict.Unknown)).Cause)
+}
