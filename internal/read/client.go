@@ -113,25 +113,10 @@ func (c *clientReader) identify(ctx context.Context) (*user, error) {
 		return nil, err
 	}
 	found := &user{}
-	// ask reports whether the connected server answered. Silence is no answer to rely on.
-	ask := func(subject string, into *wireUserInfo) (answered bool, err error) {
-		err = c.conn.requestMany(ctx, nats.NewMsg(subject), func() time.Duration { return 3 * time.Second }, func(reply *nats.Msg) bool {
-			// The server at the other end of a leaf answers too, for the account that the leaf has there.
-			var info wireUserInfo
-			if answered = decode(reply.Data, &info) == nil && info.Server.ID == c.conn.peer.id; answered {
-				*into = info
-			}
-			return !answered
-		})
-		if errors.Is(err, nats.ErrNoResponders) || errors.Is(err, errDenied) {
-			return false, c.conn.inboxError()
-		}
-		return answered, err
-	}
 
 	var info wireUserInfo
 	if atLeast(c.conn.peer.version, 10) {
-		if _, err := ask("$SYS.REQ.USER.INFO", &info); err != nil {
+		if _, err := c.askPeer(ctx, "$SYS.REQ.USER.INFO", &info); err != nil {
 			return nil, err
 		}
 	}
@@ -145,8 +130,30 @@ func (c *clientReader) identify(ctx context.Context) (*user, error) {
 		return found, nil
 	}
 	var err error
-	if found.system, err = ask(subject, &wireUserInfo{}); err != nil {
+	if found.system, err = c.askPeer(ctx, subject, &wireUserInfo{}); err != nil {
 		return nil, err
 	}
 	return found, nil
+}
+
+// askPeer reports whether the connected server answered. Silence is an error, since it is no answer to rely on.
+//
+// Other servers answer too, with the wrong account or permissions: the far end of a leaf, and on 2.10 the
+// rest of the cluster. There only the first answer gets through, so it asks again.
+func (c *clientReader) askPeer(ctx context.Context, subject string, into *wireUserInfo) (answered bool, err error) {
+	for tries := 10; tries > 0 && !answered && err == nil; tries-- {
+		patience := 3 * time.Second
+		err = c.conn.requestMany(ctx, nats.NewMsg(subject), func() time.Duration { return patience }, func(reply *nats.Msg) bool {
+			var info wireUserInfo
+			if answered = decode(reply.Data, &info) == nil && info.Server.ID == c.conn.peer.id; answered {
+				*into = info
+			}
+			patience = 250 * time.Millisecond
+			return !answered
+		})
+	}
+	if errors.Is(err, nats.ErrNoResponders) || errors.Is(err, errDenied) {
+		return false, c.conn.inboxError()
+	}
+	return answered, err
 }

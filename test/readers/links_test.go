@@ -295,6 +295,18 @@ func TestUserOnALeafIsInItsOwnAccount(t *testing.T) {
 	}
 }
 
+func TestUserInAClusterLearnsItsAccount(t *testing.T) {
+	t.Parallel()
+	site := testbed.NewCluster(t, "east", 3, testbed.Spec{})
+	addMirror(site.Connect(t))
+	// On 2.10 each server answers $SYS.REQ.USER.INFO, and only the first answer gets through.
+	for range 100 {
+		w := watch.New(t, []string{site.URL("app")}, inAccount(t, "APP"))
+		require.Len(t, whole(t, w, 1).Named("link", "account=APP"), 1)
+		w.Stop()
+	}
+}
+
 func TestThroughAnAPIPrefix(t *testing.T) {
 	t.Parallel()
 	site, client := solo(t, testbed.Spec{Name: "solo", Auth: testbed.Accounts(
