@@ -108,7 +108,7 @@ func recency(c *comparison, headBefore uint64, backlog *Backlog) Recency {
 // complete adds the facts that need no more than reading off.
 func (m *Memory) complete(f *Facts, c *comparison) {
 	o, p := c.Observation, &m.Position
-	f.Life, f.Totals, f.Conflict, f.HasSyncConsumer = m.Life, m.Totals, m.Identity.Conflict, m.Delivery != nil
+	f.Life, f.Totals, f.Conflict, f.HasSyncConsumer = m.Life, m.Totals.doubting(&m.Ledger), m.Identity.Conflict, m.Delivery != nil
 	f.Position, f.Covered = snapshot.Maybe[uint64]{Value: p.Seq, Known: p.Exact}, m.Cover.UpTo
 	f.FirstReading, f.Movement, f.StillSince, f.WroteBy = o.LeaderWasRead() && !c.step.readBefore.Known(), c.step.movement, m.Backlog.StillSince, p.WroteBy
 	f.Contact, f.Refusal, f.SyncConsumerRead = c.live, o.refusal(), c.sync.read
@@ -125,9 +125,9 @@ func (m *Memory) complete(f *Facts, c *comparison) {
 		f.RecoveryPoint = caughtUpAt(c)
 	}
 	switch {
-	case isRecent(m.Totals.SkippedAt, o.Now):
+	case isRecent(f.Totals.SkippedAt, o.Now):
 		f.Loss = Skipped
-	case isRecent(m.Totals.PossiblySkippedAt, o.Now):
+	case isRecent(f.Totals.PossiblySkippedAt, o.Now):
 		f.Loss = PossiblySkipped
 	}
 	f.SyncRate = syncRate(c)

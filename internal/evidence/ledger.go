@@ -22,6 +22,8 @@ type Ledger struct {
 	Unexplained, UnexplainedFrom uint64
 	// Interrupted is true from a loss of contact, or a message that is late, until the link has caught up.
 	Interrupted bool
+	// UncountedAt is when the origin last dropped messages that can be counted only once the position is known.
+	UncountedAt snapshot.Instant
 }
 
 // earlier is where a link stood before the origin's side of this gather was taken in.
@@ -34,7 +36,7 @@ type earlier struct {
 // losses is what one gather adds to the ledger.
 type losses struct {
 	skipped uint64
-	// possible is true if the origin dropped sequences that cannot be counted, and may have been owed.
+	// possible is true if the origin dropped sequences that may have been owed, and a filter or another writer hides how many.
 	possible bool
 }
 
@@ -53,7 +55,8 @@ func (l *Ledger) update(c *comparison, life *Life, backlog *Backlog, before earl
 		l.open(c, life.Young && !l.Started)
 	}
 	l.Started, l.NotOwedUpTo = true, max(l.NotOwedUpTo, backlog.Excused)
-	found := losses{possible: l.mayHaveLost(c, backlog, before.covered)}
+	mayHaveLost, countable := l.mayHaveLost(c, backlog, before.covered), !c.filtered && l.Open && c.soleWriter()
+	found := losses{possible: mayHaveLost && !countable}
 	if !l.Open || c.originReplaces() {
 		return found
 	}
@@ -64,21 +67,32 @@ func (l *Ledger) update(c *comparison, life *Life, backlog *Backlog, before earl
 	}
 	l.settle(c)
 	found.skipped = l.confirm(c) + l.writeOff(c)
+	if countable {
+		l.awaitPosition(c, mayHaveLost)
+	}
 	return found
+}
+
+// awaitPosition keeps a doubt only until the count has caught up, so that one failed probe does not cost ten minutes.
+func (l *Ledger) awaitPosition(c *comparison, mayHaveLost bool) {
+	switch placed := c.position.Exact || c.sync.read; {
+	case !placed && mayHaveLost:
+		l.UncountedAt = c.Now
+	case placed && l.Short[0] == 0 && l.Unexplained == 0:
+		l.UncountedAt = 0
+	}
 }
 
 // followUnseen takes in a gather without the origin.
 func (l *Ledger) followUnseen(live Liveness) { l.Interrupted = l.Interrupted || live.Lost() }
 
-// mayHaveLost is for a link whose losses cannot be counted: a filter, another writer or an unknown position hides them.
+// mayHaveLost reports whether the origin dropped messages while the link was behind.
 func (l *Ledger) mayHaveLost(c *comparison, backlog *Backlog, coveredBefore uint64) bool {
 	l.Interrupted = l.Interrupted || c.live.Lost() || c.sync.replaced
 	late := c.Now.Since(backlog.Since) > lateFor
 	fellBehind := l.Interrupted || late
 	l.Interrupted = late || l.Interrupted && (c.live < Alive || c.covered < c.Timeline.Previous.LastSeq)
-	// A count needs something that says how far the link has come.
-	countable := !c.filtered && l.Open && c.soleWriter() && (c.position.Exact || c.sync.read)
-	return fellBehind && !countable && c.vanishedAfter(max(coveredBefore, l.NotOwedUpTo)) == dropped
+	return fellBehind && c.vanishedAfter(max(coveredBefore, l.NotOwedUpTo)) == dropped
 }
 
 // open needs a point from which to count: an exact position, or the start of a new source.
@@ -195,6 +209,12 @@ func (t *Totals) add(found losses, now snapshot.Instant) {
 		t.LastSkipped = 0
 	}
 	t.Skipped, t.LastSkipped, t.SkippedAt = t.Skipped+found.skipped, t.LastSkipped+found.skipped, now
+}
+
+// doubting adds a doubt that the ledger has not settled.
+func (t Totals) doubting(l *Ledger) Totals {
+	t.PossiblySkippedAt = max(t.PossiblySkippedAt, l.UncountedAt)
+	return t
 }
 
 func isRecent(loss, now snapshot.Instant) bool { return loss.Known() && now.Since(loss) < LossShownFor }

@@ -46,6 +46,7 @@ const (
 func (m *Memory) Reset(reason Reason) {
 	m.Cover, m.RecoveryPoint, m.Delivery = Cover{}, RecoveryPoint{}, nil
 	if reason >= CopyWentBack {
+		m.Totals = m.Totals.doubting(&m.Ledger)
 		m.Position, m.Backlog, m.Shortfall, m.Ledger = Position{}, Backlog{}, Shortfall{}, Ledger{}
 		m.Identity.Recent, m.Identity.Routine, m.Life.Young = Witness{}, Witness{}, false
 	}

@@ -1,6 +1,7 @@
 package faults_test
 
 import (
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -173,29 +174,47 @@ func TestASourceIntoAnInterestStream(t *testing.T) {
 	w.For(watch.Threshold + 2*time.Second)
 }
 
-// The copy is new, so all that it stores could be counted, if anything said how far it has come.
-func TestAnUnknownPositionHidesALoss(t *testing.T) {
+// The copy is new, so all that it stores can be counted, once anything says how far it has come.
+func TestAnUnknownPositionHidesALossUntilItIsKnown(t *testing.T) {
 	t.Parallel()
-	s := leafScene(t)
-	s.source()
-	asBefore214 := func(jsz object) {
-		delete(row(jsz, "ORDERS"), "direct_consumer_detail")
-		for _, source := range objects(row(jsz, "SOURCE")["sources"]) {
-			delete(source, "seq")
-		}
-	}
-	w := watch.New(t, []string{rewritten(t, s.Primary.Servers[0], asBefore214), rewritten(t, s.DR.Servers[0], asBefore214)})
-	w.Until("", watch.Fresh)
-	s.primary.Publish(orders, 10)
-	s.level("ORDERS", "SOURCE")
-	s.Each((*testbed.Proxy).Cut)
-	w.Until("", func(v *verdict.Verdict) bool { return v.State == verdict.Disconnected })
-	s.primary.Publish(orders, 10)
-	require.NoError(t, s.primary.Stream("ORDERS").Purge(t.Context()))
-	w.Assess()
+	for name, lost := range map[string]uint64{"lost": 10, "arrived": 0} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := leafScene(t)
+			s.source()
+			var shown atomic.Bool
+			asBefore214 := func(jsz object) {
+				if !shown.Load() {
+					delete(row(jsz, "ORDERS"), "direct_consumer_detail")
+					for _, source := range objects(row(jsz, "SOURCE")["sources"]) {
+						delete(source, "seq")
+					}
+				}
+			}
+			w := watch.New(t, []string{rewritten(t, s.Primary.Servers[0], asBefore214), rewritten(t, s.DR.Servers[0], asBefore214)})
+			w.Until("", watch.Fresh)
+			s.primary.Publish(orders, 10)
+			s.level("ORDERS", "SOURCE")
+			s.Each((*testbed.Proxy).Cut)
+			w.Until("", func(v *verdict.Verdict) bool { return v.State == verdict.Disconnected })
+			s.primary.Publish(orders, 10)
+			if lost == 0 {
+				s.Each((*testbed.Proxy).Restore)
+				s.level("ORDERS", "SOURCE")
+			}
+			require.NoError(t, s.primary.Stream("ORDERS").Purge(t.Context()))
+			w.Assess()
 
-	s.Each((*testbed.Proxy).Restore)
-	s.primary.Publish(orders, 1)
-	s.dr.WaitMessages("SOURCE", 11)
-	require.Equal(t, verdict.PossiblySkipped, w.Until("", watch.Is(verdict.Unverified, verdict.Unknown)).Cause)
+			s.Each((*testbed.Proxy).Restore)
+			s.primary.Publish(orders, 1)
+			s.dr.WaitMessages("SOURCE", 21-lost)
+			require.Equal(t, verdict.PossiblySkipped, w.Until("", watch.Is(verdict.Unverified, verdict.Unknown)).Cause)
+
+			// Older servers have no position to show.
+			if shown.Store(true); testbed.AtLeast(t, 15) {
+				w.Always(func(v *verdict.Verdict) bool { return lost == 0 || v.Severity != verdict.OK })
+				require.Equal(t, lost, w.Until("", func(v *verdict.Verdict) bool { return v.Severity != verdict.Unknown }).Skipped)
+			}
+		})
+	}
 }
