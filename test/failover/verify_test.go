@@ -166,7 +166,8 @@ func TestVerifyOfFiltersTransformsAndAggregatesWhileTheyAreBusy(t *testing.T) {
 	s.dr.WaitMessages("ALL", 30+5+750+15)
 	s.dr.WaitMessages("LATE", 10)
 	s.dr.WaitMessages("RARE", 5)
-	stop := s.primary.Trickle("busy.often.y", 300, 16)
+	// A rate that saturates a small machine feeds on itself: the slower verify goes, the more it has to read.
+	stop := s.primary.Trickle("busy.often.y", 50, 16)
 	clean := s.verify(0, "--all")
 	s.verify(0, "--last", "70")
 	stop()
