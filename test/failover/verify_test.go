@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -119,19 +118,15 @@ func TestVerifyFindsARenumberedMirror(t *testing.T) {
 	s := leafScene(t)
 	s.origin(config{Name: "ORDERS"}, 3)
 	s.mirror("ORDERS", config{})
-	_, err := s.primary.JS.PublishMsg(t.Context(), nats.NewMsg("orders.new"), jetstream.WithExpectStream("ORDERS"))
-	require.NoError(t, err)
-	s.primary.Trickle("orders.new", 20, 16)
-	s.dr.WaitSequence("M-ORDERS", 10)
-	inOrigin, err := s.primary.Stream("ORDERS").GetMsg(t.Context(), 8)
-	require.NoError(t, err)
-	inCopy, err := s.dr.Stream("M-ORDERS").GetMsg(t.Context(), 8)
-	require.NoError(t, err)
-	if inOrigin.Time.Equal(inCopy.Time) {
-		require.True(t, testbed.AtLeast(t, 11))
-		s.verify(0)
+	refused := s.PublishExpecting(t, "ORDERS", "M-ORDERS")
+	require.Equal(t, !testbed.AtLeast(t, 11), refused)
+	s.primary.Publish("orders.new", 8)
+	if refused {
+		s.dr.WaitSequence("M-ORDERS", 11)
+		assert.Equal(t, []int{4, 5, 6, 7, 8, 9, 10, 11}, s.verify(2).Links[0].Different)
 	} else {
-		assert.Contains(t, s.verify(2).Links[0].Different, 8)
+		s.dr.WaitSequence("M-ORDERS", 12)
+		assert.Equal(t, 12, s.verify(0).Links[0].Compared)
 	}
 }
 

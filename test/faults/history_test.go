@@ -7,8 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/require"
 
 	"github.com/natslag/natslag/internal/testbed"
@@ -57,8 +55,7 @@ func TestABusyMirrorThatIsOneSequenceOff(t *testing.T) {
 	w := watch.New(t, s.MonitorURLs(), s.probing())
 	w.Until("", watch.Fresh)
 
-	_, err := s.primary.JS.PublishMsg(t.Context(), nats.NewMsg(orders), jetstream.WithExpectStream("ORDERS"))
-	require.NoError(t, err)
+	s.PublishExpecting(t, "ORDERS", "MIRROR")
 	s.primary.Trickle(orders, 20, 16)
 	s.dr.WaitSequence("MIRROR", 10)
 	stamp := func(client *testbed.Client, stream string) time.Time {

@@ -49,6 +49,37 @@ func TestCopySealed(t *testing.T) {
 	w.Check(watch.CheckCritical)
 }
 
+// On 2.10 a mirror that meets a refused message twice never moves again. Each retry resets `active`.
+func TestAMirrorThatRefusesOneMessageForEver(t *testing.T) {
+	t.Parallel()
+	s := leafScene(t)
+	s.primary.Publish(orders, 3)
+	s.mirror()
+	w := watch.New(t, s.MonitorURLs())
+	w.Until("", watch.Fresh)
+
+	refused := s.PublishExpecting(t, "ORDERS", "MIRROR")
+	// A restart ends the sync consumer, and the next one starts after the copy's last message.
+	s.Primary.Stop()
+	s.Primary.Servers[0].Start()
+	s.primary.Publish(orders, 6)
+	s.primary.Trickle(orders, 5, 16)
+	if !refused {
+		s.dr.WaitSequence("MIRROR", 10)
+		w.Until("", watch.Fresh)
+		return
+	}
+	// `active` swings between 0 and about two seconds, so the state depends on when it is read.
+	broken := critical(verdict.Stalled, verdict.Disconnected)
+	w.Always(notFresh)
+	w.Until("", func(v *verdict.Verdict) bool { return broken(v) && s.dr.Info("MIRROR").Mirror.Lag > 0 })
+	w.Always(broken)
+	w.For(watch.Threshold)
+	// A cold start needs a probe to date the first message that is lacking.
+	s.watchAsUsers().Check(watch.CheckCritical)
+	require.EqualValues(t, 3, s.dr.Info("MIRROR").State.LastSeq)
+}
+
 // Before 2.14, monitoring data cannot prove a source fresh, but it can prove one broken.
 func TestSourceStalledWithoutProbes(t *testing.T) {
 	t.Parallel()
