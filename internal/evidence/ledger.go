@@ -36,16 +36,17 @@ type earlier struct {
 // losses is what one gather adds to the ledger.
 type losses struct {
 	skipped uint64
-	// possible is true if the origin dropped sequences that may have been owed, and a filter or another writer hides how many.
-	possible bool
+	// possibleAt is when the origin dropped sequences that may have been owed, and that no count will settle.
+	possibleAt snapshot.Instant
 }
 
 // update takes in a gather in which both leaders were read.
 func (l *Ledger) update(c *comparison, life *Life, backlog *Backlog, before earlier, sameness Sameness) losses {
 	if sameness == Diverged {
 		// Sequences of two histories do not subtract.
+		unsettled := losses{possibleAt: l.UncountedAt}
 		*l = Ledger{Started: true}
-		return losses{}
+		return unsettled
 	}
 	p := c.position
 	if !l.Started && life.Young && (c.live >= Alive || p.Seq == 0) {
@@ -56,7 +57,10 @@ func (l *Ledger) update(c *comparison, life *Life, backlog *Backlog, before earl
 	}
 	l.Started, l.NotOwedUpTo = true, max(l.NotOwedUpTo, backlog.Excused)
 	mayHaveLost, countable := l.mayHaveLost(c, backlog, before.covered), !c.filtered && l.Open && c.soleWriter()
-	found := losses{possible: mayHaveLost && !countable}
+	var found losses
+	if mayHaveLost && !countable {
+		found.possibleAt = c.Now
+	}
 	if !l.Open || c.originReplaces() {
 		return found
 	}
@@ -199,9 +203,7 @@ type Totals struct {
 }
 
 func (t *Totals) add(found losses, now snapshot.Instant) {
-	if found.possible {
-		t.PossiblySkippedAt = now
-	}
+	t.PossiblySkippedAt = max(t.PossiblySkippedAt, found.possibleAt)
 	if found.skipped == 0 {
 		return
 	}
