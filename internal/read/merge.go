@@ -259,6 +259,7 @@ func (m *merger) findAbsentLeaders(reading *reading, seen map[siteServer]time.Ti
 
 func (m *merger) addTarget(reading *reading) {
 	target := reading.target
+	target.OneServer = reading.isPort && !reading.everyAddress
 	if target.Err == nil {
 		target.Missed = slices.Sorted(slices.Values(slices.Concat(reading.missed, reading.missedNamed)))
 		target.Complete, target.Accounted = len(target.Missed) == 0, len(reading.missed) == 0

@@ -57,6 +57,8 @@ func (s *Snapshot) WallTime(at Instant) time.Time {
 // Target is the outcome of reading one entry of `servers`.
 type Target struct {
 	Name string
+	// OneServer is true for a monitoring port at one address, which can show no other server.
+	OneServer bool
 	// Err is nil when the target is up. It holds no secret.
 	Err             error
 	Complete        bool
