@@ -114,6 +114,8 @@ type SyncConsumer struct {
 	StartTime Stamp
 	// Durable is true for one that outlives a cut, and keeps its origin from dropping what it has not copied.
 	Durable bool
+	// Heartbeat is how often it makes contact when it has nothing to send, or 0 if that is not known.
+	Heartbeat time.Duration
 	// Sent counts the messages sent, Reached is the origin sequence passed, and Pending counts
 	// the matching messages after it.
 	Sent, Reached, Pending uint64

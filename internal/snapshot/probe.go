@@ -25,6 +25,8 @@ type ProbeRequest struct {
 	// all that the origin holds.
 	FindPosition   bool
 	OriginSubjects []string
+	// FindOldest asks for the link's first message in the copy too. It needs FindPosition.
+	FindOldest bool
 	// FindNext asks for the origin's first matching message past both After and the position.
 	FindNext bool
 	After    uint64
@@ -43,6 +45,12 @@ type Probe struct {
 	Position uint64
 	Exact    bool
 	Stored   Message
+	// OriginID is that message's, as for Sourced.
+	OriginID string
+
+	// SearchedOldest is true when the copy was searched for Oldest, whose Seq is 0 if none was found.
+	SearchedOldest bool
+	Oldest         Sourced
 
 	// Searched is true when the origin was searched for Next, whose Seq is 0 if it holds none.
 	Searched bool
@@ -60,6 +68,14 @@ type Probe struct {
 type Message struct {
 	Seq  uint64
 	Time Stamp
+}
+
+// Sourced is a message that came into a copy through a source.
+type Sourced struct {
+	Message
+	OriginSeq uint64
+	// OriginID changes when the origin is made again. It is empty unless both ends ran 2.15 or later.
+	OriginID string
 }
 
 // Stored is what is compared of a message. It has no payload.
