@@ -99,16 +99,6 @@ type View struct {
 
 // Read reads all targets at once, and merges what they gave.
 func (r *Reader) Read(ctx context.Context) *View {
-	view := r.readOnce(ctx)
-	if r.keepTime(view) {
-		// Its readings were timed by the clock as it was.
-		view = r.readOnce(ctx)
-		r.keepTime(view)
-	}
-	return view
-}
-
-func (r *Reader) readOnce(ctx context.Context) *View {
 	began, instant := time.Now(), r.options.clock.now()
 	readings := make([]*reading, len(r.sources))
 	r.shown = r.shown.next()
@@ -123,7 +113,9 @@ func (r *Reader) readOnce(ctx context.Context) *View {
 		})
 	}
 	group.Wait()
-	return r.merge(began, instant, readings)
+	view := r.merge(began, instant, readings)
+	r.keepTime(view)
+	return view
 }
 
 // AddImports reads the imports of the accounts asked for. One that is true has a link in trouble.

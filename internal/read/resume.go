@@ -48,8 +48,8 @@ func clocksIn(view *View) map[snapshot.ServerKey]snapshot.Clock {
 }
 
 // keepTime notes the servers' clocks. After a restart it sets the time between the runs by them, since
-// this host's may have been set back meanwhile. It reports whether that moved the collector's clock.
-func (r *Reader) keepTime(view *View) (moved bool) {
+// this host's may have been set back meanwhile.
+func (r *Reader) keepTime(view *View) {
 	const drift = 100 * time.Millisecond
 	var lost time.Duration
 	clocks := clocksIn(view)
@@ -63,9 +63,22 @@ func (r *Reader) keepTime(view *View) (moved bool) {
 	}
 	if lost > drift {
 		r.options.clock.skip(lost)
-		return true
+		moveLater(view.Snapshot, lost)
+		for server, clock := range clocks {
+			clocks[server] = clock.Later(lost)
+		}
 	}
 	maps.Copy(r.serverClocks, clocks)
 	maps.DeleteFunc(r.serverClocks, func(_ snapshot.ServerKey, c snapshot.Clock) bool { return view.Began.Since(c.Answered) > serverMemory })
-	return false
+}
+
+// moveLater corrects the times of readings that were made while the collector's clock was behind.
+func moveLater(snap *snapshot.Snapshot, by time.Duration) {
+	snap.Began = snap.Began.Add(by)
+	for _, stream := range snap.Streams {
+		stream.Clock = stream.Clock.Later(by)
+		for i, clock := range stream.PeerClocks {
+			stream.PeerClocks[i] = clock.Later(by)
+		}
+	}
 }

@@ -67,6 +67,11 @@ type Clock struct {
 	Now Stamp
 }
 
+// Later gives the same reading, as a collector's clock that is ahead by so much would have timed it.
+func (c Clock) Later(by time.Duration) Clock {
+	return Clock{Window: Window{Asked: c.Asked.Add(by), Answered: c.Answered.Add(by)}, Now: c.Now}
+}
+
 // Local gives the span in which the server's clock showed stamp. It is not known for a stamp in
 // the server's future, which another clock made, or this one before it was set back.
 func (c Clock) Local(stamp Stamp) Span {
