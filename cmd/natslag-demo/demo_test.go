@@ -6,9 +6,12 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/natslag/natslag/internal/testbed"
 )
 
 func TestDemoShowsTheHiddenGapAndCleansUp(t *testing.T) {
+	testbed.SkipIfShort(t)
 	scratch := t.TempDir()
 	t.Setenv("TMPDIR", scratch)
 	var out strings.Builder

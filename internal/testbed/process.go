@@ -42,6 +42,7 @@ type Process struct {
 // Run starts a program.
 func Run(t T, cmd *exec.Cmd) *Process {
 	t.Helper()
+	SkipIfShort(t)
 	p := &Process{Cmd: cmd, Ended: make(chan struct{})}
 	if cmd.Stdout == nil {
 		cmd.Stdout = &p.Output
@@ -102,6 +103,7 @@ func Tool(t T, path string) string {
 // Build compiles natslag, and gives the binary's path.
 func Build(t T) string {
 	t.Helper()
+	SkipIfShort(t)
 	binary, err := BuildIn(t.TempDir())
 	Must(t, err)
 	return binary

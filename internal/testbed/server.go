@@ -58,6 +58,7 @@ type Server struct {
 // Start starts a server, and waits until it takes clients.
 func Start(t T, spec Spec) *Server {
 	t.Helper()
+	SkipIfShort(t)
 	s := &Server{Spec: spec, t: t, dir: t.TempDir(), ClientPort: FreePort(t), MonitorPort: FreePort(t)}
 	s.Auth = cmp.Or(s.Auth, Accounts(Account("APP", "app", "")))
 	t.Cleanup(s.Stop)

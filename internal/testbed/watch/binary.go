@@ -19,6 +19,15 @@ var binary string
 // Main is a TestMain. These tests mostly wait for a server, so it runs many at a time.
 func Main(m *testing.M) {
 	const parallel = "12"
+	// The command line is parsed after this, and wins.
+	if err := flag.Set("test.parallel", parallel); err != nil {
+		panic(err)
+	}
+	flag.Parse()
+	if testing.Short() {
+		m.Run()
+		return
+	}
 	scratch, err := os.MkdirTemp("", "natslag-test-")
 	if err != nil {
 		panic(err)
@@ -28,16 +37,13 @@ func Main(m *testing.M) {
 	if binary, err = testbed.BuildIn(scratch); err != nil {
 		panic(err)
 	}
-	// The command line is parsed later, and wins.
-	if err := flag.Set("test.parallel", parallel); err != nil {
-		panic(err)
-	}
 	m.Run()
 }
 
 // Command prepares to run natslag, with no NATS_* variable set. The package must use Main.
 func Command(t *testing.T, args ...string) *exec.Cmd {
 	t.Helper()
+	testbed.SkipIfShort(t)
 	require.NotEmpty(t, binary, "the package's TestMain must call watch.Main")
 	cmd := exec.CommandContext(t.Context(), binary, args...)
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "NATS_") })
