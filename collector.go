@@ -222,11 +222,6 @@ func (g Group) Gather(acc telegraf.Accumulator) error {
 		sink = metrics.AsMaps(acc.AddFields)
 	}
 	metrics.Each(result, func(point *metrics.Point) { sink.AddPoint(point, result.Time) })
-	if len(g) == 1 {
-		g[0].gathering.Lock()
-		defer g[0].gathering.Unlock()
-		g[0].judge.Reuse(result.Links)
-	}
 	return nil
 }
 
