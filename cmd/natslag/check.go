@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/natslag/natslag/internal/gathering"
 	"github.com/natslag/natslag/internal/verdict"
 	"github.com/natslag/natslag/plugins/nagios"
 )
@@ -33,17 +34,17 @@ the time is up it exits 2 if one lacks a message, and 3 if it could not tell.`,
 	cmd.Flags().DurationVar(&span, "for", 3*time.Second, "how long to sample")
 	cmd.Flags().DurationVar(&wait, "wait", 0, "wait this long, at most, until a failover would lose nothing")
 	cmd.MarkFlagsMutuallyExclusive("for", "wait")
-	return looking(cmd, nil, func(cmd *cobra.Command, l look) error {
+	return withReadOnlyCollectors(cmd, nil, func(cmd *cobra.Command, collectors readOnlyCollectors) error {
 		if span < 0 {
 			return errNegativeSpan
 		} else if wait < 0 {
 			return errors.New("--wait must not be negative")
 		}
-		look, write := sample, nagios.Write
+		gather, write := sample, nagios.Write
 		if cmd.Flags().Changed("wait") {
-			look, write, span = waitForNoLoss, nagios.WriteLoss, wait
+			gather, write, span = waitForNoLoss, nagios.WriteLoss, wait
 		}
-		result, err := look(cmd.Context(), l.gather, span)
+		result, err := gather(cmd.Context(), collectors, span)
 		if err != nil {
 			return err
 		}
@@ -51,17 +52,11 @@ the time is up it exits 2 if one lacks a message, and 3 if it could not tell.`,
 	})
 }
 
-func waitForNoLoss(ctx context.Context, gather gatherer, span time.Duration) (*verdict.Assessment, error) {
-	for end := time.Now().Add(span); ; {
-		result, err := gather(ctx)
-		if err != nil {
-			return nil, err
-		}
-		if severity, _ := nagios.Loss(result); severity == verdict.OK || !time.Now().Before(end) {
-			return result, nil
-		}
-		if err := sleep(ctx, min(time.Second-result.Duration, time.Until(end))); err != nil {
-			return nil, err
-		}
-	}
+// waitForNoLoss gathers until a failover would lose nothing, or the time is up.
+func waitForNoLoss(ctx context.Context, source gathering.Source, span time.Duration) (*verdict.Assessment, error) {
+	end := time.Now().Add(span)
+	return gathering.Schedule{Every: time.Second, Deadline: end}.Run(ctx, source, func(result *verdict.Assessment) (done bool) {
+		severity, _ := nagios.Loss(result)
+		return severity == verdict.OK || !time.Now().Before(end)
+	})
 }

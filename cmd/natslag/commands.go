@@ -10,40 +10,41 @@ import (
 	"github.com/natslag/natslag/internal/verdict"
 )
 
-// collecting gives a command the collect flags, and runs it with the collectors that they describe.
-func collecting(cmd *cobra.Command, run func(cmd *cobra.Command, group natslag.Group, log *logging.Logger) error) *cobra.Command {
-	return running(cmd, addCollectFlags(cmd), run)
+// collectorsFunc is the work of a command that has collectors.
+type collectorsFunc func(cmd *cobra.Command, group natslag.Group, log *logging.Logger) error
+
+// withCollectors gives a command the collect flags, and runs it with the collectors that they describe.
+func withCollectors(cmd *cobra.Command, run collectorsFunc) *cobra.Command {
+	return setRun(cmd, addCollectFlags(cmd), run)
 }
 
-// gatherer gives one assessment for each call.
-type gatherer func(context.Context) (*verdict.Assessment, error)
-
-// look is the collectors of a command that people run beside a collector.
-type look struct {
+// readOnlyCollectors are those of a command that people run beside a collector. They never write the state file.
+type readOnlyCollectors struct {
 	natslag.Group
 	flags *collectFlags
 }
 
-func (l look) gather(ctx context.Context) (*verdict.Assessment, error) {
-	result, err := l.Assess(ctx)
+// Assess leaves out the streams that the flags do not ask about.
+func (c readOnlyCollectors) Assess(ctx context.Context) (*verdict.Assessment, error) {
+	result, err := c.Group.Assess(ctx)
 	if err == nil {
-		l.flags.narrow(result)
+		c.flags.narrow(result)
 	}
 	return result, err
 }
 
-// looking is collecting for such a command, which only reads the state file. adjust may be nil.
-func looking(cmd *cobra.Command, adjust func(*natslag.Collector), run func(cmd *cobra.Command, l look) error) *cobra.Command {
+// withReadOnlyCollectors is withCollectors for such a command. adjust may be nil.
+func withReadOnlyCollectors(cmd *cobra.Command, adjust func(*natslag.Collector), run func(*cobra.Command, readOnlyCollectors) error) *cobra.Command {
 	flags := addCollectFlags(cmd)
 	flags.onlyReadState, flags.adjust = true, adjust
-	return running(cmd, flags, func(cmd *cobra.Command, group natslag.Group, log *logging.Logger) error {
+	return setRun(cmd, flags, func(cmd *cobra.Command, group natslag.Group, log *logging.Logger) error {
 		// The output itself shows what went wrong.
 		log.Quiet = true
-		return run(cmd, look{group, flags})
+		return run(cmd, readOnlyCollectors{group, flags})
 	})
 }
 
-func running(cmd *cobra.Command, flags *collectFlags, run func(cmd *cobra.Command, group natslag.Group, log *logging.Logger) error) *cobra.Command {
+func setRun(cmd *cobra.Command, flags *collectFlags, run collectorsFunc) *cobra.Command {
 	cmd.Args = noArguments
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		log := logging.New(cmd.ErrOrStderr())

@@ -33,12 +33,12 @@ Exit codes:
 	cmd.Flags().DurationVar(&span, "for", 3*time.Second, "how long to sample")
 	cmd.Flags().BoolVar(&all, "all", false, "list every finding and stream, however many")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	looking(cmd, (*natslag.Collector).TakeInventory, func(cmd *cobra.Command, l look) error {
-		asked := l.flags.asked()
+	withReadOnlyCollectors(cmd, (*natslag.Collector).TakeInventory, func(cmd *cobra.Command, collectors readOnlyCollectors) error {
+		asked := collectors.flags.asked()
 		if span < 0 {
 			return errNegativeSpan
 		}
-		result, err := sample(cmd.Context(), l.Assess, span)
+		result, err := sample(cmd.Context(), collectors.Group, span)
 		if err = cmp.Or(asked.Err(), err); err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/natslag/natslag/internal/gathering"
 	"github.com/natslag/natslag/internal/report"
 	"github.com/natslag/natslag/internal/verdict"
 	"github.com/natslag/natslag/plugins/execd"
@@ -19,27 +21,15 @@ import (
 const sampleEvery = 1500 * time.Millisecond
 
 // sample gathers over a span of time, and returns the last result.
-func sample(ctx context.Context, gather gatherer, span time.Duration) (*verdict.Assessment, error) {
-	end := time.Now().Add(span)
-	for first := true; ; first = false {
-		result, err := gather(ctx)
+func sample(ctx context.Context, source gathering.Source, span time.Duration) (*verdict.Assessment, error) {
+	end, gathers := time.Now().Add(span), 0
+	return gathering.Schedule{Every: sampleEvery, Deadline: end}.Run(ctx, source, func(result *verdict.Assessment) (done bool) {
+		gathers++
+		spanCovered := span == 0 || !result.Time.Before(end)
 		// Even after a slow first gather, a second shows what moves.
-		if err != nil || !result.Time.Before(end) || span == 0 || !result.AnyUp() || !first && time.Now().After(end.Add(sampleEvery)) {
-			return result, err
-		}
-		if err := sleep(ctx, min(sampleEvery-result.Duration, time.Until(end))); err != nil {
-			return nil, err
-		}
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+		overran := gathers > 1 && time.Since(end) > sampleEvery
+		return spanCovered || overran || !result.AnyUp()
+	})
 }
 
 var errNegativeSpan = errors.New("--for must not be negative")
@@ -61,7 +51,7 @@ Exits 0 whatever the links' state, and 1 if no target could be read; scripts wan
 	cmd.Flags().BoolVar(&watching, "watch", false, "refresh until interrupted")
 	cmd.Flags().DurationVar(&interval, "interval", 2*time.Second, "time between refreshes, with --watch")
 
-	return looking(cmd, nil, func(cmd *cobra.Command, l look) error {
+	return withReadOnlyCollectors(cmd, nil, func(cmd *cobra.Command, collectors readOnlyCollectors) error {
 		if span < 0 {
 			return errNegativeSpan
 		} else if interval < shortestInterval {
@@ -77,9 +67,9 @@ Exits 0 whatever the links' state, and 1 if no target could be read; scripts wan
 			return report.Write(out, result, style)
 		}
 		if watching {
-			return finished(watch(cmd.Context(), l.gather, interval, show))
+			return finished(watch(cmd.Context(), collectors, interval, show))
 		}
-		result, err := sample(cmd.Context(), l.gather, span)
+		result, err := sample(cmd.Context(), collectors, span)
 		if err == nil {
 			err = show(result)
 		}
@@ -90,19 +80,14 @@ Exits 0 whatever the links' state, and 1 if no target could be read; scripts wan
 	})
 }
 
-func watch(ctx context.Context, gather gatherer, interval time.Duration, show func(*verdict.Assessment) error) error {
-	for {
-		result, err := sample(ctx, gather, 0)
-		if err == nil {
-			err = show(result)
-		}
-		if err == nil {
-			err = sleep(ctx, interval-result.Duration)
-		}
-		if err != nil {
-			return err
-		}
-	}
+// watch shows each gather, until ctx ends or the output fails.
+func watch(ctx context.Context, source gathering.Source, interval time.Duration, show func(*verdict.Assessment) error) error {
+	var showErr error
+	_, err := gathering.Schedule{Every: interval}.Run(ctx, source, func(result *verdict.Assessment) (done bool) {
+		showErr = show(result)
+		return showErr != nil
+	})
+	return cmp.Or(err, showErr)
 }
 
 // styleOf is asked at each refresh, since a terminal can be resized.

@@ -31,7 +31,7 @@ itself is alive. NATS being down never ends it.`,
 	cmd.Flags().StringVar(&listen, "listen", "127.0.0.1:9273", "`address` to serve on")
 	cmd.Flags().DurationVar(&options.Interval, "interval", 10*time.Second, "time between gathers")
 	cmd.Flags().StringVar(&options.WebConfig, "web.config.file", "", "`file` with TLS and basic auth settings, as for any Prometheus exporter")
-	return collecting(cmd, func(cmd *cobra.Command, group natslag.Group, log *logging.Logger) error {
+	return withCollectors(cmd, func(cmd *cobra.Command, group natslag.Group, log *logging.Logger) error {
 		if options.Interval < shortestInterval {
 			return errShortInterval
 		}

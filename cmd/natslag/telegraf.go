@@ -9,7 +9,7 @@ import (
 )
 
 func execdCommand() *cobra.Command {
-	return collecting(&cobra.Command{
+	return withCollectors(&cobra.Command{
 		Use:   "execd",
 		Short: "Run as a Telegraf external plugin",
 		Long: `Gathers once for each line on stdin, and writes line protocol. It ends at the end of stdin.
@@ -23,7 +23,7 @@ NATS being down never ends it.`,
 }
 
 func onceCommand() *cobra.Command {
-	return collecting(&cobra.Command{
+	return withCollectors(&cobra.Command{
 		Use:   "once",
 		Short: "Gather once, and print line protocol",
 		Long: `Gathers once, for inputs.exec or a pipe. Without a state file it gives no rates, and proves less

@@ -37,7 +37,7 @@ Exit codes:
 	cmd.Flags().IntVar(&options.Rate, "rate", 2000, "read at most so many `messages` a second at each end; 0 is no limit")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	cmd.MarkFlagsMutuallyExclusive("last", "all")
-	return looking(cmd, func(c *natslag.Collector) { c.ProbeMessages = true }, func(cmd *cobra.Command, l look) error {
+	return withReadOnlyCollectors(cmd, func(c *natslag.Collector) { c.ProbeMessages = true }, func(cmd *cobra.Command, collectors readOnlyCollectors) error {
 		if options.Last == 0 {
 			return errors.New("--last must be above 0; --all compares every message")
 		} else if options.Rate < 0 {
@@ -46,7 +46,7 @@ Exit codes:
 		if all {
 			options.Last = 0
 		}
-		assessment, err := l.gather(cmd.Context())
+		assessment, err := collectors.Assess(cmd.Context())
 		if err != nil {
 			return err
 		}
@@ -57,7 +57,7 @@ Exit codes:
 		results := make([]*verify.Result, len(assessment.Links))
 		for i := range assessment.Links {
 			progress.done = i
-			results[i] = l.Verify(cmd.Context(), &assessment.Links[i], options)
+			results[i] = collectors.Verify(cmd.Context(), &assessment.Links[i], options)
 		}
 		progress.clear()
 

@@ -12,13 +12,12 @@ import (
 
 	"github.com/influxdata/telegraf"
 
+	"github.com/natslag/natslag/internal/gathering"
 	"github.com/natslag/natslag/internal/verdict"
 )
 
 // Source is what the host runs: a natslag.Group.
-type Source interface {
-	Assess(ctx context.Context) (*verdict.Assessment, error)
-}
+type Source = gathering.Source
 
 // Options are the settings of one run.
 type Options struct {
@@ -70,21 +69,12 @@ func (a *agent) write(lines []byte) {
 }
 
 func (a *agent) serve(ctx context.Context, source Source) error {
-	for {
-		// A ticker would follow a slow gather with two in quick succession.
-		next := time.After(a.host.interval)
-		result, err := source.Assess(ctx)
-		if err != nil {
-			return err
-		}
+	_, err := gathering.Schedule{Every: a.host.interval}.Run(ctx, source, func(result *verdict.Assessment) (done bool) {
 		a.last.Store(result)
 		a.write(a.host.render(result))
-		select {
-		case <-next:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
+		return false
+	})
+	return err
 }
 
 // keepAlive sends empty lines, since newer agents end a plugin that is silent for two minutes.

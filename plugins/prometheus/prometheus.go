@@ -19,13 +19,12 @@ import (
 	"github.com/prometheus/exporter-toolkit/web"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/natslag/natslag/internal/gathering"
 	"github.com/natslag/natslag/internal/verdict"
 )
 
 // Source is what the host runs: a natslag.Group.
-type Source interface {
-	Assess(ctx context.Context) (*verdict.Assessment, error)
-}
+type Source = gathering.Source
 
 // Options are the settings of one run.
 type Options struct {
@@ -76,20 +75,11 @@ func Run(ctx context.Context, source Source, listener net.Listener, options Opti
 }
 
 func (e *exporter) gatherEach(ctx context.Context, source Source, interval time.Duration) error {
-	for {
-		// A ticker would follow a slow gather with two in quick succession.
-		next := time.After(interval)
-		result, err := source.Assess(ctx)
-		if err != nil {
-			return err
-		}
+	_, err := gathering.Schedule{Every: interval}.Run(ctx, source, func(result *verdict.Assessment) (done bool) {
 		e.last.Store(&gathered{result, time.Now()})
-		select {
-		case <-next:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
+		return false
+	})
+	return err
 }
 
 // current gives the last gather, unless the next is overdue.
