@@ -2,9 +2,10 @@
 package telegraf
 
 import (
+	"os"
 	"testing"
 
-	"github.com/BurntSushi/toml"
+	"github.com/pelletier/go-toml/v2"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -17,8 +18,9 @@ func TestCountersMatchTheCatalogue(t *testing.T) {
 			Types map[string][]string `toml:"metric_types"`
 		}
 	}
-	_, err := toml.DecodeFile("prometheus.conf", &config)
+	data, err := os.ReadFile("prometheus.conf")
 	require.NoError(t, err)
+	require.NoError(t, toml.Unmarshal(data, &config))
 	require.Len(t, config.Outputs["prometheus_client"], 1)
 	types := config.Outputs["prometheus_client"][0].Types
 

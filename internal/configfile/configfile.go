@@ -3,6 +3,7 @@
 package configfile
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -11,14 +12,18 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
+	"unicode/utf8"
 
-	"github.com/BurntSushi/toml"
+	"github.com/pelletier/go-toml/v2"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/natslag/natslag"
 )
+
+const maxFileSize = 1 << 20
 
 // Load reads a file. The blocks still need Init. Errors name the file and the key, and quote no secret.
 func Load(path string) (natslag.Group, error) {
@@ -28,7 +33,7 @@ func Load(path string) (natslag.Group, error) {
 	}
 	defer file.Close()
 	// UTF-16 takes twice the room.
-	data, err := io.ReadAll(io.LimitReader(file, 4*largestFile))
+	data, err := io.ReadAll(io.LimitReader(file, 4*maxFileSize))
 	if err != nil {
 		return nil, err
 	}
@@ -67,15 +72,15 @@ var bareVariable = regexp.MustCompile(`(?m)^(\s*[\w-]+\s*=\s*)(\$\{[^}"\\\n]*\})
 // Parse reads a file's content, taking variables from lookup.
 func Parse(data []byte, lookup func(string) (string, bool)) (natslag.Group, error) {
 	data, _, err := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), data)
-	if err == nil {
-		err = checkShape(data)
-	}
 	if err != nil {
 		return nil, err
 	}
+	if len(data) > maxFileSize {
+		return nil, fmt.Errorf("it is larger than %d MiB", maxFileSize>>20)
+	}
 	var file map[string]any
-	if _, err := toml.Decode(bareVariable.ReplaceAllString(string(data), `$1"$2"`), &file); err != nil {
-		return nil, syntaxError(err)
+	if err := toml.Unmarshal(bareVariable.ReplaceAll(data, []byte(`$1"$2"`)), &file); err != nil {
+		return nil, syntaxError(err, data)
 	}
 
 	const header = "[[inputs." + natslag.Name + "]]"
@@ -113,27 +118,30 @@ func InBlock(index, blocks int, err error) error {
 	return err
 }
 
-// The parser quotes what it stumbled on, which may be a password with its quotes left off.
-var (
-	quoted       = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\S*\d\S*`)
-	oneCharacter = regexp.MustCompile(`^["'](\\?.|0x[0-9a-f]{2}|\\u[0-9a-f]{4})["']$`)
-)
+// The parser quotes a number that it cannot read, which may be a password with its quotes left off.
+var quotedNumber = regexp.MustCompile(`: strconv\..*`)
 
-func redact(text string) string {
-	if oneCharacter.MatchString(text) {
-		return text
-	}
-	return "..."
-}
+// assignedKey matches the start of a line that sets an option.
+var assignedKey = regexp.MustCompile(`^\s*([a-z_]+)\s*=\s*\S`)
 
-func syntaxError(err error) error {
-	var parse toml.ParseError
-	if !errors.As(err, &parse) {
+// syntaxError names the line and its key. The parser's own report would show the line whole, with any secret in it.
+func syntaxError(err error, data []byte) error {
+	var decode *toml.DecodeError
+	if !errors.As(err, &decode) {
 		return errors.New("it is not valid TOML")
 	}
-	where := fmt.Sprintf("line %d", parse.Position.Line)
-	if parse.LastKey != "" {
-		where += ", at " + parse.LastKey
+	number, column := decode.Position()
+	line := bytes.Split(data, []byte("\n"))[number-1]
+	where := fmt.Sprintf("line %d", number)
+	key := assignedKey.FindSubmatch(line)
+	if key != nil {
+		where += fmt.Sprintf(", at %s", key[1])
 	}
-	return fmt.Errorf("%s: not valid TOML: %s", where, quoted.ReplaceAllStringFunc(parse.Message, redact))
+	why := quotedNumber.ReplaceAllString(strings.TrimPrefix(decode.Error(), "toml: "), "")
+	// The parser names only the first byte of a curly quote or a no-break space.
+	found, size := utf8.DecodeRune(line[min(column-1, len(line)):])
+	if size > 1 {
+		why = fmt.Sprintf("unexpected character %#U", found)
+	}
+	return fmt.Errorf("%s: not valid TOML: %s", where, why)
 }

@@ -70,10 +70,10 @@ func TestMistakesNameTheKeyAndNoSecret(t *testing.T) {
 		"warning_after = '-1m'":                 "warning_after must be above 0",
 		"rpo_budget = '1e300'":                  "rpo_budget",
 		"password = '${UNSET}'":                 "password: the environment variable UNSET is not set",
-		"password = hunter2":                    "line 2, at inputs.nats_replication.password: not valid TOML",
+		"password = hunter2":                    "line 2, at password: not valid TOML",
 		"password = \"hunter2":                  "line 2",
-		"```toml":                               "expected '.' or '=', but got '`' instead",
-		"timeout =\u00a0'5s'":                   `found '\u00a0'`,
+		"```toml":                               "line 2: not valid TOML: invalid character at start of key: U+0060 '`'",
+		"timeout =\u00a0'5s'":                   "U+00A0",
 		"password = 12345":                      "password: it must be a string",
 		"password = ['hunter2']":                "password: it must be a single value",
 		"probe_messages = 'perhaps'":            "probe_messages: it must be true or false",
@@ -91,9 +91,14 @@ func TestMistakesNameTheKeyAndNoSecret(t *testing.T) {
 		header + "nonsense = 1":                 `block 2: unknown key "nonsense"`,
 		"jetstream_domain='a'\napi_prefix='b'":  "not both",
 		"jetstream_domain = '$JS.hub.API'":      "jetstream_domain must be a single word",
-		strings.Repeat("a.", 20_000) + "a = 1":  "line 2: it is nested more than 16 deep",
-		"x = " + strings.Repeat("[", 500_000):   "nested more than 16 deep",
-		"['" + strings.Repeat("a", 300) + "']":  "a key is longer than 256 bytes",
+		strings.Repeat("a.", 20_000) + "a = 1":  `unknown key "a"`,
+		"x = " + strings.Repeat("[", 500_000):   "nested more than the maximum",
+		"['" + strings.Repeat("a", 300) + "']":  `unknown key "aaa`,
+		"timeout = 1\ntimeout = 2":              "line 3, at timeout: not valid TOML: key timeout is already defined",
+		"password = 12e345678":                  "line 2, at password: not valid TOML",
+		"password = 345678hunter2":              "line 2, at password: not valid TOML",
+		"password = 345678345678345678345678":   "line 2, at password: not valid TOML",
+		"password = [\n'hunter2',\n":            "not valid TOML",
 		strings.Repeat("#\n", 600_000):          "larger than 1 MiB",
 		"max_reply_size = 'huge'":               "max_reply_size",
 		"context = 'no-such-context-for-tests'": `context "no-such-context-for-tests"`,
@@ -104,6 +109,7 @@ func TestMistakesNameTheKeyAndNoSecret(t *testing.T) {
 		}
 		require.ErrorContains(t, err, want, text)
 		require.NotContains(t, err.Error(), "hunter", text)
+		require.NotContains(t, err.Error(), "345678", text)
 	}
 	_, err := Parse([]byte("# nothing\n"), environment)
 	require.ErrorContains(t, err, "there is no [[inputs.nats_replication]] block")

@@ -56,8 +56,6 @@ func unknownKey(key string, known []string) error {
 // asTables accepts [table] for [[table]].
 func asTables(value any) ([]map[string]any, bool) {
 	switch value := value.(type) {
-	case []map[string]any:
-		return value, true
 	case map[string]any:
 		return []map[string]any{value}, true
 	case []any:
