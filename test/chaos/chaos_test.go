@@ -10,19 +10,23 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"text/tabwriter"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/natslag/natslag/internal/testbed"
 )
 
 var (
-	span           = flag.Duration("span", 10*time.Minute, "how long to go on starting faults")
+	span           = flag.Duration("span", 10*time.Minute, "how long to go on starting faults, once each kind has been dealt")
 	seed           = flag.Uint64("seed", 1, "chooses the faults, their order and their length")
+	only           = flag.String("faults", "", "the kinds of fault to deal, with commas; all by default")
 	join           = flag.String("join", "leafs", "what joins the sites: leafs or gateways")
 	primaryVersion = flag.String("primary", "2.15.3", "the primary site's nats-server")
 	drVersion      = flag.String("dr", "", "the DR site's nats-server, if it differs; only with leafs")
@@ -30,11 +34,8 @@ var (
 	logs           = flag.String("logs", "", "a folder for each collector's --debug log")
 )
 
-// threshold is both warning_after and critical_after. It is short, so that most faults outlast it.
-const threshold = 10 * time.Second
-
-// mostUnknown is the share of gathers in which a healthy link may be unknown to a reader that can prove it.
-const mostUnknown = 0.01
+// maxUnknown is the share of gathers in which a healthy link may be unknown to a reader that can prove it.
+const maxUnknown = 0.01
 
 func startEstate(t *testing.T) *testbed.Estate {
 	t.Helper()
@@ -64,6 +65,7 @@ func TestChaos(t *testing.T) {
 	for _, o := range streams.origins {
 		publishing.Go(func() { o.publishUntil(publish) })
 	}
+	publishing.Go(func() { streams.local.publishUntil(publish) })
 	for _, c := range streams.copies {
 		polling.Go(func() { c.pollUntil(poll) })
 	}
@@ -72,7 +74,7 @@ func TestChaos(t *testing.T) {
 	for _, c := range collectors {
 		gathering.Go(func() { c.gatherUntil(gather) })
 	}
-	s.run(*span)
+	s.run(*span, strings.FieldsFunc(*only, func(r rune) bool { return r == ',' }))
 	endGathers()
 	gathering.Wait()
 	endPublishing()
@@ -83,22 +85,44 @@ func TestChaos(t *testing.T) {
 	polling.Wait()
 
 	links := streams.readBack(t, s.faults)
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', tabwriter.AlignRight)
-	fmt.Fprintln(table, "reader\tpoints\tlacking\tfalse fresh\tsilent loss\tRPO too low\tfalse alarm\tlingering\tlate alarm\thealthy\tin doubt\tof those unknown\t")
-	for _, c := range collectors {
-		found := score(t, c, links, s.began)
-		unknown := float64(found[healthyUnknown]) / float64(found[healthy])
-		fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d\t%d\t%d\t%d\t%d\t%d\t%d\t%.2f%%\t\n", c.name, found[point], found[lacking],
-			found[falseFresh], found[silentLoss], found[understated], found[falseAlarm], found[lingering], found[lateAlarm], found[healthy], found[inDoubt], 100*unknown)
-		if found[falseFresh]+found[silentLoss]+found[understated]+found[falseAlarm] > 0 {
-			t.Errorf("%s broke a promise", c.name)
+	counts := make([]map[finding]int, len(collectors))
+	for i, c := range collectors {
+		var episodes []*episode
+		counts[i], episodes = score(t, c.reader, c.runs, links)
+		for _, e := range episodes {
+			fmt.Printf("%s: %s\n", c.name, e)
 		}
-		if c.provesAll && unknown > mostUnknown {
-			t.Errorf("%s leaves healthy links unknown", c.name)
-		}
-		require.Positive(t, found[lacking], "no fault left a copy behind")
-		require.Positive(t, found[healthy], "no link was ever healthy")
+		judge(t, c, counts[i])
 	}
 	fmt.Printf("primary %s, dr %s, %s, seed %d: %d links, %d faults\n", *primaryVersion, *drVersion, *join, *seed, len(links), len(s.faults))
+	printCounts(t, collectors, counts)
+}
+
+func judge(t *testing.T, c *collector, counts map[finding]int) {
+	t.Helper()
+	for _, failure := range failures {
+		assert.Zero(t, counts[failure], "%s: %s", c.name, failure)
+	}
+	if c.provesAll {
+		assert.LessOrEqual(t, float64(counts[healthyUnknown]), maxUnknown*float64(counts[healthy]), "%s leaves healthy links unknown", c.name)
+	}
+	assert.Positive(t, counts[lacking], "%s: no fault left a copy behind", c.name)
+	assert.Positive(t, counts[healthy], "%s: no link was ever healthy", c.name)
+}
+
+func printCounts(t *testing.T, collectors []*collector, counts []map[finding]int) {
+	t.Helper()
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', tabwriter.AlignRight)
+	for _, c := range collectors {
+		fmt.Fprintf(table, "\t%s", c.name)
+	}
+	fmt.Fprintln(table, "\t")
+	for _, f := range slices.Concat([]finding{point, lacking, overdue, healthy, healthyUnknown}, excuses, failures) {
+		fmt.Fprint(table, f)
+		for _, found := range counts {
+			fmt.Fprintf(table, "\t%d", found[f])
+		}
+		fmt.Fprintln(table, "\t")
+	}
 	require.NoError(t, table.Flush())
 }

@@ -21,23 +21,15 @@ import (
 	"github.com/natslag/natslag/internal/testbed"
 )
 
-const interval = time.Second
-
 // collector is `natslag execd` with one kind of reader.
 type collector struct {
-	t      *testing.T
-	name   string
-	config string
-	// provesAll is false for a reader that cannot prove every link on these versions.
-	provesAll bool
-	restart   atomic.Bool
+	reader
+	t       *testing.T
+	name    string
+	config  string
+	restart atomic.Bool
 	// runs has the gathers of each life of the process.
 	runs [][]gather
-}
-
-type gather struct {
-	began, ended time.Time
-	lines        string
 }
 
 func newCollectors(t *testing.T, estate *testbed.Estate) []*collector {
@@ -47,18 +39,27 @@ func newCollectors(t *testing.T, estate *testbed.Estate) []*collector {
 	if estate.External != nil {
 		probes += fmt.Sprintf("[[inputs.nats_replication.origin]]\norigin_api = %q\norigin_domain = \"primary\"\n", estate.External.APIPrefix)
 	}
-	state := func() string { return fmt.Sprintf("state_file = %q\n", filepath.Join(t.TempDir(), "state")) }
 	newServers := min(*primaryVersion, *drVersion) >= "2.14"
-	with := func(name string, provesAll bool, servers []string, more string) *collector {
-		config := fmt.Sprintf("[[inputs.nats_replication]]\nservers = [\"%s\"]\ntimeout = \"2s\"\nwarning_after = %q\ncritical_after = %[2]q\n%s",
-			strings.Join(servers, `", "`), threshold, more)
-		return &collector{t: t, name: name, provesAll: provesAll, config: testbed.WriteFile(t, "natslag.conf", config)}
+	with := func(name string, r reader, servers []string, more string) *collector {
+		config := fmt.Sprintf("[[inputs.nats_replication]]\nservers = [\"%s\"]\nwarning_after = %q\ncritical_after = %[2]q\n",
+			strings.Join(servers, `", "`), r.threshold)
+		if r.hasState {
+			config += fmt.Sprintf("state_file = %q\n", filepath.Join(t.TempDir(), "state"))
+		}
+		return &collector{reader: r, t: t, name: name, config: testbed.WriteFile(t, "natslag.conf", config+more)}
 	}
+	// These gather often, and have a threshold that most faults outlast.
+	quick := func(name string, r reader, servers []string, more string) *collector {
+		r.interval, r.threshold = time.Second, 10*time.Second
+		return with(name, r, servers, "timeout = \"2s\"\n"+more)
+	}
+	usual := reader{interval: 10 * time.Second, threshold: 30 * time.Second, provesAll: newServers}
 	return []*collector{
-		with("ports", newServers, estate.MonitorURLs(), ""),
-		with("system, state", newServers, users("sys"), state()),
-		with("users+probes", true, users("app"), probes),
-		with("ports+probes, state", true, slices.Concat(estate.MonitorURLs(), users("app")), state()+probes),
+		quick("ports", reader{provesAll: newServers}, estate.MonitorURLs(), ""),
+		quick("system,state", reader{provesAll: newServers, hasState: true}, users("sys"), ""),
+		quick("users+probes", reader{provesAll: true}, users("app"), probes),
+		quick("ports+probes,state", reader{provesAll: true, hasState: true}, slices.Concat(estate.MonitorURLs(), users("app")), probes),
+		with("ports,10s", usual, estate.MonitorURLs(), ""),
 	}
 }
 
@@ -110,8 +111,8 @@ func (c *collector) live(ctx context.Context) error {
 				return fmt.Errorf("it ended during a gather: %w", err)
 			}
 		}
-		run = append(run, gather{began, time.Now(), lines.String()})
-		time.Sleep(time.Until(began.Add(interval)))
+		run = append(run, gather{period{began, time.Now()}, lines.String()})
+		time.Sleep(time.Until(began.Add(c.interval)))
 	}
 	return nil
 }

@@ -3,6 +3,7 @@
 package chaos_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -12,18 +13,10 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+	"github.com/stretchr/testify/require"
 
 	"github.com/natslag/natslag/internal/testbed"
 )
-
-// fault is a span in which something was broken on purpose.
-type fault struct {
-	from, to time.Time
-	// mayBeFrom is earlier than from if messages were slow by then.
-	mayBeFrom time.Time
-	// stream is empty unless the fault touches only that one.
-	stream string
-}
 
 // schedule breaks the estate. Its choices come from the seed alone.
 type schedule struct {
@@ -39,34 +32,51 @@ type schedule struct {
 func pick[T any](s *schedule, from ...T) T { return from[s.random.IntN(len(from))] }
 
 func (s *schedule) say(format string, args ...any) {
-	fmt.Printf("%6.1fs  %s\n", time.Since(s.began).Seconds(), fmt.Sprintf(format, args...))
+	fmt.Printf("%s %6.1fs  %s\n", time.Now().Format(clockFormat), time.Since(s.began).Seconds(), fmt.Sprintf(format, args...))
+}
+
+// card is one kind of fault.
+type card struct {
+	name  string
+	apply func() (mend func())
+	// severs is true if nothing at all passes between the sites.
+	severs bool
+}
+
+func (s *schedule) deck() []card {
+	primary, dr := s.estate.Primary, s.estate.DR
+	kill, stop := (*testbed.Server).Kill, (*testbed.Server).Stop
+	cut := card{name: "cut", apply: func() func() { return s.breakWire((*testbed.Proxy).Cut) }, severs: true}
+	return []card{
+		cut,
+		cut,
+		{name: "freeze", apply: func() func() { return s.breakWire((*testbed.Proxy).Freeze) }, severs: true},
+		{name: "throttle", apply: func() func() { return s.breakWire(func(p *testbed.Proxy) { p.Throttle(8 << 10) }) }},
+		{name: "kill-primary", apply: func() func() { return s.endServers(kill, primary, 1) }},
+		{name: "kill-dr", apply: func() func() { return s.endServers(kill, dr, 1) }},
+		{name: "stop", apply: func() func() { return s.endServers(stop, pick(s, primary, dr), 1) }},
+		{name: "primary-quorum", apply: func() func() { return s.endServers(kill, primary, 2) }},
+		{name: "dr-quorum", apply: func() func() { return s.endServers(kill, dr, 2) }},
+		{name: "recreate", apply: s.recreateOrigin},
+	}
 }
 
 // run deals the kinds of fault like cards, so that none is left out, and lets the links recover after each.
-func (s *schedule) run(span time.Duration) {
-	primary, dr := s.estate.Primary, s.estate.DR
-	kill, stop := (*testbed.Server).Kill, (*testbed.Server).Stop
-	deck := []func() (mend func()){
-		func() func() { return s.breakWire("cut", (*testbed.Proxy).Cut) },
-		func() func() { return s.breakWire("cut", (*testbed.Proxy).Cut) },
-		func() func() { return s.breakWire("freeze", (*testbed.Proxy).Freeze) },
-		func() func() { return s.breakWire("throttle", func(p *testbed.Proxy) { p.Throttle(8 << 10) }) },
-		func() func() { return s.endServers("kill", kill, primary, 1) },
-		func() func() { return s.endServers("kill", kill, dr, 1) },
-		func() func() { return s.endServers("stop", stop, pick(s, primary, dr), 1) },
-		func() func() { return s.endServers("kill", kill, primary, 2) },
-		func() func() { return s.endServers("kill", kill, dr, 2) },
-	}
+// If only names any kinds, it deals just those.
+func (s *schedule) run(span time.Duration, only []string) {
+	deck := slices.DeleteFunc(s.deck(), func(c card) bool { return len(only) > 0 && !slices.Contains(only, c.name) })
+	require.NotEmpty(s.t, deck, "-faults names no kind of fault")
 	s.pass(20 * time.Second)
-	for turn := 0; time.Since(s.began) < span; turn++ {
+	for turn := 0; turn < len(deck) || time.Since(s.began) < span; turn++ {
 		if turn%len(deck) == 0 {
 			s.random.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
 		}
-		from := time.Now()
-		mend := deck[turn%len(deck)]()
+		dealt, from := deck[turn%len(deck)], time.Now()
+		s.say("%s", dealt.name)
+		mend := dealt.apply()
 		s.pass(time.Duration(4+s.random.IntN(22)) * time.Second)
 		mend()
-		s.faults = append(s.faults, fault{from: from, to: time.Now()})
+		s.faults = append(s.faults, fault{from: from, to: time.Now(), severs: dealt.severs})
 		s.say("mended")
 		s.awaitContact()
 		s.say("in contact")
@@ -74,16 +84,27 @@ func (s *schedule) run(span time.Duration) {
 	}
 }
 
-func (s *schedule) breakWire(what string, apply func(*testbed.Proxy)) (mend func()) {
-	s.say("%s", what)
+// recreateOrigin deletes a stream and makes it again. Half of the time its copies are cut off while it refills.
+func (s *schedule) recreateOrigin() (mend func()) {
+	o := s.streams.origins["RECREATED"]
+	o.client.Delete(o.Name)
+	o.client.Create(o.StreamConfig)
+	if pick(s, true, false) {
+		s.say("cut")
+		return s.breakWire((*testbed.Proxy).Cut)
+	}
+	return func() {}
+}
+
+func (s *schedule) breakWire(apply func(*testbed.Proxy)) (mend func()) {
 	s.estate.Each(apply)
 	return func() { s.estate.Each((*testbed.Proxy).Restore) }
 }
 
-func (s *schedule) endServers(what string, end func(*testbed.Server), site *testbed.Site, count int) (mend func()) {
+func (s *schedule) endServers(end func(*testbed.Server), site *testbed.Site, count int) (mend func()) {
 	ended := s.random.Perm(len(site.Servers))[:count]
 	for _, i := range ended {
-		s.say("%s %s", what, site.Servers[i].Name)
+		s.say("end %s", site.Servers[i].Name)
 		end(site.Servers[i])
 	}
 	return func() {
@@ -105,9 +126,7 @@ func (s *schedule) pass(span time.Duration) {
 			edited.deleteRecent(s.random.IntN(3))
 		case 5:
 			s.say("purge EDITED")
-			edited.edit(func(ctx context.Context, stream jetstream.Stream) error {
-				return stream.Purge(ctx, jetstream.WithPurgeKeep(3))
-			})
+			edited.purge()
 		case 6:
 			c := pick(s, s.collectors...)
 			s.say("restart collector: %s", c.name)
@@ -144,13 +163,26 @@ func (o *origin) edit(change func(context.Context, jetstream.Stream) error) {
 	}
 }
 
+// purge removes all but the newest few messages.
+func (o *origin) purge() {
+	const keep = 3
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, p := range o.acked[:max(0, len(o.acked)-keep)] {
+		p.droppedAt = cmp.Or(p.droppedAt, time.Now())
+	}
+	o.edit(func(ctx context.Context, stream jetstream.Stream) error {
+		return stream.Purge(ctx, jetstream.WithPurgeKeep(keep))
+	})
+}
+
 // deleteRecent deletes the newest message, or one so many before it.
 func (o *origin) deleteRecent(back int) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if back < len(o.acked) {
 		victim := o.acked[len(o.acked)-1-back]
-		victim.deleted = true
+		victim.deleted, victim.droppedAt = true, cmp.Or(victim.droppedAt, time.Now())
 		o.edit(func(ctx context.Context, stream jetstream.Stream) error { return stream.DeleteMsg(ctx, victim.seq) })
 	}
 }

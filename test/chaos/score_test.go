@@ -1,138 +1,136 @@
-//go:build chaos
-
 package chaos_test
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/natslag/natslag/internal/testbed/watch"
 )
 
-// finding is something that is counted for each point of a link.
-type finding string
-
-const (
-	point finding = "point"
-	// lacking is a point whose copy lacked a message older than two gathers.
-	lacking    finding = "lacking"
-	falseFresh finding = "false fresh"
-	// silentLoss is an ok point for a link that lost a message while this collector watched.
-	silentLoss  finding = "silent loss"
-	understated finding = "RPO too low"
-	falseAlarm  finding = "false alarm"
-	// lingering is an alarm that outlasts a recovery by a moment, for a reader that cannot see messages arrive.
-	lingering finding = "lingering alarm"
-	lateAlarm finding = "late alarm"
-	// healthy is a point whose link had been well for as long as the threshold.
-	healthy        finding = "healthy"
-	healthyUnknown finding = "healthy and unknown"
-	// inDoubt is such a point after the origin dropped messages that were still on their way, and did arrive.
-	inDoubt finding = "in doubt"
-)
-
-// The numbers of docs/freshness.md.
-const (
-	stateFresh, stateUnobserved          = 0, 8
-	severityOK, severityUnknown, warning = 0, 1, 2
-	lossWarning                          = 10 * time.Minute
-	// heartbeat is how long before a fault the last contact can have been.
-	heartbeat = time.Second
-	// lossNoticed is the time that natslag has to count a loss, once the copy has passed it.
-	lossNoticed = 5 * interval
-)
-
 const clockFormat = "15:04:05.000"
 
-// check sets one point, of the last of the gathers, against the truth.
-func check(run []gather, firstSeen time.Time, fields map[string]any, feeds []*feed) (found []finding, why string) {
-	g, twoAgo := run[len(run)-1], run[0].began.Add(-2*interval)
-	if len(run) > 2 {
-		twoAgo = run[len(run)-3].began
-	}
-	note := func(f finding, is bool) {
-		if is {
-			found = append(found, f)
-		}
-	}
-	state, severity := fields["state_code"].(int64), fields["severity"].(int64)
-	oldest := g.began
-	for _, f := range feeds {
-		if m := f.oldestLacking(g); m != nil && m.acked.Before(oldest) {
-			oldest, why = m.acked, fmt.Sprintf("lacks sequence %d for %s, lost %t", m.seq, g.began.Sub(m.acked).Round(time.Millisecond), m.lost)
-		}
-	}
-	rpo, hasRPO := fields["rpo_seconds"].(float64)
-	recentLoss := lostAny(feeds, func(m *owed) bool {
-		return m.sent.Before(g.ended) && (m.passedBy.IsZero() || g.began.Sub(m.passedBy) < lossWarning+lossNoticed)
-	})
-	watchedLoss := lostAny(feeds, func(m *owed) bool {
-		since := g.began.Sub(m.passedBy)
-		return !m.deleted && m.sent.After(firstSeen) && !m.passedBy.IsZero() && since > lossNoticed && g.ended.Sub(m.sent) < lossWarning
-	})
-	// A link that cannot be read keeps the alarm that it had.
-	alarmed := severity >= warning && state != stateUnobserved
-	justified := alarmed && (severity == warning && recentLoss || worstTrouble(feeds, twoAgo, g.ended) >= threshold-heartbeat)
-	well := len(run) > 2 && !recentLoss && worstTrouble(feeds, g.began.Add(-threshold), g.ended) == 0
-
-	note(point, true)
-	note(lacking, oldest.Before(twoAgo))
-	note(falseFresh, state == stateFresh && oldest.Before(twoAgo))
-	note(silentLoss, severity == severityOK && watchedLoss)
-	note(understated, hasRPO && rpo < g.began.Sub(oldest).Seconds())
-	note(falseAlarm, alarmed && !justified)
-	note(lateAlarm, severity < warning && state != stateUnobserved && oldest.After(run[0].ended) && twoAgo.Sub(oldest) > threshold)
-	note(healthy, well)
-	note(healthyUnknown, well && severity == severityUnknown)
-	return found, why
+// gather is the line protocol of one gather, with when it was asked for and when it ended.
+type gather struct {
+	period
+	lines string
 }
 
-// score counts a collector's findings, and prints the first point of each run of bad ones.
-func score(t *testing.T, c *collector, links map[linkName][]*feed, began time.Time) map[finding]int {
+type linkName struct{ stream, origin string }
+
+// episode is one finding for one link, in gathers that follow each other.
+type episode struct {
+	finding finding
+	link    linkName
+	first   *moment
+	gathers int
+}
+
+func (e *episode) String() string {
+	m := e.first
+	text := fmt.Sprintf("%s: %s of %s at %s, gather %d, for %d: state %d, severity %d, RPO %s, cause %q",
+		e.finding, e.link.stream, e.link.origin, m.gather.from.Format(clockFormat), m.earlier, e.gathers, m.state, m.severity, m.rpo.Round(time.Millisecond), m.cause)
+	oldest := m.truth.oldestLacking(m.gather)
+	if oldest != nil {
+		text += fmt.Sprintf("; lacks sequence %d for %s, lost %t", oldest.seq, m.gather.from.Sub(oldest.acked).Round(time.Millisecond), oldest.lost)
+	}
+	return text
+}
+
+// scorer follows one collector through the lives of its process.
+type scorer struct {
+	reader
+	links map[linkName]truth
+	// known has the links that the collector must report, whether or not it can read them.
+	known map[linkName]bool
+	// pasts has what was said of each link in this life.
+	pasts map[linkName]past
+
+	counts   map[finding]int
+	episodes []*episode
+}
+
+// score counts a collector's findings, and lists the episodes that are worth a look.
+func score(t *testing.T, r reader, runs [][]gather, links map[linkName]truth) (map[finding]int, []*episode) {
 	t.Helper()
-	type series struct {
-		linkName
-		finding
-	}
-	counts := map[finding]int{}
-	for _, run := range c.runs {
-		lastSeen, firstSeen := map[series]int{}, map[linkName]time.Time{}
+	s := &scorer{reader: r, links: links, known: map[linkName]bool{}, counts: map[finding]int{}}
+	for _, run := range runs {
+		s.pasts = map[linkName]past{}
+		if !r.hasState {
+			clear(s.known)
+		}
 		for i, g := range run {
-			points := watch.ParseLines(t, g.lines)
-			for _, p := range points.Named("link") {
-				name := linkName{p.Tags["stream"], p.Tags["origin"]}
-				// A collector that starts while the copy's server is down learns of the link only later.
-				if firstSeen[name].IsZero() {
-					firstSeen[name] = g.ended
-				}
-				found, why := check(run[:i+1], firstSeen[name], p.Fields, links[name])
-				cause := func() string { return causeOf(points.Named("problem", "stream="+name.stream, "origin="+name.origin)) }
-				for _, f := range found {
-					if f == falseAlarm && !c.provesAll && worstTrouble(links[name], g.began.Add(-lossNoticed), g.ended) >= threshold {
-						f = lingering
-					}
-					if f == healthyUnknown && cause() == "possibly_skipped" && outlivedOrigin(links[name], g.ended) {
-						f = inDoubt
-					}
-					counts[f]++
-					at, seen := lastSeen[series{name, f}]
-					lastSeen[series{name, f}] = i
-					expected := f == point || f == lacking || f == healthy || !c.provesAll && (f == healthyUnknown || f == lateAlarm)
-					if !expected && (!seen || at < i-1) {
-						fmt.Printf("%s: %s: %s of %s at %.1fs (%s, gather %d): state %v, severity %v, RPO %v, %s; %s\n", f, c.name, name.stream, name.origin,
-							g.began.Sub(began).Seconds(), g.began.Format(clockFormat), i, p.Fields["state_code"], p.Fields["severity"], p.Fields["rpo_seconds"], cause(), why)
-					}
-				}
-			}
+			s.scoreGather(run[:i+1], watch.ParseLines(t, g.lines))
 		}
 	}
-	return counts
+	return s.counts, s.episodes
 }
 
-func causeOf(problems watch.Points) string {
-	if len(problems) == 0 {
-		return "no cause"
+// scoreGather scores the last of the gathers, which gave the points.
+func (s *scorer) scoreGather(run []gather, points watch.Points) {
+	reported := map[linkName]bool{}
+	for _, p := range points.Named("link") {
+		name := linkName{p.Tags["stream"], p.Tags["origin"]}
+		m := s.momentOf(name, run)
+		m.said = saidBy(p, points.Named("problem", "stream="+name.stream, "origin="+name.origin))
+		if reported[name] || m.truth == nil {
+			s.count(stray, name, m)
+			continue
+		}
+		reported[name], s.known[name], s.pasts[name] = true, true, m.next()
+		for _, f := range m.findings() {
+			s.count(f, name, m)
+		}
 	}
-	return problems[0].Tags["cause"]
+	for name := range s.links {
+		if reported[name] {
+			continue
+		}
+		// A collector that starts while the copy's server is down learns of the link only later.
+		m := s.momentOf(name, run)
+		if s.known[name] || m.truth.worstTrouble(m.twoAgo, m.gather.to) == 0 {
+			s.count(vanished, name, m)
+		}
+	}
+}
+
+func (s *scorer) momentOf(name linkName, run []gather) *moment {
+	now := len(run) - 1
+	m := &moment{reader: s.reader, truth: s.links[name], gather: run[now].period, earlier: now, past: s.pasts[name]}
+	m.firstSeen = cmp.Or(m.firstSeen, m.gather.to)
+	// A new process is held to the gathers that it would have made.
+	m.twoAgo = run[0].from.Add(time.Duration(now-2) * s.interval)
+	if now >= 2 {
+		m.twoAgo = run[now-2].from
+	}
+	return m
+}
+
+func saidBy(link watch.Point, problems watch.Points) said {
+	rpo, hasRPO := link.Fields["rpo_seconds"].(float64)
+	s := said{
+		state: link.Fields["state_code"].(int64), severity: link.Fields["severity"].(int64),
+		rpo: time.Duration(rpo * float64(time.Second)), hasRPO: hasRPO,
+	}
+	if len(problems) > 0 {
+		s.cause = problems[0].Tags["cause"]
+	}
+	return s
+}
+
+func (s *scorer) count(f finding, name linkName, m *moment) {
+	s.counts[f]++
+	unknownThoughProvable := f == healthyUnknown && s.provesAll
+	if !slices.Contains(failures, f) && f != lingering && !unknownThoughProvable {
+		return
+	}
+	for _, e := range slices.Backward(s.episodes) {
+		if e.finding == f && e.link == name && e.first.earlier+e.gathers == m.earlier {
+			e.gathers++
+			return
+		}
+	}
+	s.episodes = append(s.episodes, &episode{finding: f, link: name, first: m, gathers: 1})
 }

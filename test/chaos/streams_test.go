@@ -29,14 +29,6 @@ type origin struct {
 	acked    []*publish
 }
 
-type publish struct {
-	id, subject string
-	seq         uint64
-	sent, acked time.Time
-	// deleted is true once a user has asked to delete it.
-	deleted bool
-}
-
 // copied is a stream at the DR site, with its last sequence over time.
 type copied struct {
 	jetstream.StreamConfig
@@ -44,14 +36,11 @@ type copied struct {
 	polls  []poll
 }
 
-type poll struct {
-	asked, answered time.Time
-	lastSeq         uint64
-}
-
 type streams struct {
 	origins map[string]*origin
 	copies  map[string]*copied
+	// local publishes straight into an aggregate, beside its sources.
+	local *origin
 }
 
 func createStreams(t *testing.T, estate *testbed.Estate) *streams {
@@ -59,7 +48,7 @@ func createStreams(t *testing.T, estate *testbed.Estate) *streams {
 	type config = jetstream.StreamConfig
 	const busy, sparse = 150 * time.Millisecond, 2300 * time.Millisecond
 	mixed, keys := []string{"a", "b", "b"}, strings.Fields("a b a c a d a e a f a g")
-	s := &streams{map[string]*origin{}, map[string]*copied{}}
+	s := &streams{origins: map[string]*origin{}, copies: map[string]*copied{}}
 	primary, dr := estate.Primary.Connect(t), estate.DR.Connect(t)
 	for _, o := range []*origin{
 		{StreamConfig: config{Name: "ONE"}, every: busy, tokens: mixed},
@@ -74,6 +63,9 @@ func createStreams(t *testing.T, estate *testbed.Estate) *streams {
 		{StreamConfig: config{Name: "BRIEF", Replicas: 3, MaxAge: 15 * time.Second}, every: busy, tokens: mixed},
 		{StreamConfig: config{Name: "CAPPED", MaxMsgs: 150}, every: busy, tokens: mixed},
 		{StreamConfig: config{Name: "EDITED", Replicas: 3}, every: 4 * busy, tokens: mixed},
+		{StreamConfig: config{Name: "RECREATED", Replicas: 3}, every: 2 * busy, tokens: mixed},
+		// It comes back empty, with its old creation time, when its server restarts.
+		{StreamConfig: config{Name: "VOLATILE", Storage: jetstream.MemoryStorage}, every: 2 * busy, tokens: mixed},
 	} {
 		o.Subjects, o.client, s.origins[o.Name] = []string{testbed.Subject(o.Name, ">")}, primary, o
 		primary.Create(o.StreamConfig)
@@ -108,12 +100,19 @@ func createStreams(t *testing.T, estate *testbed.Estate) *streams {
 		{Name: "M_EDITED", Mirror: all("EDITED"), Replicas: 3},
 		{Name: "S_EDITED", Sources: from(all("EDITED"))},
 		{Name: "AGGREGATE", Sources: from(all("ONE"), some("SPARSE"), all("IDLE")), Replicas: 3},
+		{Name: "CROWD", Sources: from(all("THREE"), some("ONE"), all("BRIEF"), all("CAPPED")), Subjects: []string{testbed.Subject("CROWD", ">")}},
+		{Name: "M_RECREATED", Mirror: all("RECREATED")},
+		{Name: "S_RECREATED", Sources: from(all("RECREATED"))},
+		{Name: "M_VOLATILE", Mirror: all("VOLATILE")},
+		{Name: "S_VOLATILE", Sources: from(all("VOLATILE"))},
+		{Name: "EDGES", Sources: from(all("ONE"), all("RECREATED"), all("VOLATILE")), Replicas: 3},
 		{Name: "CHAIN_M", Mirror: &jetstream.StreamSource{Name: "M_THREE"}},
 		{Name: "CHAIN_S", Mirror: &jetstream.StreamSource{Name: "AGGREGATE"}},
 	} {
 		s.copies[c.Name] = &copied{StreamConfig: c, client: dr}
 		dr.Create(c)
 	}
+	s.local = &origin{StreamConfig: config{Name: "CROWD"}, every: busy, tokens: mixed, client: dr}
 	return s
 }
 
@@ -159,7 +158,7 @@ func (c *copied) pollUntil(ctx context.Context) {
 		asked := time.Now()
 		// With no leader, any replica may answer.
 		if info, err := c.info(); err == nil && info.Cluster != nil && info.Cluster.Leader != "" {
-			c.polls = append(c.polls, poll{asked, time.Now(), info.State.LastSeq})
+			c.polls = append(c.polls, poll{asked: asked, answered: time.Now(), leader: info.Cluster.Leader, lastSeq: info.State.LastSeq})
 		}
 	}
 }

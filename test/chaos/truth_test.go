@@ -1,30 +1,64 @@
-//go:build chaos
-
 package chaos_test
 
 import (
-	"cmp"
-	"fmt"
-	"math"
 	"slices"
 	"sort"
-	"testing"
 	"time"
-
-	"github.com/nats-io/nats.go/jetstream"
 )
 
 // prompt is the longest that a message takes on a link that is well.
 const prompt = time.Second
 
+// publish is a message that its origin acknowledged.
+type publish struct {
+	id, subject string
+	seq         uint64
+	sent, acked time.Time
+	// deleted is true once a user has asked to delete it.
+	deleted bool
+	// droppedAt is the earliest that the origin can have removed it. It is zero for never.
+	droppedAt time.Time
+}
+
+// poll is an answer from a copy's leader.
+type poll struct {
+	asked, answered time.Time
+	leader          string
+	lastSeq         uint64
+}
+
+// fault is a span in which something was broken on purpose.
+type fault struct {
+	from, to time.Time
+	// mayBeFrom is earlier than from if messages were slow by then.
+	mayBeFrom time.Time
+	// stream is empty unless the fault touches only that one.
+	stream string
+	// severs is true if nothing at all passes between the sites.
+	severs bool
+}
+
+// period is a stretch of time.
+type period struct{ from, to time.Time }
+
+func (p period) overlaps(other period) bool {
+	return p.from.Before(other.to) && other.from.Before(p.to)
+}
+
 // feed is the truth about one origin's messages in one copy, however many links lie between.
 type feed struct {
-	copy     *copied
 	messages []owed
+	// lost has those of the messages that the copy never held.
+	lost  []*owed
+	polls []poll
 	// faults are those that can touch it.
 	faults []fault
-	// keeps is the origin's max_age.
-	keeps time.Duration
+	// elections are the times at which a copy on the way had no leader.
+	elections []period
+	// wipes has, for each history that the origin lost, the last time at which it still had it.
+	wipes []time.Time
+	// Each of these is true if it is so for any link on the way. A shared copy has other writers.
+	source, filtered, shared bool
 }
 
 // owed is a publish that a copy should come to hold.
@@ -40,107 +74,41 @@ type owed struct {
 
 func (m *owed) cameAtOnce() bool { return !m.passedBy.IsZero() && m.passedBy.Sub(m.sent) <= prompt }
 
-type linkName struct{ stream, origin string }
+// truth is all the feeds of one link. A copy of an aggregate has several.
+type truth []*feed
 
-// readBack reads every message of every copy, and gives each link's feeds.
-func (s *streams) readBack(t *testing.T, faults []fault) map[linkName][]*feed {
-	t.Helper()
-	links := map[linkName][]*feed{}
-	for name, c := range s.copies {
-		held := c.holdings(t)
-		var follow func(link *jetstream.StreamSource, path []string) []*feed
-		follow = func(link *jetstream.StreamSource, path []string) (feeds []*feed) {
-			path = append(slices.Clone(path), link.Name)
-			if o := s.origins[link.Name]; o != nil {
-				touching := slices.DeleteFunc(slices.Clone(faults), func(f fault) bool { return f.stream != "" && !slices.Contains(path, f.stream) })
-				return []*feed{newFeed(o, link.FilterSubject, c, held, touching)}
-			}
-			for _, upstream := range s.copies[link.Name].links() {
-				feeds = append(feeds, follow(upstream, path)...)
-			}
-			return feeds
-		}
-		for _, link := range c.links() {
-			links[linkName{name, link.Name}] = follow(link, []string{name})
-		}
-	}
-	backdateFaults(links)
-	return links
-}
-
-// backdateFaults lets an idle feed share what the busy ones show: the wire can stall by itself just before a fault.
-func backdateFaults(links map[linkName][]*feed) {
-	began := map[time.Time]time.Time{}
-	busy := links[linkName{"M_ONE", "ONE"}][0]
-	for _, one := range busy.faults {
-		began[one.from] = one.from
-		sent := sort.Search(len(busy.messages), func(i int) bool { return busy.messages[i].sent.After(one.from) })
-		for _, m := range slices.Backward(busy.messages[:sent]) {
-			if m.cameAtOnce() || one.from.Sub(m.sent) > 2*heartbeat {
-				break
-			}
-			began[one.from] = m.sent
-		}
-	}
-	for _, feeds := range links {
-		for _, f := range feeds {
-			for i, one := range f.faults {
-				f.faults[i].mayBeFrom = cmp.Or(began[one.from], one.from)
-			}
-		}
-	}
-}
-
-func newFeed(o *origin, filter string, c *copied, held map[string]uint64, faults []fault) *feed {
-	f := &feed{copy: c, faults: faults, keeps: o.MaxAge}
-	next, lost := uint64(math.MaxUint64), 0
-	for _, p := range slices.Backward(o.acked) {
-		if filter != "" && p.subject != filter {
-			continue
-		}
-		seq, found := held[p.id]
-		if o.MaxMsgsPerSubject > 0 {
-			// A bucket's mirror replaces values too, and keeps the origin's sequences.
-			seq, found = p.seq, true
-		}
-		if found {
-			next = min(next, seq)
-		} else {
-			lost++
-		}
-		m := owed{publish: p, lost: !found, passedAt: next}
-		if c.Mirror != nil && c.Mirror.Name == o.Name {
-			// A mirror can skip a sequence before it has a later message.
-			m.passedAt = p.seq
-		}
-		if at := sort.Search(len(c.polls), func(i int) bool { return c.polls[i].lastSeq >= m.passedAt }); at < len(c.polls) {
-			m.passedBy = c.polls[at].answered
-		}
-		f.messages = append(f.messages, m)
-	}
-	slices.Reverse(f.messages)
-	if lost > 0 {
-		fmt.Printf("%s never held %d of %s's %d messages\n", c.Name, lost, o.Name, len(f.messages))
-	}
-	return f
-}
+func (t truth) any(is func(*feed) bool) bool { return slices.ContainsFunc(t, is) }
 
 // oldestLacking is the first message that was acknowledged before a gather, and not passed after it.
 // One that was lost counts until the copy passes it, or is in contact with nothing left to copy.
-func (f *feed) oldestLacking(g gather) *owed {
-	polls := f.copy.polls
-	at := sort.Search(len(polls), func(i int) bool { return !polls[i].asked.Before(g.ended) })
-	if at == len(polls) {
+func (f *feed) oldestLacking(g period) *owed {
+	at := sort.Search(len(f.polls), func(i int) bool { return !f.polls[i].asked.Before(g.to) })
+	if at == len(f.polls) {
 		return nil
 	}
-	first := sort.Search(len(f.messages), func(i int) bool { return f.messages[i].passedAt > polls[at].lastSeq })
-	broken := slices.ContainsFunc(f.faults, func(one fault) bool { return one.from.Before(g.began) && one.to.After(g.ended) })
-	for i := first; i < len(f.messages) && f.messages[i].acked.Before(g.began); i++ {
-		if m := &f.messages[i]; !m.lost || broken && !m.deleted {
+	first := sort.Search(len(f.messages), func(i int) bool { return f.messages[i].passedAt > f.polls[at].lastSeq })
+	broken := slices.ContainsFunc(f.faults, func(one fault) bool { return one.from.Before(g.from) && one.to.After(g.to) })
+	for i := first; i < len(f.messages) && f.messages[i].acked.Before(g.from); i++ {
+		m := &f.messages[i]
+		couldStillCome := broken && !m.deleted
+		if !m.lost || couldStillCome {
 			return &f.messages[first]
 		}
 	}
 	return nil
+}
+
+func (t truth) oldestLacking(g period) (oldest *owed) {
+	for _, f := range t {
+		m := f.oldestLacking(g)
+		if m == nil {
+			continue
+		}
+		if oldest == nil || m.acked.Before(oldest.acked) {
+			oldest = m
+		}
+	}
+	return oldest
 }
 
 // trouble is the longest that the feed can have been unwell: since the last message that came at once
@@ -150,7 +118,8 @@ func (f *feed) trouble(at time.Time) time.Duration {
 	sent := sort.Search(len(f.messages), func(i int) bool { return f.messages[i].sent.After(at) })
 	for _, m := range slices.Backward(f.messages[:sent]) {
 		if !m.lost && m.cameAtOnce() {
-			if well = m.sent; !since.IsZero() {
+			well = m.sent
+			if !since.IsZero() {
 				since = well
 			}
 			break
@@ -158,7 +127,9 @@ func (f *feed) trouble(at time.Time) time.Duration {
 		since = m.sent
 	}
 	for _, one := range f.faults {
-		if one.to.After(well) && one.from.Before(at) && (since.IsZero() || one.mayBeFrom.Before(since)) {
+		touches := one.to.After(well) && one.from.Before(at)
+		earlier := since.IsZero() || one.mayBeFrom.Before(since)
+		if touches && earlier {
 			since = one.mayBeFrom
 		}
 	}
@@ -173,8 +144,8 @@ func (f *feed) trouble(at time.Time) time.Duration {
 }
 
 // worstTrouble is the most that any of the feeds had in a span.
-func worstTrouble(feeds []*feed, from, to time.Time) (worst time.Duration) {
-	for _, f := range feeds {
+func (t truth) worstTrouble(from, to time.Time) (worst time.Duration) {
+	for _, f := range t {
 		for at := to; !at.Before(from); at = at.Add(-100 * time.Millisecond) {
 			worst = max(worst, f.trouble(at))
 		}
@@ -183,22 +154,46 @@ func worstTrouble(feeds []*feed, from, to time.Time) (worst time.Duration) {
 }
 
 // lostAny reports whether any of the feeds lost a message for which counts is true.
-func lostAny(feeds []*feed, counts func(*owed) bool) bool {
-	for _, f := range feeds {
-		for i := range f.messages {
-			if m := &f.messages[i]; m.lost && counts(m) {
-				return true
-			}
-		}
-	}
-	return false
+func (t truth) lostAny(counts func(*feed, *owed) bool) bool {
+	return t.any(func(f *feed) bool {
+		return slices.ContainsFunc(f.lost, func(m *owed) bool { return counts(f, m) })
+	})
 }
 
-// outlivedOrigin reports whether a message has lately been on its way for about as long as its origin kept it.
-func outlivedOrigin(feeds []*feed, at time.Time) bool {
-	return slices.ContainsFunc(feeds, func(f *feed) bool {
-		return f.keeps > 0 && slices.ContainsFunc(f.messages, func(m owed) bool {
-			return m.passedBy.Sub(m.sent) >= f.keeps-interval && m.passedBy.Before(at) && at.Sub(m.passedBy) < lossWarning
-		})
+// lastWipe is the latest wipe before a time. It is zero if there was none.
+func (f *feed) lastWipe(before time.Time) (last time.Time) {
+	for _, at := range f.wipes {
+		if at.Before(before) {
+			last = at
+		}
+	}
+	return last
+}
+
+func (f *feed) wipedBefore(at time.Time) bool { return !f.lastWipe(at).IsZero() }
+
+// wipedSoonAfter reports whether the origin was wiped within a span of acknowledging a message.
+func (f *feed) wipedSoonAfter(m *owed, span time.Duration) bool {
+	return !f.lastWipe(m.acked.Add(span)).Before(m.acked)
+}
+
+// droppedOnTheWay reports whether a slow message, which the copy passed within the period, left its origin
+// before the next gather could see it arrive.
+func (f *feed) droppedOnTheWay(passed period, interval time.Duration) bool {
+	return slices.ContainsFunc(f.messages, func(m owed) bool {
+		if m.droppedAt.IsZero() || m.cameAtOnce() {
+			return false
+		}
+		// The messages beside it, which a filter leaves out, can go a moment sooner.
+		dropped := m.droppedAt.Before(m.passedBy.Add(interval + prompt))
+		return dropped && m.passedBy.After(passed.from) && m.passedBy.Before(passed.to)
 	})
+}
+
+// electedIn reports whether a copy on the way was without a leader at some time in the period.
+func (f *feed) electedIn(p period) bool { return slices.ContainsFunc(f.elections, p.overlaps) }
+
+// severedThrough reports whether nothing could pass between the sites for the whole period.
+func (f *feed) severedThrough(p period) bool {
+	return slices.ContainsFunc(f.faults, func(one fault) bool { return one.severs && one.from.Before(p.from) && one.to.After(p.to) })
 }

@@ -1,0 +1,174 @@
+//go:build chaos
+
+package chaos_test
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"sort"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// readBack reads every message of every copy, and gives the truth about each link.
+func (s *streams) readBack(t *testing.T, faults []fault) map[linkName]truth {
+	t.Helper()
+	for _, o := range s.origins {
+		o.applyLimits()
+	}
+	links := map[linkName]truth{}
+	for name, c := range s.copies {
+		held := c.holdings(t)
+		for _, link := range c.links() {
+			for _, way := range s.waysTo(hop{c, link}) {
+				links[linkName{name, link.Name}] = append(links[linkName{name, link.Name}], s.newFeed(way, held, faults))
+			}
+		}
+	}
+	backdateFaults(links)
+	return links
+}
+
+// hop is one link, with its copy.
+type hop struct {
+	copy *copied
+	link *jetstream.StreamSource
+}
+
+// waysTo gives each chain of links that ends with this one and starts at an origin, last link first.
+func (s *streams) waysTo(last hop) (ways [][]hop) {
+	upstream := s.copies[last.link.Name]
+	if upstream == nil {
+		return [][]hop{{last}}
+	}
+	for _, link := range upstream.links() {
+		for _, way := range s.waysTo(hop{upstream, link}) {
+			ways = append(ways, append([]hop{last}, way...))
+		}
+	}
+	return ways
+}
+
+func (s *streams) newFeed(way []hop, held map[string]uint64, faults []fault) *feed {
+	c, first := way[0].copy, way[len(way)-1].link
+	o := s.origins[first.Name]
+	f := &feed{polls: c.polls}
+	touched := []string{"", o.Name}
+	for _, h := range way {
+		touched = append(touched, h.copy.Name)
+		f.elections = append(f.elections, h.copy.elections()...)
+		f.source = f.source || h.copy.Mirror == nil
+		f.filtered = f.filtered || h.link.FilterSubject != ""
+		f.shared = f.shared || len(h.copy.Sources) > 1
+	}
+	f.faults = slices.DeleteFunc(slices.Clone(faults), func(one fault) bool { return !slices.Contains(touched, one.stream) })
+	for _, wipe := range o.wipes() {
+		f.wipes, f.faults = append(f.wipes, wipe.from), append(f.faults, fault{from: wipe.from, to: wipe.to})
+	}
+
+	keepsSequences := c.Mirror != nil && len(way) == 1 && len(f.wipes) == 0
+	f.messages = owedBy(o, first.FilterSubject, held, keepsSequences)
+	for i := range f.messages {
+		m := &f.messages[i]
+		at := sort.Search(len(c.polls), func(i int) bool { return c.polls[i].lastSeq >= m.passedAt })
+		if at < len(c.polls) {
+			m.passedBy = c.polls[at].answered
+		}
+		if m.lost {
+			f.lost = append(f.lost, m)
+		}
+	}
+	if len(f.lost) > 0 {
+		fmt.Printf("%s never held %d of %s's %d messages, the first sent at %s\n",
+			c.Name, len(f.lost), o.Name, len(f.messages), f.lost[0].sent.Format(clockFormat))
+	}
+	return f
+}
+
+// owedBy lists the origin's messages that pass the filter, each with its place in a copy that holds held.
+func owedBy(o *origin, filter string, held map[string]uint64, keepsSequences bool) (messages []owed) {
+	next := uint64(math.MaxUint64)
+	for _, p := range slices.Backward(o.acked) {
+		if filter != "" && p.subject != filter {
+			continue
+		}
+		seq, found := held[p.id]
+		if o.MaxMsgsPerSubject > 0 {
+			// A bucket's mirror replaces values too, and keeps the origin's sequences.
+			seq, found = p.seq, true
+		}
+		if found {
+			next = min(next, seq)
+		}
+		m := owed{publish: p, lost: !found, passedAt: next}
+		if keepsSequences {
+			// A mirror can skip a sequence before it has a later message.
+			m.passedAt = p.seq
+		}
+		messages = append(messages, m)
+	}
+	slices.Reverse(messages)
+	return messages
+}
+
+// wipes gives the times between two publishes in which the origin's sequences started again.
+func (o *origin) wipes() (found []period) {
+	for i := 1; i < len(o.acked); i++ {
+		if o.acked[i].seq <= o.acked[i-1].seq {
+			found = append(found, period{o.acked[i-1].acked, o.acked[i].acked})
+		}
+	}
+	return found
+}
+
+// applyLimits works out from the origin's config when it can have dropped each message.
+func (o *origin) applyLimits() {
+	for i, p := range o.acked {
+		switch {
+		case o.Retention != jetstream.LimitsPolicy:
+			p.droppedAt = p.sent
+		case o.MaxAge > 0:
+			p.droppedAt = p.sent.Add(o.MaxAge)
+		case o.MaxMsgs > 0 && i+int(o.MaxMsgs) < len(o.acked):
+			p.droppedAt = o.acked[i+int(o.MaxMsgs)].sent
+		}
+	}
+}
+
+// elections gives the times between two polls in which the copy changed its leader, or had none.
+func (c *copied) elections() (found []period) {
+	for i := 1; i < len(c.polls); i++ {
+		before, after := c.polls[i-1], c.polls[i]
+		if before.leader != after.leader || after.asked.Sub(before.answered) > prompt {
+			found = append(found, period{before.asked, after.answered})
+		}
+	}
+	return found
+}
+
+// backdateFaults lets an idle feed share what the busy ones show: the wire can stall by itself just before a fault.
+func backdateFaults(links map[linkName]truth) {
+	began := map[time.Time]time.Time{}
+	busy := links[linkName{"M_ONE", "ONE"}][0]
+	for _, one := range busy.faults {
+		began[one.from] = one.from
+		sent := sort.Search(len(busy.messages), func(i int) bool { return busy.messages[i].sent.After(one.from) })
+		for _, m := range slices.Backward(busy.messages[:sent]) {
+			if m.cameAtOnce() || one.from.Sub(m.sent) > 2*heartbeat {
+				break
+			}
+			began[one.from] = m.sent
+		}
+	}
+	for _, feeds := range links {
+		for _, f := range feeds {
+			for i, one := range f.faults {
+				f.faults[i].mayBeFrom = cmp.Or(began[one.from], one.from)
+			}
+		}
+	}
+}

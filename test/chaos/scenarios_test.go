@@ -1,0 +1,266 @@
+package chaos_test
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+)
+
+// These tests score made-up runs, with no server. They show that each rule can fail, and where each excuse ends.
+
+const stateCatchingUp, stateDisconnected, stateDiverged, stateNoLeader = 1, 4, 5, 6
+
+// at is so many seconds into a made-up run.
+func at(seconds float64) time.Time {
+	return time.Unix(1e9, 0).Add(time.Duration(seconds * float64(time.Second)))
+}
+
+// scenario is one link, whose origin takes a message at each whole second. A gather follows each by half a second.
+type scenario struct {
+	why string
+	// seconds is the run's length. The default is a minute.
+	seconds int
+	// The messages from second 20 until heldUntil arrive only then.
+	heldUntil int
+	// lost has the seconds whose messages never arrive.
+	lost []int
+	// with changes the truth, and as changes the reader, which proves all and has a threshold of 10 s.
+	with func(*feed)
+	as   func(*reader)
+	// says has what the collector reports. Elsewhere the link is fresh, or unknown while it is held up.
+	says []saying
+	// restartAt, if set, is the second at which the collector restarts.
+	restartAt int
+	// want counts the failures and the excuses.
+	want map[finding]int
+}
+
+const heldFrom = 20
+
+// saying is a report in the gathers from one second until another. It has a true RPO, unless it sets one.
+type saying struct {
+	from, until     int
+	state, severity int
+	cause           string
+	rpo             float64
+	// points is 1 by default, and none for no point at all.
+	points int
+}
+
+const none = -1
+
+func (s *scenario) held(second int) bool { return second >= heldFrom && second < s.heldUntil }
+
+func (s *scenario) feed() *feed {
+	f := &feed{}
+	if s.heldUntil > 0 {
+		f.faults = []fault{{from: at(heldFrom - 0.1), mayBeFrom: at(heldFrom - 0.1), to: at(float64(s.heldUntil))}}
+	}
+	var lastSeq uint64
+	for second := range s.seconds + 1 {
+		now, arrival := float64(second), float64(second)
+		if s.held(second) {
+			arrival = float64(s.heldUntil)
+		} else {
+			lastSeq = uint64(second + 1)
+		}
+		f.messages = append(f.messages, owed{
+			publish: &publish{seq: uint64(second + 1), sent: at(now), acked: at(now + 0.01)},
+			lost:    slices.Contains(s.lost, second), passedAt: uint64(second + 1), passedBy: at(arrival + 0.1),
+		})
+		f.polls = append(f.polls, poll{asked: at(now + 0.7), answered: at(now + 0.71), lastSeq: lastSeq})
+	}
+	for _, second := range s.lost {
+		f.lost = append(f.lost, &f.messages[second])
+	}
+	if s.with != nil {
+		s.with(f)
+	}
+	return f
+}
+
+func (s *scenario) gather(second int) gather {
+	var now saying
+	if s.held(second) {
+		now = saying{state: stateDisconnected, severity: severityUnknown}
+	}
+	for _, one := range s.says {
+		if second >= one.from && second < one.until {
+			now = one
+		}
+	}
+	if now.rpo == 0 {
+		now.rpo = math.Max(float64(second-heldFrom+1), 0)
+	}
+	if now.points == 0 {
+		now.points = 1
+	}
+	g := gather{period: period{at(float64(second) + 0.5), at(float64(second) + 0.6)}}
+	for range now.points {
+		g.lines += fmt.Sprintf("nats_replication_link,origin=O,stream=C state_code=%di,severity=%di,rpo_seconds=%f\n", now.state, now.severity, now.rpo)
+	}
+	if now.cause != "" {
+		g.lines += fmt.Sprintf("nats_replication_problem,cause=%s,origin=O,stream=C severity=%di\n", now.cause, now.severity)
+	}
+	return g
+}
+
+func runScenarios(t *testing.T, scenarios []scenario) {
+	t.Helper()
+	for _, s := range scenarios {
+		t.Run(s.why, func(t *testing.T) {
+			s.seconds = max(s.seconds, 60)
+			r := reader{interval: time.Second, threshold: 10 * time.Second, provesAll: true}
+			if s.as != nil {
+				s.as(&r)
+			}
+			var all []gather
+			for second := range s.seconds {
+				all = append(all, s.gather(second))
+			}
+			counts, episodes := score(t, r, [][]gather{all[:s.restartAt], all[s.restartAt:]}, map[linkName]truth{{"C", "O"}: {s.feed()}})
+			for _, f := range slices.Concat(failures, excuses) {
+				assert.Equal(t, s.want[f], counts[f], "%s, in %v", f, episodes)
+			}
+		})
+	}
+}
+
+func alarm(from, until int) saying {
+	return saying{from: from, until: until, state: stateDisconnected, severity: critical}
+}
+
+func unknown(from, until, state int) saying {
+	return saying{from: from, until: until, state: state, severity: severityUnknown}
+}
+
+func withoutPositions(r *reader) { r.provesAll = false }
+
+func withStateFile(r *reader) { r.hasState = true }
+
+// leaderless makes the link a source whose copy has no leader for a time.
+func leaderless(from, to float64) func(*feed) {
+	return func(f *feed) { f.source, f.elections = true, []period{{at(from), at(to)}} }
+}
+
+func TestEachLinkMustHaveOnePoint(t *testing.T) {
+	absent := func(from, until int) []saying { return []saying{{from: from, until: until, points: none}} }
+	runScenarios(t, []scenario{
+		{why: "a healthy run has no finding"},
+		{why: "a healthy link vanishes", says: absent(30, 33), want: map[finding]int{vanished: 3}},
+		{why: "it was never reported, though it was in plain view", says: absent(0, 60), want: map[finding]int{vanished: 60}},
+		{why: "trouble is no reason to drop a known link", heldUntil: 28, says: absent(24, 28), want: map[finding]int{vanished: 4}},
+		{why: "a cold start in an outage may not know of it", heldUntil: 28, restartAt: 24, says: absent(24, 28)},
+		{why: "a state file must remember it", heldUntil: 28, restartAt: 24, as: withStateFile, says: absent(24, 28), want: map[finding]int{vanished: 4}},
+		{why: "it is reported twice", says: []saying{{from: 5, until: 6, points: 2}}, want: map[finding]int{stray: 1}},
+	})
+}
+
+func TestAllClearsAreSetAgainstTheTruth(t *testing.T) {
+	wiped := func(f *feed) { f.wipes = []time.Time{at(29.5)} }
+	runScenarios(t, []scenario{
+		{why: "fresh may be two gathers out of date", heldUntil: 26, says: []saying{{from: 20, until: 22}}},
+		{why: "fresh is false from the third", heldUntil: 26, says: []saying{{from: 20, until: 26}}, want: map[finding]int{falseFresh: 4}},
+		{
+			why: "an RPO that stops growing understates", heldUntil: 26, want: map[finding]int{understated: 3},
+			says: []saying{{from: 20, until: 26, state: stateDisconnected, severity: severityUnknown, rpo: 3}},
+		},
+		{why: "a loss must show within five seconds", lost: []int{50}, want: map[finding]int{silentLoss: 5}},
+		{why: "a warning shows it", lost: []int{50}, says: []saying{{from: 52, until: 60, severity: warning}}},
+		{why: "a collector that started later cannot know of it", lost: []int{50}, restartAt: 52},
+		{why: "a user's delete is no loss", lost: []int{50}, with: func(f *feed) { f.lost[0].deleted = true }},
+		{why: "a wipe must show even to a later collector", lost: []int{30}, with: wiped, restartAt: 31, want: map[finding]int{missedWipe: 28}},
+		{
+			why: "a wipe is critical at once", lost: []int{30}, with: wiped,
+			says: []saying{{from: 30, until: 60, state: stateDiverged, severity: critical}},
+		},
+		{
+			why: "a source that has copied the new history is no longer diverged", with: wiped, want: map[finding]int{falseAlarm: 10},
+			says: []saying{{from: 50, until: 60, state: stateDiverged, severity: critical}},
+		},
+	})
+}
+
+func TestAnAlarmNeedsAReason(t *testing.T) {
+	election := leaderless(38, 41)
+	runScenarios(t, []scenario{
+		{why: "the link was never unwell", says: []saying{alarm(30, 32)}, want: map[finding]int{falseAlarm: 2}},
+		{why: "the threshold has not passed", heldUntil: 26, says: []saying{alarm(24, 26)}, want: map[finding]int{falseAlarm: 2}},
+		{why: "a recovery may take two gathers to show", heldUntil: 40, says: []saying{alarm(30, 42)}},
+		{
+			why: "an election adds two seconds where there is no position", heldUntil: 40, with: election, as: withoutPositions,
+			says: []saying{alarm(30, 45)}, want: map[finding]int{lingering: 2, falseAlarm: 1},
+		},
+		{
+			why: "nothing lingers without an election", heldUntil: 40, with: func(f *feed) { f.source = true }, as: withoutPositions,
+			says: []saying{alarm(30, 44)}, want: map[finding]int{falseAlarm: 2},
+		},
+		{why: "nor where the position shows", heldUntil: 40, with: election, says: []saying{alarm(30, 44)}, want: map[finding]int{falseAlarm: 2}},
+	})
+}
+
+func TestAnOverdueMessageNeedsAnAlarm(t *testing.T) {
+	noQuorum := leaderless(20, 50)
+	source := func(f *feed) { f.source = true }
+	runScenarios(t, []scenario{
+		{why: "it may take the threshold and two gathers", heldUntil: 50, says: []saying{alarm(32, 50)}},
+		{why: "unknown is no alarm", heldUntil: 50, says: []saying{alarm(35, 50)}, want: map[finding]int{lateAlarm: 3}},
+		{
+			why: "an alarm must not lapse while the message is lacking", heldUntil: 50, want: map[finding]int{lateAlarm: 1},
+			says: []saying{alarm(30, 49), {from: 49, until: 50, state: stateCatchingUp}},
+		},
+		{why: "a cold start has a threshold of its own", heldUntil: 50, restartAt: 25, says: []saying{alarm(38, 50)}},
+		{
+			why: "the clock starts once a copy with no leader is read, and no later", heldUntil: 50, with: noQuorum,
+			says: []saying{unknown(20, 25, stateUnobserved), unknown(25, 40, stateNoLeader), alarm(40, 50)},
+			want: map[finding]int{unseen: 5, lateAlarm: 3},
+		},
+		{
+			why: "a clock that runs does not start again", heldUntil: 50, with: noQuorum,
+			says: []saying{unknown(26, 30, stateUnobserved), alarm(35, 50)}, want: map[finding]int{lateAlarm: 3},
+		},
+		{why: "a copy that has a leader can be read", heldUntil: 40, says: []saying{unknown(20, 40, stateUnobserved)}, want: map[finding]int{lateAlarm: 8}},
+		{
+			why: "an unobserved link keeps its alarm", heldUntil: 50, with: noQuorum,
+			says: []saying{alarm(30, 49), unknown(49, 50, stateUnobserved)}, want: map[finding]int{lateAlarm: 1},
+		},
+		{
+			why: "a slow source with no position cannot be proven behind", heldUntil: 40, with: source, as: withoutPositions,
+			says: []saying{unknown(20, 40, stateUnverified)}, want: map[finding]int{unprovable: 8},
+		},
+		{
+			why: "but a cut shows without a position", heldUntil: 40, with: func(f *feed) { f.source, f.faults[0].severs = true, true }, as: withoutPositions,
+			says: []saying{unknown(20, 40, stateUnverified)}, want: map[finding]int{lateAlarm: 8},
+		},
+		{
+			why: "and a mirror always has one", heldUntil: 40, as: withoutPositions,
+			says: []saying{unknown(20, 40, stateUnverified)}, want: map[finding]int{lateAlarm: 8},
+		},
+	})
+}
+
+func TestADoubtNeedsAReason(t *testing.T) {
+	doubt := func(from, until int) []saying {
+		return []saying{{from: from, until: until, state: stateUnverified, severity: severityUnknown, cause: "possibly_skipped"}}
+	}
+	dropped := func(f *feed) { f.messages[heldFrom].droppedAt = at(24) }
+	filtered := func(f *feed) { f.filtered = true }
+	both := func(f *feed) { dropped(f); filtered(f) }
+	runScenarios(t, []scenario{
+		{why: "a filter hides what the origin dropped on the way", heldUntil: 26, with: both, says: doubt(50, 60), want: map[finding]int{inDoubt: 10}},
+		{why: "the origin dropped nothing", heldUntil: 26, with: filtered, says: doubt(50, 60), want: map[finding]int{falseDoubt: 10}},
+		{
+			why: "it dropped them only after a gather had seen them arrive", heldUntil: 26, says: doubt(50, 60), want: map[finding]int{falseDoubt: 10},
+			with: func(f *feed) { filtered(f); f.messages[heldFrom].droppedAt = at(29) },
+		},
+		{why: "with no filter, the position settles the count", heldUntil: 26, with: dropped, says: doubt(50, 60), want: map[finding]int{falseDoubt: 10}},
+		{
+			why: "it ends after ten minutes", seconds: 640, heldUntil: 26, with: both, says: doubt(620, 640),
+			want: map[finding]int{inDoubt: 11, falseDoubt: 9},
+		},
+	})
+}
