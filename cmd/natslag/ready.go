@@ -47,7 +47,8 @@ Exit codes:
 			return err
 		}
 		style := styleOf(cmd.OutOrStdout())
-		if style.All = all; asJSON {
+		style.All = all
+		if asJSON {
 			err = report.WriteReadinessJSON(cmd.OutOrStdout(), answer)
 		} else {
 			err = report.WriteReadiness(cmd.OutOrStdout(), answer, style)

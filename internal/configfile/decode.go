@@ -61,10 +61,11 @@ func asTables(value any) ([]map[string]any, bool) {
 	case []any:
 		tables := make([]map[string]any, len(value))
 		for i, item := range value {
-			var is bool
-			if tables[i], is = item.(map[string]any); !is {
+			table, ok := item.(map[string]any)
+			if !ok {
 				return nil, false
 			}
+			tables[i] = table
 		}
 		return tables, true
 	default:

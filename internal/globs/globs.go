@@ -54,7 +54,8 @@ func split(entry string) []string {
 	for i := range parts {
 		parts[i] = strings.TrimSpace(parts[i])
 	}
-	if parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" }); len(parts) == 0 {
+	parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" })
+	if len(parts) == 0 {
 		return []string{entry}
 	}
 	return parts
@@ -92,7 +93,8 @@ type Choice struct{ Include, Exclude List }
 
 // Admits takes the names of one thing.
 func (c Choice) Admits(names ...string) bool {
-	return (len(c.Include.patterns) == 0 || c.Include.Matches(names...)) && !c.Exclude.Matches(names...)
+	included := len(c.Include.patterns) == 0 || c.Include.Matches(names...)
+	return included && !c.Exclude.Matches(names...)
 }
 
 // Copies selects streams by their account and their name.

@@ -6,7 +6,8 @@ type Of[T comparable] map[T]T
 
 // Join puts two things, and their groups, in one.
 func (g Of[T]) Join(a, b T) {
-	if a, b = g.Root(a), g.Root(b); a != b {
+	a, b = g.Root(a), g.Root(b)
+	if a != b {
 		g[a] = b
 	}
 }

@@ -27,7 +27,7 @@ type Journal struct {
 // Ports and byte counts differ between errors of one kind.
 var changing = regexp.MustCompile(`\d{4,}|\d+ bytes|byte \d+`)
 
-func printable(text string) string { return words.Clip(metrics.TagValue(text), longestLine) }
+func printable(text string) string { return words.Clip(metrics.TagValue(text), maxLineLength) }
 
 // Warn logs a warning unless it was given lately.
 func (j *Journal) Warn(log telegraf.Logger, text string) {
@@ -63,8 +63,8 @@ func (j *Journal) Record(snap *snapshot.Snapshot, log telegraf.Logger, report fu
 				reported = map[string]bool{}
 				j.down[target.Name] = reported
 			}
-			const mostKinds = 10
-			if kind := changing.ReplaceAllString(target.Err.Error(), ""); !reported[kind] && len(reported) < mostKinds {
+			const maxKinds = 10
+			if kind := changing.ReplaceAllString(target.Err.Error(), ""); !reported[kind] && len(reported) < maxKinds {
 				reported[kind] = true
 				report(errors.New(printable(target.Problems()[0])))
 			}

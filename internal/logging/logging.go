@@ -27,18 +27,22 @@ var _ telegraf.Logger = (*Logger)(nil)
 // New returns a Logger that writes to out.
 func New(out io.Writer) *Logger { return &Logger{out: out} }
 
-// longestLine is far below the 64 KiB at which Telegraf stops reading a plugin's log for good.
-const longestLine = 2000
+// maxLineLength is far below the 64 KiB at which Telegraf stops reading a plugin's log for good.
+const maxLineLength = 2000
 
 var oneLine = strings.NewReplacer("\r", " ", "\n", " ")
 
 func (l *Logger) write(level, text string) {
-	if isDebug := level == "D!"; isDebug && !l.Debugging || !isDebug && l.Quiet {
+	shown := !l.Quiet
+	if level == "D!" {
+		shown = l.Debugging
+	}
+	if !shown {
 		return
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	fmt.Fprintln(l.out, level, oneLine.Replace(words.Clip(text, longestLine)))
+	fmt.Fprintln(l.out, level, oneLine.Replace(words.Clip(text, maxLineLength)))
 }
 
 // The methods of telegraf.Logger.

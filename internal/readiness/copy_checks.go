@@ -27,7 +27,7 @@ func notFresh(p *pair) []Finding {
 	}
 	return []Finding{{
 		Check: NotFresh, Severity: max(link.Severity, least), Next: link.Next,
-		Detail: fmt.Sprintf("%s is %s (%s), and %s. %s", p.copy.Key.Name, link.State, link.Cause, Loss(link), strings.Join(link.Evidence, " ")),
+		Detail: fmt.Sprintf("%s is %s (%s), and %s. %s", p.copy.Key.Name, link.State, link.Cause.InWords(), Loss(link), strings.Join(link.Evidence, " ")),
 	}}
 }
 

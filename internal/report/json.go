@@ -56,7 +56,8 @@ func WriteJSON(out io.Writer, a *verdict.Assessment, indent bool) error {
 		Warnings: append([]string{}, slices.Concat(ViewProblems(a), Unmatched(a), NoMetaLeader(a), a.Notes)...),
 	}
 	// A script that waits for 0 must not get it from a part of the links.
-	if s.WorstRPO.Known && s.WithoutRPO == 0 && (s.WorstRPO.Value > 0 || !s.MayLackLinks) {
+	unprovenZero := s.WorstRPO.Value == 0 && s.MayLackLinks
+	if s.WorstRPO.Known && s.WithoutRPO == 0 && !unprovenZero {
 		doc.Summary.WorstRPO = new(s.WorstRPO.Value.Seconds())
 	}
 	doc.Summary.HistoryAge = secondsIfKnown(a.HistoryAge)

@@ -48,7 +48,7 @@ func (n namer) origin(v *verdict.Verdict) string {
 		name += " via " + v.Key.API
 	}
 	if v.Key.Filter != "" && alike > 1 {
-		name += " [" + words.Clip(v.Key.Filter, longestFilter) + "]"
+		name += " [" + words.Clip(v.Key.Filter, maxFilterLength) + "]"
 	}
 	return name
 }

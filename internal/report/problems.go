@@ -32,7 +32,7 @@ func byCause(links []*verdict.Verdict) [][]*verdict.Verdict {
 
 func (p *page) problems(links []*verdict.Verdict) {
 	groups := byCause(links)
-	shown := p.shown(len(groups), mostCauses)
+	shown := p.shown(len(groups), maxCauses)
 	for _, group := range groups[:shown] {
 		p.lines = append(p.lines, "")
 		p.group(group)
@@ -49,7 +49,7 @@ func (p *page) group(links []*verdict.Verdict) {
 	if len(links) > 1 {
 		subject, explanation = fmt.Sprintf("%d links", len(links)), worst.Reason+" "+atRisk(links)
 	}
-	p.heading(worst.Severity, fmt.Sprintf("%s %s: %s", strings.ToUpper(worst.Severity.String()), worst.Cause, subject))
+	p.heading(worst.Severity, fmt.Sprintf("%s %s: %s", strings.ToUpper(worst.Severity.String()), worst.Cause.InWords(), subject))
 	p.say("  ", "  ", metrics.TagValue(explanation))
 	if nearest := slices.MinFunc(links, func(a, b *verdict.Verdict) int { return cmp.Compare(timeLeft(a), timeLeft(b)) }); LossAhead(nearest) != "" {
 		p.say("  ", "  ", metrics.TagValue(fmt.Sprintf("Nearest to permanent loss: %s -> %s. %s", p.names.origin(nearest), p.names.copy(nearest), LossAhead(nearest))))
@@ -57,7 +57,7 @@ func (p *page) group(links []*verdict.Verdict) {
 	p.say("  Next: ", "  ", metrics.TagValue(worst.Next))
 	p.lines = append(p.lines, "")
 
-	shown := links[:p.shown(len(links), mostInGroup)]
+	shown := links[:p.shown(len(links), maxInGroup)]
 	p.table(shown)
 	if len(shown) < len(links) {
 		p.say("", "  ", fmt.Sprintf("... and %d more (--all lists them)", len(links)-len(shown)))
@@ -89,10 +89,13 @@ func atRisk(links []*verdict.Verdict) string {
 	uncounted, undated := 0, 0
 	for _, v := range links {
 		lacks, is := lacking(v)
-		if behind, bounds[is] = behind+lacks.Value, true; !lacks.Known {
+		behind += lacks.Value
+		bounds[is] = true
+		if !lacks.Known {
 			uncounted++
 		}
-		if oldest = max(oldest, v.RPO.Value); !v.RPO.Known {
+		oldest = max(oldest, v.RPO.Value)
+		if !v.RPO.Known {
 			undated++
 		}
 	}

@@ -14,8 +14,8 @@ import (
 	"github.com/natslag/natslag/internal/words"
 )
 
-// mostPlans is how many streams are shown without All.
-const mostPlans = 50
+// maxPlans is how many streams are shown without All.
+const maxPlans = 50
 
 // WriteReadiness prints the verdict, the findings, and what a failover would do with each stream.
 func WriteReadiness(out io.Writer, answer *readiness.Answer, style Style) error {
@@ -25,7 +25,7 @@ func WriteReadiness(out io.Writer, answer *readiness.Answer, style Style) error 
 		p.historyAge(answer.HistoryAge.Value)
 	}
 	p.findings(answer.Findings)
-	shown := p.shown(len(answer.Plans), mostPlans)
+	shown := p.shown(len(answer.Plans), maxPlans)
 	if shown > 0 {
 		p.lines = append(p.lines, "", "At a failover:")
 	}
@@ -118,7 +118,7 @@ func (p *page) plan(plan *readiness.Plan) {
 	} else if len(plan.Subjects) > 0 {
 		line(subjects + configAge)
 	}
-	shown := p.shown(len(plan.Consumers), mostHealthy)
+	shown := p.shown(len(plan.Consumers), maxHealthy)
 	for _, c := range plan.Consumers[:shown] {
 		if c.Resume.Known {
 			line(fmt.Sprintf("resume %s at sequence %d%s", c.Name, c.Resume.Value, consumersAge))

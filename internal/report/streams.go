@@ -70,7 +70,7 @@ func (p *page) streams(notes []StreamNote) {
 	if len(notes) > 0 {
 		p.lines = append(p.lines, "")
 	}
-	shown := p.shown(len(notes), mostInGroup)
+	shown := p.shown(len(notes), maxInGroup)
 	for _, note := range notes[:shown] {
 		p.heading(note.Severity, strings.ToUpper(note.Severity.String())+" "+note.Text+".")
 		if note.Next != "" {

@@ -29,7 +29,8 @@ type Summary struct {
 // Summarise counts an assessment's verdicts.
 func Summarise(a *verdict.Assessment) Summary {
 	s := Summary{Links: len(a.Links), Partial: slices.ContainsFunc(a.Targets, func(t snapshot.Target) bool { return !t.Complete })}
-	s.MayLackLinks = s.Partial && !a.SelectionInView || len(a.Unmatched) > 0
+	mayBeHidden := s.Partial && !a.SelectionInView
+	s.MayLackLinks = mayBeHidden || len(a.Unmatched) > 0
 	stale := map[snapshot.StreamKey]bool{}
 	for i := range a.Links {
 		v := &a.Links[i]
@@ -44,7 +45,8 @@ func Summarise(a *verdict.Assessment) Summary {
 		}
 	}
 	for _, isStale := range stale {
-		if s.Copies++; !isStale {
+		s.Copies++
+		if !isStale {
 			s.FreshCopies++
 		}
 	}
@@ -106,10 +108,11 @@ func evidenceAgainst(v *verdict.Verdict) int {
 
 // timeLeft is how long a link in trouble has until it loses a message for good.
 func timeLeft(v *verdict.Verdict) time.Duration {
+	inTrouble := v.State.Broken() || v.State.Behind()
 	switch {
 	case v.State == verdict.Diverged:
 		return -1
-	case v.Headroom.Known && v.Severity != verdict.OK && (v.State.Broken() || v.State.Behind()):
+	case v.Headroom.Known && v.Severity != verdict.OK && inTrouble:
 		return v.Headroom.Value
 	default:
 		return forEver
@@ -145,16 +148,18 @@ func LinkName(v *verdict.Verdict) string {
 	if v.OriginSite != "" {
 		name += " (" + v.OriginSite + ")"
 	}
-	if domain, _ := snapshot.DomainOf(v.Key.API); v.Key.API != "" && (domain == "" || domain != v.OriginSite) {
+	domain, _ := snapshot.DomainOf(v.Key.API)
+	siteNamesIt := domain != "" && domain == v.OriginSite
+	if v.Key.API != "" && !siteNamesIt {
 		name += " via " + v.Key.API
 	}
 	if v.Key.Filter != "" {
-		name += " [" + words.Clip(v.Key.Filter, longestFilter) + "]"
+		name += " [" + words.Clip(v.Key.Filter, maxFilterLength) + "]"
 	}
 	return metrics.TagValue(name)
 }
 
-const longestFilter = 200
+const maxFilterLength = 200
 
 // ShortCopies says which copies lack old messages that their origin still holds, however fresh they are.
 func ShortCopies(a *verdict.Assessment) []string {

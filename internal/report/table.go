@@ -35,11 +35,16 @@ func Behind(v *verdict.Verdict) string {
 	return signs[is] + count(behind)
 }
 
+// lacking gives the best count of what a copy lacks. "At least 0" says nothing, so it is not known.
 func lacking(v *verdict.Verdict) (snapshot.Maybe[uint64], verdict.Bound) {
-	if !v.Behind.Known && v.BehindAtLeast.Known {
-		return v.BehindAtLeast, verdict.AtLeast
+	count, is := v.Behind, v.BehindIs
+	if !count.Known {
+		count, is = v.BehindAtLeast, verdict.AtLeast
 	}
-	return v.Behind, v.BehindIs
+	if is == verdict.AtLeast && count.Value == 0 {
+		return snapshot.Maybe[uint64]{}, verdict.Exactly
+	}
+	return count, is
 }
 
 // RPO spells a link's recovery point, which is a bound unless it is 0.

@@ -16,9 +16,9 @@ import (
 const (
 	widest = 100
 	// Without All, only so many rows and explanations are shown.
-	mostHealthy = 20
-	mostCauses  = 10
-	mostInGroup = 12
+	maxHealthy = 20
+	maxCauses  = 10
+	maxInGroup = 12
 )
 
 // Style is how the report is shown.
@@ -42,9 +42,9 @@ type page struct {
 func Write(out io.Writer, a *verdict.Assessment, style Style) error {
 	p := &page{Style: style}
 	links := WorstFirst(a)
-	problems := 0
-	for problems < len(links) && (links[problems].Severity != verdict.OK || links[problems].State != verdict.Fresh) {
-		problems++
+	problems := slices.IndexFunc(links, func(v *verdict.Verdict) bool { return v.Severity == verdict.OK && v.State == verdict.Fresh })
+	if problems < 0 {
+		problems = len(links)
 	}
 	p.names = newNamer(links)
 
@@ -156,7 +156,7 @@ func (p *page) healthy(links []*verdict.Verdict, afterProblems bool) {
 		return
 	}
 	p.lines = append(p.lines, "")
-	if p.shown(len(links), mostHealthy) < len(links) {
+	if p.shown(len(links), maxHealthy) < len(links) {
 		// A sample of them would say nothing.
 		p.say("", "  ", fmt.Sprintf("%d fresh links are not listed (--all lists them)", len(links)))
 		return
@@ -176,7 +176,7 @@ func (p *page) list(title string, items []string) {
 }
 
 func (p *page) items(items []string) {
-	shown := p.shown(len(items), mostHealthy)
+	shown := p.shown(len(items), maxHealthy)
 	for _, item := range items[:shown] {
 		p.say("  ", "    ", item)
 	}

@@ -40,8 +40,17 @@ var outcomes = [...]struct {
 	word     string
 	severity verdict.Severity
 }{
-	verify.Same: {"SAME", verdict.OK}, verify.HasMore: {"HAS MORE", verdict.Warning},
+	verify.Same: {"SAME", verdict.OK}, verify.HasMore: {"EXTRA MESSAGES", verdict.Warning},
 	verify.CouldNotTell: {"UNKNOWN", verdict.Unknown}, verify.Differs: {"DIFFERS", verdict.Critical},
+}
+
+// outcomeWord names the outcome of some results. Doubled messages are the usual surplus, and have a word of their own.
+func outcomeWord(outcome verify.Outcome, results ...*verify.Result) string {
+	doubled := slices.ContainsFunc(results, func(r *verify.Result) bool { return r.Duplicated.Count > 0 })
+	if outcome == verify.HasMore && doubled {
+		return "DUPLICATES"
+	}
+	return outcomes[outcome].word
 }
 
 type namedTally struct {
@@ -59,19 +68,21 @@ func (v Verification) Write(out io.Writer, style Style) error {
 	var same int
 	var compared uint64
 	for _, result := range v.Results {
-		if compared += result.Compared; result.Outcome() == verify.Same {
+		compared += result.Compared
+		if result.Outcome() == verify.Same {
 			same++
 		}
 	}
-	worst := outcomes[v.Outcome()]
-	p.heading(worst.severity, fmt.Sprintf("%s: %d of %s the same, in %s compared", worst.word, same, words.Count(len(v.Results), "link is", "links are"), words.Messages(compared)))
+	worst := v.Outcome()
+	p.heading(outcomes[worst].severity, fmt.Sprintf("%s: %d of %s the same, in %s compared",
+		outcomeWord(worst, v.Results...), same, words.Count(len(v.Results), "link is", "links are"), words.Messages(compared)))
 	if len(v.Results) == 0 && len(v.Assessment.Unmatched) == 0 && v.Assessment.AnyUp() {
 		p.say("", "", NoLinksHint)
 	}
 	for _, result := range v.worstFirst() {
-		outcome := outcomes[result.Outcome()]
+		outcome := result.Outcome()
 		p.lines = append(p.lines, "")
-		p.heading(outcome.severity, outcome.word+" "+LinkName(result.Link))
+		p.heading(outcomes[outcome].severity, outcomeWord(outcome, result)+" "+LinkName(result.Link))
 		for _, line := range resultLines(result) {
 			p.say("  ", "    ", metrics.TagValue(line))
 		}

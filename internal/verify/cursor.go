@@ -10,9 +10,9 @@ import (
 )
 
 const (
-	// mostLanes requests are under way at once, and their replies can be no more than mostInFlight bytes.
-	mostLanes    = 16
-	mostInFlight = 16 << 20
+	// maxLanes requests are under way at once, and their replies can be no more than maxInFlight bytes.
+	maxLanes    = 16
+	maxInFlight = 16 << 20
 	// laneLength is the most messages that a lane reads in one batch.
 	laneLength = 64
 )
@@ -57,7 +57,7 @@ type lane struct {
 
 func (c *cursor) fill(ctx context.Context) error {
 	// Each lane that has no match ahead costs the server an API error, so start with one.
-	count := min(max(mostInFlight/c.LargestMessage(), 1), mostLanes, uint64(1)<<min(c.batches, 4))
+	count := min(max(maxInFlight/c.LargestMessage(), 1), maxLanes, uint64(1)<<min(c.batches, 4))
 	var lanes []*lane
 	for from := c.from; from <= c.to && uint64(len(lanes)) < count; from += c.width {
 		lanes = append(lanes, &lane{from: from, to: min(from+c.width-1, c.to)})

@@ -7,10 +7,10 @@ import (
 )
 
 const (
-	// mostSuccessors bounds the search for the messages that replaced one.
-	mostSuccessors = 64
-	// mostIDs bounds each of two generations of remembered ids.
-	mostIDs = 1 << 18
+	// maxSuccessors bounds the search for the messages that replaced one.
+	maxSuccessors = 64
+	// maxIDs bounds each of two generations of remembered ids.
+	maxIDs = 1 << 18
 )
 
 // removals is what is kept to tell whether the copy's own config explains a message that it lacks.
@@ -87,7 +87,7 @@ func (c *comparison) replaced(ctx context.Context) (bool, error) {
 	if c.isMirror() {
 		from = c.want.Seq + 1
 	}
-	for range mostSuccessors {
+	for range maxSuccessors {
 		message, err := c.copy.next(ctx, from, c.storedAs())
 		if err != nil || message.Seq == 0 {
 			return false, err
@@ -98,7 +98,7 @@ func (c *comparison) replaced(ctx context.Context) (bool, error) {
 	}
 	// A deep history is not counted to its end. It loses only its oldest messages, so none older may be left.
 	oldest, err := c.copy.next(ctx, 1, c.storedAs())
-	return config.MaxPerSubject > mostSuccessors && oldest.Seq > c.lastHeld, err
+	return config.MaxPerSubject > maxSuccessors && oldest.Seq > c.lastHeld, err
 }
 
 // wasDuplicate looks for the message's id among those that a source stored before, from any of its writers.
@@ -121,7 +121,7 @@ func (c *comparison) wasDuplicate(ctx context.Context) (bool, error) {
 		if c.idsUpTo = message.Seq; message.Seq == 0 {
 			c.idsUpTo = c.copyEnd
 		}
-		if len(c.seen) >= mostIDs {
+		if len(c.seen) >= maxIDs {
 			c.seen, c.before = map[uint64]bool{}, c.seen
 		}
 		c.seen[message.ID] = true

@@ -31,8 +31,8 @@ type Options struct {
 	Progress func(*Result)
 }
 
-// mostNamed is how many sequences of each kind a Result keeps.
-const mostNamed = 10
+// maxNamed is how many sequences of each kind a Result keeps.
+const maxNamed = 10
 
 // Tally counts messages, and keeps the origin sequences of the first few.
 type Tally struct {
@@ -41,7 +41,7 @@ type Tally struct {
 }
 
 func (t *Tally) add(seq uint64) {
-	if t.Count++; len(t.First) < mostNamed {
+	if t.Count++; len(t.First) < maxNamed {
 		t.First = append(t.First, seq)
 	}
 }

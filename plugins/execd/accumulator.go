@@ -97,8 +97,8 @@ func (a *accumulator) AddPoint(point *metrics.Point, at time.Time) {
 	if !at.Equal(a.at) {
 		a.at, a.lineEnd = at, fmt.Sprintf(" %d\n", at.UnixNano())
 	}
-	line = append(line, a.lineEnd...)
-	if a.lines = line; len(a.lines) >= batch {
+	a.lines = append(line, a.lineEnd...)
+	if len(a.lines) >= batch {
 		a.flush()
 	}
 }

@@ -17,8 +17,8 @@ import (
 
 // These keep the output near the 4 KiB or so that schedulers store.
 const (
-	mostDetails = 10
-	longestLine = 1000
+	maxDetails    = 10
+	maxLineLength = 1000
 )
 
 // exitCodes is by severity. Nagios puts UNKNOWN last, though a warning outranks it here.
@@ -26,7 +26,7 @@ var exitCodes = [...]int{verdict.OK: 0, verdict.Unknown: 3, verdict.Warning: 1, 
 
 // clean keeps a name from starting performance data or a line of its own.
 func clean(text string) string {
-	return strings.NewReplacer("|", "%7C", "\n", " ", "\r", " ").Replace(words.Clip(text, longestLine))
+	return strings.NewReplacer("|", "%7C", "\n", " ", "\r", " ").Replace(words.Clip(text, maxLineLength))
 }
 
 func statusLine(severity verdict.Severity, text string) string {
@@ -46,11 +46,16 @@ func Write(out io.Writer, a *verdict.Assessment) int {
 	if len(links) > 0 {
 		severity = links[0].Severity
 	}
+	// Among unknowns, a gap in the view says more than a link that only lacks proof.
+	linkLeads := severity > verdict.Unknown
+	if severity == verdict.Unknown {
+		linkLeads = !summary.MayLackLinks || links[0].State.Broken()
+	}
 	notes := report.StreamNotes(a)
 	switch {
 	case len(notes) > 0 && notes[0].Severity > severity:
 		severity, text = notes[0].Severity, notes[0].Text+"; "+text
-	case severity > verdict.Unknown || severity == verdict.Unknown && (!summary.MayLackLinks || links[0].State.Broken()):
+	case linkLeads:
 		text = headline(links[0], len(links)-a.Count(verdict.OK)-1) + "; " + text
 	case summary.MayLackLinks:
 		severity, text = verdict.Unknown, unseen[0]+"; "+text
@@ -75,7 +80,7 @@ func writeDetails(out io.Writer, a *verdict.Assessment, shown func(*verdict.Verd
 	for _, v := range report.WorstFirst(a) {
 		if shown(v) {
 			details = append(details, fmt.Sprintf("%s %s: %s (%s), behind %s, RPO %s. %s",
-				strings.ToUpper(v.Severity.String()), report.LinkName(v), v.State, v.Cause,
+				strings.ToUpper(v.Severity.String()), report.LinkName(v), v.State, v.Cause.InWords(),
 				report.Behind(v), report.RPO(v), metrics.TagValue(strings.TrimSpace(strings.Join(v.Evidence, " ")+" "+report.LossAhead(v)))))
 		}
 	}
@@ -88,11 +93,11 @@ func writeDetails(out io.Writer, a *verdict.Assessment, shown func(*verdict.Verd
 		history = []string{"with history saved " + words.Duration(a.HistoryAge.Value) + " before this run"}
 	}
 	for _, list := range [][]string{details, streams, whatIsUnseen(a), history, report.NoMetaLeader(a), report.Warnings(a), report.ShortCopies(a), report.MissingGateways(a)} {
-		for _, line := range list[:min(len(list), mostDetails)] {
+		for _, line := range list[:min(len(list), maxDetails)] {
 			fmt.Fprintln(out, clean(line))
 		}
-		if len(list) > mostDetails {
-			fmt.Fprintf(out, "... and %d more; see natslag report --all\n", len(list)-mostDetails)
+		if len(list) > maxDetails {
+			fmt.Fprintf(out, "... and %d more; see natslag report --all\n", len(list)-maxDetails)
 		}
 	}
 }
@@ -102,7 +107,7 @@ func headline(worst *verdict.Verdict, others int) string {
 	if worst.Key.Kind == snapshot.Source {
 		name += " from " + worst.Key.Origin
 	}
-	text := fmt.Sprintf("%s is %s (%s)", metrics.TagValue(name), worst.State, worst.Cause)
+	text := fmt.Sprintf("%s is %s (%s)", metrics.TagValue(name), worst.State, worst.Cause.InWords())
 	if others > 0 {
 		text += ", and " + words.Count(others, "other link is", "other links are") + " not ok"
 	}

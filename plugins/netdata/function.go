@@ -17,8 +17,8 @@ import (
 // A Function is a table that the dashboard asks the plugin for.
 const (
 	functionName = "nats-replication"
-	// longestCell keeps a row under Netdata's limit for one line.
-	longestCell = 300
+	// maxCellLength keeps a row under Netdata's limit for one line.
+	maxCellLength = 300
 )
 
 var declareFunction = fmt.Sprintf("FUNCTION GLOBAL %q 10 %q\n", functionName, "NATS mirrors and sources, worst first, with state, RPO and cause")
@@ -41,7 +41,7 @@ type column struct {
 
 func textColumn(name string, get func(*verdict.Verdict) string) column {
 	return column{Name: name, Type: "string", Filter: "multiselect", Summary: "count", cell: func(_ int, v *verdict.Verdict) any {
-		return words.Clip(metrics.TagValue(get(v)), longestCell)
+		return words.Clip(metrics.TagValue(get(v)), maxCellLength)
 	}}
 }
 

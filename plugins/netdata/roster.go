@@ -29,7 +29,12 @@ const (
 	allCharts
 )
 
-func (d detail) has(c *chart) bool { return d == allCharts || d == alarmCharts && c.alarmed }
+func (d detail) has(c *chart) bool {
+	if d == alarmCharts {
+		return c.alarmed
+	}
+	return d == allCharts
+}
 
 // item is one link, stream, gateway, server or target.
 type item struct {
@@ -110,7 +115,9 @@ func (it *item) see(point *metrics.Point, now time.Time, wholeView bool) {
 	blind := severity == verdict.Unknown && !it.inFullView(wholeView, now)
 	early := verdict.State(state) != verdict.Fresh && it.warmingUp(now)
 	// Within one run the collector itself keeps the severity of what it cannot see.
-	if !it.inheritedAt.IsZero() && it.severity > severity && (blind || early) {
+	inheritedIsWorse := !it.inheritedAt.IsZero() && it.severity > severity
+	cannotTellYet := blind || early
+	if inheritedIsWorse && cannotTellYet {
 		it.set(severityField, int64(it.severity))
 	} else {
 		it.severity, it.inheritedAt = severity, time.Time{}

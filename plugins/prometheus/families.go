@@ -15,7 +15,8 @@ func families(a *verdict.Assessment) []*dto.MetricFamily {
 	metrics.Each(a, func(point *metrics.Point) {
 		labels := make([]*dto.LabelPair, len(point.Tags))
 		for i, tag := range point.Tags {
-			if labels[i] = pairs[tag]; labels[i] == nil {
+			labels[i] = pairs[tag]
+			if labels[i] == nil {
 				labels[i] = &dto.LabelPair{Name: new(tag.Name), Value: new(tag.Value)}
 				pairs[tag] = labels[i]
 			}

@@ -35,7 +35,7 @@ type Agent struct {
 // NewAgent returns one with no charts.
 func NewAgent() *Agent { return &Agent{Charts: map[string]*Chart{}} }
 
-const longestLine = 1000
+const maxLineLength = 1000
 
 var grammar = []struct {
 	pattern *regexp.Regexp
@@ -74,7 +74,7 @@ func (a *Agent) Live(context string) (charts []*Chart) {
 
 func (a *Agent) line(line string) error {
 	for _, rule := range grammar {
-		if words := rule.pattern.FindStringSubmatch(line); words != nil && len(line) <= longestLine && utf8.ValidString(line) {
+		if words := rule.pattern.FindStringSubmatch(line); words != nil && len(line) <= maxLineLength && utf8.ValidString(line) {
 			return rule.apply(a, words[1:])
 		}
 	}
