@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/natslag/natslag/internal/words"
@@ -21,4 +22,18 @@ func TestABoundStaysOne(t *testing.T) {
 func TestClipKeepsCharactersWhole(t *testing.T) {
 	require.Equal(t, "注...", words.Clip("注文", 4))
 	require.Equal(t, "注文", words.Clip("注文", 6))
+}
+
+func TestCountsAndLists(t *testing.T) {
+	for _, row := range []struct{ why, have, want string }{
+		{"one is singular", words.Messages(1), "1 message"},
+		{"none is plural", words.Messages(0), "0 messages"},
+		{"the verb can go with the noun", words.Count(2, "link is", "links are"), "2 links are"},
+		{"no names give no text", words.List(nil), ""},
+		{"one name stands alone", words.List([]string{"A"}), "A"},
+		{"three are all named", words.List([]string{"A", "B", "C"}), "A, B and C"},
+		{"a long list must not fill the screen", words.List([]string{"A", "B", "C", "D", "E"}), "A, B, C and 2 more"},
+	} {
+		assert.Equal(t, row.want, row.have, row.why)
+	}
 }
