@@ -1,9 +1,12 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 
-.PHONY: build test lint ci generate packages image bench soak chaos clean
+.PHONY: build quick test lint ci generate packages image bench soak chaos clean
 
 build: ## bin/natslag, static and stamped with its version
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/natslag ./cmd/natslag
+
+quick: ## the tests that start no server, in seconds
+	go test -short ./...
 
 test:
 	go test ./...
@@ -24,7 +27,7 @@ image: ## an OCI image for amd64 and arm64 in dist/image, with no container engi
 	rm -rf dist/image
 	go run ./deploy/image -version $(VERSION)
 
-bench: build ## natslag beside prometheus-nats-exporter
+bench: build ## natslag beside prometheus-nats-exporter; it fails on a regression
 	NATSLAG_TEST_SERVER="$$(.ci/tools nats-servers exporter)/bin/nats-server-2.15.3" \
 		go test -tags bench -count=1 -timeout 30m -v ./test/bench
 
@@ -32,7 +35,7 @@ soak: ## ten minutes of faults
 	NATSLAG_TEST_SERVER="$$(.ci/tools nats-servers)/bin/nats-server-2.15.3" \
 		go test -tags soak -count=1 -timeout 20m -v ./test/soak
 
-chaos: build ## ten minutes of random faults, with every verdict set against the truth; CHAOS takes flags
+chaos: build ## ten minutes or more of random faults, with every verdict set against the truth; CHAOS takes flags
 	.ci/tools nats-servers >/dev/null
 	go test -tags chaos -count=1 -timeout 30m -v ./test/chaos $(CHAOS)
 

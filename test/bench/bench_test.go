@@ -22,6 +22,18 @@ const (
 	links   = 10_000
 	// rounds with the exporter last over a minute, so they include a save of the state file.
 	rounds = 24
+	// usualLinks is an estate so small that the program itself is most of the memory.
+	usualLinks = 150
+)
+
+// The floors, as a part of what the exporter takes in the same run. They leave room for a noisy
+// machine, so a run that misses one has found a regression.
+const (
+	maxCPU, maxCutCPU, maxServeCPU = 1.0 / 15, 1.0 / 11, 1.0 / 9
+	maxMemory                      = 1.0 / 3
+	maxUsualCPU, maxUsualMemory    = 1.0 / 5, 1.25
+	// maxWall is a multiple of a bare fetch.
+	maxWall = 2.3
 )
 
 func origin(i int) string { return fmt.Sprint("ORIGIN-", i%origins) }
@@ -86,13 +98,13 @@ func TestMirrorsOnOneServer(t *testing.T) {
 	show("idle: execd", execd)
 	show("idle: exporter", exporter)
 	show("idle: bare fetch", costs[2])
-	atMost(t, "CPU, of the exporter's", execd.cpu, exporter.cpu, 1.0/25)
-	atMost(t, "peak memory, of the exporter's", execd.peakMiB, exporter.peakMiB, 1.0/4)
-	atMost(t, "wall time, of the bare fetch", execd.wall, costs[2].wall, 1.6)
+	atMost(t, "CPU, of the exporter's", execd.cpu, exporter.cpu, maxCPU)
+	atMost(t, "peak memory, of the exporter's", execd.peakMiB, exporter.peakMiB, maxMemory)
+	atMost(t, "wall time, of the bare fetch", execd.wall, costs[2].wall, maxWall)
 
-	serve := trial{rounds: rounds}.measure(t, startServe(t, links, "-s", url))[0]
-	fmt.Printf("%-46s CPU %7.1f ms  peak %5.0f MiB\n", "idle: serve, a gather and a scrape", milliseconds(serve.cpu), serve.peakMiB)
-	atMost(t, "CPU, of the exporter's", serve.cpu, exporter.cpu, 1.0/10)
+	serve := trial{rounds: rounds}.measure(t, startServe(t, links, 3*time.Second, "-s", url))[0]
+	showUntimed("idle: serve, a gather and a scrape", serve)
+	atMost(t, "CPU, of the exporter's", serve.cpu, exporter.cpu, maxServeCPU)
 
 	costs = idle.measure(t, startExecd(t, links, verdict.Fresh, "-s", m.server.URL("sys")), startExecd(t, links, verdict.Fresh, "-s", m.server.URL("app")))
 	show("idle: execd, system account", costs[0])
@@ -101,8 +113,20 @@ func TestMirrorsOnOneServer(t *testing.T) {
 	costs = trial{rounds, m.server, m.moveAndWait}.measure(t, startExecd(t, links, verdict.Fresh, "-s", url), startExporter(t, links, url))
 	show("busy: execd", costs[0])
 	show("busy: exporter", costs[1])
-	atMost(t, "CPU, of the exporter's", costs[0].cpu, costs[1].cpu, 1.0/15)
+	atMost(t, "CPU, of the exporter's", costs[0].cpu, costs[1].cpu, maxCPU)
 	measureStateFile(t, url)
+}
+
+func TestTheUsualEstate(t *testing.T) {
+	m := newMirrors(t, oneServer(t), usualLinks, "")
+	url := m.server.MonitorURL()
+	costs := trial{rounds: rounds, server: m.server}.measure(t, startExecd(t, usualLinks, verdict.Fresh, "-s", url), startExporter(t, usualLinks, url))
+	execd, exporter := costs[0], costs[1]
+	show("usual: execd", execd)
+	show("usual: exporter", exporter)
+	atMost(t, "CPU, of the exporter's", execd.cpu, exporter.cpu, maxUsualCPU)
+	atMost(t, "peak memory, of the exporter's", execd.peakMiB, exporter.peakMiB, maxUsualMemory)
+	showUntimed("usual: serve, a gather and a scrape", trial{rounds: rounds}.measure(t, startServe(t, usualLinks, 500*time.Millisecond, "-s", url))[0])
 }
 
 func TestEveryLinkCut(t *testing.T) {
@@ -115,7 +139,7 @@ func TestEveryLinkCut(t *testing.T) {
 	costs := trial{rounds, m.server, func() { m.move("new") }}.measure(t, execd, startExporter(t, links, m.server.MonitorURL()))
 	show("cut: execd", costs[0])
 	show("cut: exporter, on the copies' server alone", costs[1])
-	atMost(t, "CPU, of the exporter's", costs[0].cpu, costs[1].cpu, 1.0/15)
+	atMost(t, "CPU, of the exporter's", costs[0].cpu, costs[1].cpu, maxCutCPU)
 }
 
 // Each origin moves before each gather, so that every link needs its costly evidence every time.

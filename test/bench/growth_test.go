@@ -94,7 +94,7 @@ func TestGrowth(t *testing.T) {
 			}
 			costs := trial{rounds: 10}.measure(t, start(row.size), start(10*row.size))
 			for i, n := range []int{row.size, 10 * row.size} {
-				fmt.Printf("%-46s CPU %7.1f ms  peak %5.0f MiB\n", fmt.Sprint(n, " ", row.name), milliseconds(costs[i].cpu), costs[i].peakMiB)
+				showUntimed(fmt.Sprint(n, " ", row.name), costs[i])
 			}
 			atMost(t, "CPU, for ten times the "+row.name, costs[1].cpu, costs[0].cpu, 12)
 			atMost(t, "memory, for ten times the "+row.name, costs[1].peakMiB, costs[0].peakMiB, 12)

@@ -75,18 +75,23 @@ func (tr trial) measure(t *testing.T, contenders ...contender) []cost {
 
 func show(what string, c cost) { fmt.Printf("%-46s %s\n", what, c) }
 
-// atMost prints a ratio, and fails the test if it is above the target.
-func atMost[N ~int64 | ~float64](t *testing.T, what string, have, of N, target float64) {
+// showUntimed is for a cost whose wall time is not natslag's.
+func showUntimed(what string, c cost) {
+	fmt.Printf("%-46s CPU %7.1f ms  peak %5.0f MiB\n", what, milliseconds(c.cpu), c.peakMiB)
+}
+
+// atMost prints a ratio, and fails the test if it is above the limit.
+func atMost[N ~int64 | ~float64](t *testing.T, what string, have, of N, limit float64) {
 	t.Helper()
 	spell := func(ratio float64) string {
-		if target < 1 {
+		if limit < 1 {
 			return fmt.Sprintf("1/%.1f", 1/ratio)
 		}
 		return fmt.Sprintf("%.2f times", ratio)
 	}
 	ratio := float64(have) / float64(of)
-	fmt.Printf("  => %-54s %s (target %s)\n", what, spell(ratio), spell(target))
-	if ratio > target {
-		t.Errorf("%s misses its target", what)
+	fmt.Printf("  => %-54s %s (limit %s)\n", what, spell(ratio), spell(limit))
+	if ratio > limit {
+		t.Errorf("%s is past its limit", what)
 	}
 }

@@ -85,10 +85,9 @@ func startExecd(t *testing.T, links int, state verdict.State, args ...string) co
 	}}
 }
 
-// startServe is scraped once for each of its gathers, at about the pace of the other contenders' rounds.
-func startServe(t *testing.T, links int, args ...string) contender {
+// startServe is scraped once for each of its gathers. The interval must be longer than a gather and a scrape.
+func startServe(t *testing.T, links int, interval time.Duration, args ...string) contender {
 	t.Helper()
-	const interval = 3 * time.Second
 	listen := testbed.Loopback(testbed.FreePort(t))
 	process := testbed.Run(t, collector(t, "serve", append(args, "--listen", listen, "--interval", interval.String())))
 	ticks := time.Tick(interval)
