@@ -17,7 +17,6 @@ import (
 	"github.com/natslag/natslag/internal/logging"
 	"github.com/natslag/natslag/internal/metrics"
 	"github.com/natslag/natslag/internal/read"
-	"github.com/natslag/natslag/internal/statefile"
 	"github.com/natslag/natslag/internal/verdict"
 )
 
@@ -68,11 +67,11 @@ type Collector struct {
 
 	Log telegraf.Logger `toml:"-"`
 
-	topOverride                       *Override
-	onlyReadState, resumed, inventory bool
-	// keeper is nil without a state file.
-	keeper   *statefile.Keeper
-	selected *globs.Copies
+	topOverride                                      *Override
+	onlyReadState, stateRequired, resumed, inventory bool
+	// stateFile is nil without one.
+	stateFile *stateFile
+	selected  *globs.Copies
 
 	// gathering keeps gathers from overlapping, and guards all below it.
 	gathering sync.Mutex
@@ -110,6 +109,22 @@ func (*Collector) SampleConfig() string { return sampleConfig }
 
 // Init checks the options, without touching the network.
 func (c *Collector) Init() error {
+	_, err := Group{c}.Init()
+	return err
+}
+
+// Init is that of every block, where those that name one state file share it. With an error, it gives the index of the block at fault.
+func (g Group) Init() (int, error) {
+	for i, c := range g {
+		if err := c.configure(); err != nil {
+			return i, err
+		}
+	}
+	g.openStateFiles()
+	return 0, nil
+}
+
+func (c *Collector) configure() error {
 	policy, err := c.policy()
 	if err != nil {
 		return err
@@ -123,7 +138,6 @@ func (c *Collector) Init() error {
 		ReplyLimit: int64(c.MaxReplySize), ProbeMessages: c.ProbeMessages, LikelyStreams: named, AllowUnlistedServers: c.AllowUnlistedServers,
 	})
 	c.judge = freshness.NewJudge(policy)
-	c.openStateFile()
 	c.stopped, c.stop = context.WithCancel(context.Background())
 	return nil
 }
@@ -150,13 +164,13 @@ func (c *Collector) Stop() {
 	c.gathering.Lock()
 	c.reader.Close()
 	c.gathering.Unlock()
-	if c.keeper == nil {
+	if c.stateFile == nil {
 		return
 	}
-	c.keeper.Close()
+	c.stateFile.Close()
 	c.gathering.Lock()
 	defer c.gathering.Unlock()
-	for _, problem := range c.keeper.Problems() {
+	for _, problem := range c.stateProblems() {
 		c.journal.Warn(c.Log, problem)
 	}
 }
@@ -188,9 +202,7 @@ func (c *Collector) collect(ctx context.Context, causesOnly bool, report func(er
 		return nil, err
 	}
 
-	if c.keeper != nil {
-		view.Notes = append(view.Notes, c.keeper.Problems()...)
-	}
+	view.Notes = append(view.Notes, c.stateProblems()...)
 	c.judge.Debug, c.judge.CausesOnly = logging.Facts(c.Log), causesOnly
 	result := c.judge.Assess(whole, view.Snapshot, view)
 	if !c.CollectLeafs {
@@ -199,8 +211,8 @@ func (c *Collector) collect(ctx context.Context, causesOnly bool, report func(er
 	result.Duration = time.Since(view.Time)
 	c.journal.Record(view.Snapshot, c.Log, report)
 	logging.Events(c.Log, result.Events)
-	if c.keeper != nil {
-		c.keeper.Gathered(result.Changed)
+	if c.stateFile != nil {
+		c.stateFile.Gathered(result.Changed)
 	}
 	return result, nil
 }
@@ -235,6 +247,7 @@ func (g Group) Assess(ctx context.Context) (*verdict.Assessment, error) {
 	})
 	if err == nil {
 		result.Unmatched = g.unmatched(result)
+		g.noteMissingHistory(result)
 	}
 	return result, err
 }
@@ -271,11 +284,20 @@ func (g Group) collect(ctx context.Context, causesOnly bool, report func(*Collec
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
 	}
+	for _, c := range g {
+		c.logUntaken()
+	}
 	return verdict.Merge(parts), nil
 }
 
 // Stop stops every block.
 func (g Group) Stop() {
+	// A save waits for the gathers of all blocks that share its file.
+	for _, c := range g {
+		if c.stop != nil {
+			c.stop()
+		}
+	}
 	for _, c := range g {
 		c.Stop()
 	}

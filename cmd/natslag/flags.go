@@ -121,19 +121,14 @@ func (f *collectFlags) group(log *logging.Logger) (natslag.Group, error) {
 	if err != nil {
 		return nil, err
 	}
-	uses := map[string]int{}
-	for i, block := range group {
+	for _, block := range group {
 		block.Log = log
 		f.applyTo(block)
-		// Each block has a history of its own.
-		if uses[block.StateFile]++; block.StateFile != "" && uses[block.StateFile] > 1 {
-			block.StateFile += fmt.Sprint(".", uses[block.StateFile])
-		}
-		if err := block.Init(); err != nil && f.config != "" {
-			return nil, fmt.Errorf("%s: %w", f.config, configfile.InBlock(i, len(group), err))
-		} else if err != nil {
-			return nil, err
-		}
+	}
+	if at, err := group.Init(); err != nil && f.config != "" {
+		return nil, fmt.Errorf("%s: %w", f.config, configfile.InBlock(at, len(group), err))
+	} else if err != nil {
+		return nil, err
 	}
 	return group, nil
 }
@@ -197,7 +192,9 @@ func (f *collectFlags) applyTo(block *natslag.Collector) {
 	block.ProbeMessages = block.ProbeMessages || f.probe
 	block.AllowUnlistedServers = block.AllowUnlistedServers || f.allowUnlisted
 	block.StateFile = cmp.Or(f.stateFile, block.StateFile, f.defaultStateFile)
-	if f.onlyReadState {
+	if f.onlyReadState && f.stateFile != "" {
+		block.RequireState()
+	} else if f.onlyReadState {
 		block.OnlyReadState()
 	}
 	if len(f.required) > 0 {

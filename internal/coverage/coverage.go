@@ -20,20 +20,12 @@ type Policy struct {
 	Exempt func(name string) bool
 	// Named must exist, too.
 	Named []string
-	// Reported picks those whose number of sources is checked.
+	// Reported picks the promotions, and the streams whose number of sources is checked. It is nil for all.
 	Reported func(account, accountName, stream string) bool
 }
 
-// Stream is what is remembered of one that has a demand on it, since a site can go out of view.
-type Stream struct {
-	AccountName string
-	Config      *snapshot.Config
-	Where       topology.Whereabouts
-	SeenAt      snapshot.Instant
-}
-
-// Streams is the memory of all of them.
-type Streams map[snapshot.StreamKey]*Stream
+// Streams remembers those that have a demand on them, since a site can go out of view.
+type Streams map[snapshot.StreamKey]*topology.Remembered
 
 // Links is how the known links stand to streams.
 type Links struct {
@@ -56,56 +48,61 @@ func (p *Policy) ExpectsCopy(name string, config *snapshot.Config) bool {
 	return !config.OnlyCopies() && (p.Exempt == nil || !p.Exempt(name))
 }
 
+func (p *Policy) reports(key snapshot.StreamKey, accountName string) bool {
+	return p.Reported == nil || p.Reported(key.Account, accountName, key.Name)
+}
+
 func (p *Policy) boundsSources(key snapshot.StreamKey, accountName string, config *snapshot.Config) bool {
-	return config.BoundsSources() && (p.Reported == nil || p.Reported(key.Account, accountName, key.Name))
+	return config.BoundsSources() && p.reports(key, accountName)
 }
 
 func (p *Policy) demands(key snapshot.StreamKey, accountName string, config *snapshot.Config) bool {
 	return p.RequiresCopy(key.Name, config) || p.boundsSources(key, accountName, config)
 }
 
-// candidates spares a look at every stream's config where none can have a demand on it.
-func (p *Policy) candidates(snap *snapshot.Snapshot) map[snapshot.StreamKey]*snapshot.Stream {
-	if p.Requires == nil && !snap.BoundsSources {
-		return nil
-	}
-	return snap.Streams
-}
-
-// Follow takes in a snapshot.
-func (s Streams) Follow(snap *snapshot.Snapshot, finder *topology.Finder, policy *Policy) {
-	for key, stream := range policy.candidates(snap) {
-		// A follower's config may be out of date, but is better than none.
-		if stream.Config == nil || !policy.demands(key, stream.AccountName, stream.Config) || s[key] != nil {
+// Follow takes in a snapshot, and gives the streams to judge.
+func (s Streams) Follow(snap *snapshot.Snapshot, finder *topology.Finder, policy *Policy) (reported []*topology.Remembered) {
+	for key, stream := range snap.Streams {
+		if stream.Config == nil {
 			continue
 		}
-		s[key] = &Stream{AccountName: stream.AccountName, Config: stream.Config}
+		// A follower's config may be out of date, but is better than none.
+		if stream.Role != snapshot.Leader && s[key] != nil {
+			continue
+		}
+		if !policy.demands(key, stream.AccountName, stream.Config) {
+			delete(s, key)
+			continue
+		}
+		if s[key] == nil {
+			s[key] = new(topology.Remember(stream))
+		}
+		s[key].Config, s[key].Created = stream.Config, stream.Created
 	}
 	for key, known := range s {
-		stream := snap.Streams[key]
-		if stream != nil {
-			known.Where.Note(stream)
-			if known.SeenAt = snap.Began; stream.Role == snapshot.Leader && stream.Config != nil {
-				known.Config = stream.Config
-			}
-		}
-		gone := stream == nil && (finder.Left(&known.Where, key) || snap.Began.Since(known.SeenAt) > topology.ForgetAfter)
-		if gone || !policy.demands(key, known.AccountName, known.Config) {
+		// One that has moved was added above, under its new key.
+		moved := finder.MovedTo(known) != nil
+		fate := finder.Review(known, policy.demands(key, known.AccountName, known.Config))
+		if moved || fate.Forgotten() {
 			delete(s, key)
+		} else if fate == topology.Reported {
+			reported = append(reported, known)
 		}
 	}
+	return reported
 }
 
 // Judge gives one verdict for each stream, sorted. It calls links only if it needs them.
-func (s Streams) Judge(snap *snapshot.Snapshot, policy *Policy, links func() Links) []verdict.Coverage {
-	if len(s) == 0 && len(policy.Named) == 0 {
+func Judge(streams []*topology.Remembered, targets []snapshot.Target, policy *Policy, links func() Links) []verdict.Coverage {
+	if len(streams) == 0 && len(policy.Named) == 0 {
 		return nil
 	}
 	known := links()
-	partial := slices.ContainsFunc(snap.Targets, func(t snapshot.Target) bool { return !t.Complete })
-	all := make([]verdict.Coverage, 0, len(s))
+	partial := slices.ContainsFunc(targets, func(t snapshot.Target) bool { return !t.Complete })
+	all := make([]verdict.Coverage, 0, len(streams))
 	found := map[string]bool{}
-	for key, stream := range s {
+	for _, stream := range streams {
+		key := stream.Key
 		v := verdict.Coverage{Key: key, AccountName: stream.AccountName, Copies: known.FromElsewhere[key], Sources: snapshot.Known(countSources(stream.Config))}
 		if policy.RequiresCopy(key.Name, stream.Config) {
 			found[key.Name] = true

@@ -1,6 +1,7 @@
 package freshness
 
 import (
+	"slices"
 	"time"
 
 	"github.com/natslag/natslag/internal/diagnose"
@@ -8,27 +9,57 @@ import (
 	"github.com/natslag/natslag/internal/verdict"
 )
 
+// linkChains gives each origin that is a copy too its own links. They are sorted by copy.
+func linkChains(links []*linkReading) {
+	for _, l := range links {
+		if l.from == nil || l.from.links != nil {
+			continue
+		}
+		if l.from.current && !l.from.stream.IsCopy() {
+			continue
+		}
+		first, _ := slices.BinarySearchFunc(links, &l.origin.Key, func(other *linkReading, key *snapshot.StreamKey) int { return other.copy.Key.Compare(key) })
+		if first < len(links) && links[first].copy.Key == l.origin.Key {
+			l.from.links = inConfigOrder(links[first : first+len(links[first].copy.links)])
+		}
+	}
+}
+
+// inConfigOrder takes one copy's links, sorted. Of two that are equally bad, a sentence names the first that the user wrote.
+func inConfigOrder(sorted []*linkReading) (ordered []*linkReading) {
+	c := sorted[0].copy
+	if c.Config == nil || len(c.Config.Links) != len(sorted) {
+		return sorted
+	}
+	for i := range c.Config.Links {
+		at, found := c.find(c.Config.Links[i].ID)
+		if !found {
+			return sorted
+		}
+		ordered = append(ordered, sorted[at])
+	}
+	return ordered
+}
+
 // upstream yields the links that feed l's origin. It leaves out one that pulls from l's own copy:
 // that data is at home already.
-func (l *link) upstream(yield func(*link) bool) {
-	if l.origin == nil || l.origin.asCopy == nil {
+func (l *linkReading) upstream(yield func(*linkReading) bool) {
+	if l.from == nil {
 		return
 	}
-	for _, upstream := range l.origin.asCopy.links {
-		if (upstream.origin == nil || upstream.origin.key != l.key.Copy) && !yield(upstream) {
+	for _, upstream := range l.from.links {
+		comesBack := upstream.origin != nil && upstream.origin.Key == l.copy.Key
+		if !comesBack && !yield(upstream) {
 			return
 		}
 	}
 }
 
 // followChains makes a copy of a copy as stale as its chain.
-func (g *gather) followChains() {
-	if !g.chained {
-		return
-	}
-	var waiting []*link
-	unsettled := map[*link]bool{}
-	for _, l := range g.links {
+func followChains(links []*linkReading) {
+	var waiting []*linkReading
+	unsettled := map[*linkReading]bool{}
+	for _, l := range links {
 		for range l.upstream {
 			waiting, unsettled[l] = append(waiting, l), true
 			break
@@ -43,7 +74,7 @@ func (g *gather) followChains() {
 				ready = ready && !unsettled[upstream]
 			}
 			if ready {
-				g.inherit(l)
+				l.inherit()
 				delete(unsettled, l)
 			} else {
 				left = append(left, l)
@@ -62,22 +93,22 @@ func (g *gather) followChains() {
 	}
 }
 
-func (g *gather) inherit(l *link) {
-	v, timeline, now := l.verdict, &l.origin.timeline, g.observe(l).Now
+func (l *linkReading) inherit() {
+	v, timeline, now := l.verdict, &l.origin.timeline, l.observe().Now
 	lacksNothing := v.RPO.Value == 0
 	// An upstream recovery point is an age as of that link's own readings, which are no earlier than this.
-	completeAt, outgrown := g.snap.Began, false
+	completeAt, outgrown := l.began, false
 	for upstream := range l.upstream {
 		// A probe can find the origin further on than its state showed, and upstream's proof is for that.
 		outgrown = outgrown || upstream.memory.Position.LastSeq > timeline.Latest.LastSeq
 		worsen(v, upstream.verdict)
 		if rpo := upstream.verdict.RPO; rpo.Known && completeAt.Known() {
-			completeAt = min(completeAt, g.snap.Began.Add(-rpo.Value))
+			completeAt = min(completeAt, l.began.Add(-rpo.Value))
 		} else {
 			completeAt = 0
 		}
 	}
-	if l.origin.testified && !outgrown {
+	if l.from.current && !outgrown {
 		timeline.SetCompleteAt(completeAt)
 	}
 	if lacksNothing && !outgrown {
@@ -104,7 +135,8 @@ func worsen(v, upstream *verdict.Verdict) bool {
 	case v.RPO.Known:
 		v.RPO.Value = max(v.RPO.Value, upstream.RPO.Value)
 	}
-	if upstream.Severity <= v.Severity && (v.State != verdict.Fresh || upstream.State == verdict.Fresh) {
+	endsFreshness := v.State == verdict.Fresh && upstream.State != verdict.Fresh
+	if upstream.Severity <= v.Severity && !endsFreshness {
 		return v.RPO != before || v.Lacks != lackedBefore
 	}
 	diagnose.Upstream(v, upstream)

@@ -5,9 +5,7 @@ import "github.com/natslag/natslag/internal/snapshot"
 // choice is the streams that could be a link's origin, in one gather. Every tenant's ORDERS can be
 // a candidate for every tenant's link, so links share one choice, and look things up in it.
 type choice struct {
-	streams []*snapshot.Stream
-	// asked is true once their sync consumers are wanted.
-	asked     bool
+	streams   []*snapshot.Stream
 	byMessage onlyOne[snapshot.Message]
 	byCopy    onlyOne[snapshot.StreamKey]
 }
@@ -28,16 +26,18 @@ type choiceKey struct {
 	length int
 }
 
-// choiceOf gives nil for no streams. A nil choice finds nothing.
-func (g *gather) choiceOf(streams []*snapshot.Stream) *choice {
+type choices map[choiceKey]*choice
+
+// of gives nil for no streams. A nil choice finds nothing.
+func (all choices) of(streams []*snapshot.Stream) *choice {
 	if len(streams) == 0 {
 		return nil
 	}
 	key := choiceKey{&streams[0], len(streams)}
-	if g.choices[key] == nil {
-		g.choices[key] = &choice{streams: streams}
+	if all[key] == nil {
+		all[key] = &choice{streams: streams}
 	}
-	return g.choices[key]
+	return all[key]
 }
 
 func ends(state *snapshot.State) (messages []snapshot.Message) {
@@ -48,8 +48,8 @@ func ends(state *snapshot.State) (messages []snapshot.Message) {
 }
 
 // sharingAMessageWith is proof of kinship: a mirror keeps sequences and timestamps to the nanosecond.
-func (c *choice) sharingAMessageWith(l *link) (found *snapshot.Stream) {
-	if c == nil || l.key.Kind != snapshot.Mirror || l.copy.stream == nil {
+func (c *choice) sharingAMessageWith(l *linkReading) (found *snapshot.Stream) {
+	if c == nil || l.id.Kind != snapshot.Mirror || l.copyStream == nil {
 		return nil
 	}
 	if c.byMessage == nil {
@@ -60,12 +60,16 @@ func (c *choice) sharingAMessageWith(l *link) (found *snapshot.Stream) {
 			}
 		}
 	}
-	for _, message := range ends(&l.copy.stream.State) {
-		if stream, shared := c.byMessage[message]; shared && (stream == nil || found != nil && found != stream) {
-			return nil
-		} else if shared {
-			found = stream
+	for _, message := range ends(&l.copyStream.State) {
+		stream, shared := c.byMessage[message]
+		if !shared {
+			continue
 		}
+		disagrees := found != nil && found != stream
+		if stream == nil || disagrees {
+			return nil
+		}
+		found = stream
 	}
 	return found
 }

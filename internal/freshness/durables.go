@@ -9,64 +9,75 @@ import (
 
 // durables remembers where the applications' consumers were, for a failover that comes after their site is lost.
 type durables struct {
-	Of map[snapshot.StreamKey]*durableList
+	of map[snapshot.StreamKey]*durableList
 	// askedAt paces the reading of them all.
 	askedAt snapshot.Instant
 }
 
 type durableList struct {
-	List   []snapshot.Durable
-	ReadAt snapshot.Instant
-	// History is that of the origin's timeline. A position in another one means nothing.
-	History int
+	list   []snapshot.Durable
+	readAt snapshot.Instant
+	// history is that of the origin's timeline. A position in another one means nothing.
+	history int
 	// ofThisRun is false for one from the state file.
 	ofThisRun bool
 }
 
-// durablesWanted reads each stream once for an inventory. That is before the last reading of its copy,
-// so that a busy consumer does not seem to be past the copy's end.
-func (g *gather) durablesWanted() (streams []*snapshot.Stream) {
-	interval := g.policy.ConsumerInterval
-	due := interval > 0 && (!g.durables.askedAt.Known() || g.snap.Began.Since(g.durables.askedAt) >= interval)
-	if !due && !g.policy.Inventory {
+// startReading gives the streams whose consumers are due to be read. An inventory reads each once. That is
+// before the last reading of its copy, so that a busy consumer does not seem to be past the copy's end.
+func (d *durables) startReading(links []*linkReading, policy *Policy, now snapshot.Instant) (streams []*snapshot.Stream) {
+	waiting := d.askedAt.Known() && now.Since(d.askedAt) < policy.ConsumerInterval
+	due := policy.ConsumerInterval > 0 && !waiting
+	if !due && !policy.Inventory {
 		return nil
 	}
-	g.durables.askedAt = g.snap.Began
+	d.askedAt = now
 	wanted := map[*snapshot.Stream]bool{}
-	for _, l := range g.links {
-		if l.reported && l.origin != nil && l.origin.testified {
-			wanted[l.origin.stream] = true
+	for _, l := range links {
+		if l.copy.selected && l.from != nil && l.from.current {
+			wanted[l.from.stream] = true
 		}
-		if g.policy.Inventory && l.copy.stream != nil {
-			wanted[l.copy.stream] = true
+		if policy.Inventory && l.copyStream != nil {
+			wanted[l.copyStream] = true
 		}
 	}
 	for stream := range wanted {
-		if have := g.durables.Of[stream.Key]; !g.policy.Inventory || have == nil || !have.ofThisRun {
+		have := d.of[stream.Key]
+		if readAlready := have != nil && have.ofThisRun; !readAlready || !policy.Inventory {
 			streams = append(streams, stream)
 		}
 	}
 	return streams
 }
 
-// keepDurables takes in those that were asked for, and drops those that nothing needs.
-func (g *gather) keepDurables(asked []*snapshot.Stream) {
+// keep takes in those that were asked for, and drops those of an origin's earlier history. It reports whether any has moved.
+func (d *durables) keep(asked []*snapshot.Stream, known origins, now snapshot.Instant) (changed bool) {
 	for _, stream := range asked {
 		if !stream.Durables.Known {
 			continue
 		}
-		list := &durableList{List: stream.Durables.Value, ReadAt: g.snap.Began, ofThisRun: true}
-		if o := g.origins[stream.Key]; o != nil {
-			list.History = o.timeline.History
+		is := &durableList{list: stream.Durables.Value, readAt: now, ofThisRun: true}
+		if o := known[stream.Key]; o != nil {
+			is.history = o.timeline.History
 		}
-		was := g.durables.Of[stream.Key]
-		g.changed = g.changed || was == nil || !slices.Equal(was.List, list.List)
-		g.durables.Of[stream.Key] = list
+		was := d.of[stream.Key]
+		changed = changed || was == nil || !slices.Equal(was.list, is.list)
+		d.of[stream.Key] = is
 	}
-	maps.DeleteFunc(g.durables.Of, func(key snapshot.StreamKey, list *durableList) bool {
-		if o := g.origins[key]; o != nil {
-			return list.History != o.timeline.History
-		}
-		return g.copies[key] == nil
+	maps.DeleteFunc(d.of, func(key snapshot.StreamKey, one *durableList) bool {
+		return known[key] != nil && one.history != known[key].timeline.History
 	})
+	return changed
+}
+
+// keepThoseOf forgets a stream's consumers with the stream.
+func (d *durables) keepThoseOf(known origins, copies map[snapshot.StreamKey]*copied) {
+	maps.DeleteFunc(d.of, func(key snapshot.StreamKey, _ *durableList) bool { return known[key] == nil && copies[key] == nil })
+}
+
+func (d *durableList) lastRead() snapshot.Instant {
+	if d == nil {
+		return 0
+	}
+	return d.readAt
 }

@@ -4,42 +4,46 @@ import (
 	"time"
 
 	"github.com/natslag/natslag/internal/snapshot"
+	"github.com/natslag/natslag/internal/topology"
 	"github.com/natslag/natslag/internal/verdict"
 )
 
 // inventory lists the streams in view, and fills in from memory those whose leader is not.
-func (g *gather) inventory() verdict.Inventory {
-	streams := make(map[snapshot.StreamKey]*verdict.Stream, len(g.snap.Streams))
-	for key, stream := range g.snap.Streams {
+func (j *Judge) inventory(snap *snapshot.Snapshot, finder *topology.Finder, links []*linkReading, demanded []*topology.Remembered) verdict.Inventory {
+	ageOf := func(then snapshot.Instant) snapshot.Maybe[time.Duration] {
+		return snapshot.Maybe[time.Duration]{Value: snap.Began.Since(then), Known: then.Known() && then >= j.unsureBefore(snap)}
+	}
+	streams := make(map[snapshot.StreamKey]*verdict.Stream, len(snap.Streams))
+	for key, stream := range snap.Streams {
 		streams[key] = &verdict.Stream{
 			AccountName: stream.AccountName, Config: stream.Config,
 			State: snapshot.Maybe[snapshot.State]{Value: stream.State, Known: stream.Role == snapshot.Leader},
 		}
 	}
-	remember := func(key snapshot.StreamKey, accountName string, config *snapshot.Config, at snapshot.Instant) {
-		if have := streams[key]; have == nil || have.Config == nil && !have.State.Known {
-			streams[key] = &verdict.Stream{AccountName: accountName, Config: config, Age: g.ageOf(at)}
+	fillIn := func(r *topology.Remembered, readAt snapshot.Instant) {
+		if have := streams[r.Key]; have == nil || isBlank(have) {
+			streams[r.Key] = &verdict.Stream{AccountName: r.AccountName, Config: r.Config, Age: ageOf(readAt)}
 		}
 	}
-	for key, o := range g.origins {
-		remember(key, o.accountName, o.config, o.timeline.Latest.Answered)
+	for _, l := range links {
+		if l.origin != nil {
+			fillIn(&l.origin.Remembered, l.origin.timeline.Latest.Answered)
+		}
 	}
-	for key, c := range g.copies {
-		remember(key, c.accountName, c.config, c.lastSeen)
+	for _, l := range links {
+		fillIn(&l.copy.Remembered, l.copy.SeenAt)
 	}
-	for key, demanded := range g.demands {
-		remember(key, demanded.AccountName, demanded.Config, demanded.SeenAt)
+	for _, stream := range demanded {
+		fillIn(stream, stream.SeenAt)
 	}
 	for key, stream := range streams {
-		stream.Key, stream.JetStream = key, g.finder.JetStreamOf(key.Site)
-		stream.NeedsCopy = stream.Config == nil || g.policy.Coverage.ExpectsCopy(key.Name, stream.Config)
-		if known := g.durables.Of[key]; known != nil {
-			stream.Durables, stream.DurablesAge = snapshot.Known(known.List), g.ageOf(known.ReadAt)
+		stream.Key, stream.JetStream = key, finder.JetStreamOf(key.Site)
+		stream.NeedsCopy = stream.Config == nil || j.policy.Coverage.ExpectsCopy(key.Name, stream.Config)
+		if known := j.durables.of[key]; known != nil {
+			stream.Durables, stream.DurablesAge = snapshot.Known(known.list), ageOf(known.readAt)
 		}
 	}
-	return verdict.Inventory{Streams: streams, Listings: g.snap.Listings}
+	return verdict.Inventory{Streams: streams, Listings: snap.Listings}
 }
 
-func (g *gather) ageOf(then snapshot.Instant) snapshot.Maybe[time.Duration] {
-	return snapshot.Maybe[time.Duration]{Value: g.snap.Began.Since(then), Known: then.Known() && then >= g.snap.UnsureBefore}
-}
+func isBlank(stream *verdict.Stream) bool { return stream.Config == nil && !stream.State.Known }

@@ -1,7 +1,7 @@
 package freshness
 
 import (
-	"math"
+	"maps"
 	"slices"
 
 	"github.com/natslag/natslag/internal/evidence"
@@ -9,84 +9,123 @@ import (
 	"github.com/natslag/natslag/internal/topology"
 )
 
-// origin is a stream that links pull from.
+// origin is a stream that links pull from. It is kept for as long as one of them is, however long it is out of view.
 type origin struct {
-	key         snapshot.StreamKey
-	accountName string
-	where       topology.Whereabouts
-	// config is the last that was read.
-	config   *snapshot.Config
+	topology.Remembered
 	timeline evidence.Timeline
-
-	// For the gather under way. stream is nil when no replica is in view, and testified is true when
-	// it is the leader's current word.
-	gather    int
-	stream    *snapshot.Stream
-	testified bool
-	// asCopy is set if the stream has links of its own.
-	asCopy *copied
-	// slowest is the least sequence that its links have covered.
-	slowest uint64
+	// wasCurrent is true if its leader answered when it was last looked for.
+	wasCurrent bool
 }
 
-func (o *origin) keyOrNil() *snapshot.StreamKey {
-	if o == nil {
-		return nil
+// origins is every one that is known.
+type origins map[snapshot.StreamKey]*origin
+
+// keepThoseOf drops the origins that no link has, and the samples that no link needs.
+func (all origins) keepThoseOf(copies []*copied) {
+	slowest := make(map[*origin]uint64, len(all))
+	for _, c := range copies {
+		for _, l := range c.links {
+			if least, found := slowest[l.origin]; !found || l.memory.Cover.UpTo < least {
+				slowest[l.origin] = l.memory.Cover.UpTo
+			}
+		}
 	}
-	return &o.key
+	maps.DeleteFunc(all, func(_ snapshot.StreamKey, o *origin) bool {
+		_, used := slowest[o]
+		return !used
+	})
+	for _, o := range all {
+		o.timeline.Prune(slowest[o])
+	}
 }
 
-// findOrigins finds each link's origin, and adds this gather's reading to its timeline.
-func (g *gather) findOrigins() {
-	for _, l := range g.links {
+// originReading is an origin in one gather. Its links share it.
+type originReading struct {
+	// stream is nil when no replica is in view, and current is true when it is the leader's word for now.
+	stream  *snapshot.Stream
+	current bool
+	// links are the stream's own, if it is a copy too.
+	links []*linkReading
+}
+
+// originSearch finds the origins of one gather's links, and reads each once.
+type originSearch struct {
+	known      origins
+	snap       *snapshot.Snapshot
+	finder     *topology.Finder
+	lastGather snapshot.Instant
+
+	readings map[*origin]*originReading
+	choices  choices
+	// visibilityChanged is true if an origin's leader has come into view, or gone out of it.
+	visibilityChanged bool
+}
+
+func newOriginSearch(known origins, snap *snapshot.Snapshot, finder *topology.Finder, lastGather snapshot.Instant) *originSearch {
+	return &originSearch{
+		known: known, snap: snap, finder: finder, lastGather: lastGather,
+		readings: make(map[*origin]*originReading, len(known)), choices: choices{},
+	}
+}
+
+func (s *originSearch) findAll(links []*linkReading) {
+	for _, l := range links {
 		if l.origin != nil {
-			g.readOrigin(l.origin)
+			l.from = s.read(l.origin)
 		}
 		// An origin in the link's own JetStream and account can only change by moving.
-		if l.origin == nil || l.origin.stream == nil || l.key.API != "" {
-			g.findOrigin(l)
+		if !l.originInView() || l.id.API != "" {
+			s.find(l)
 		}
 	}
 }
 
-func (g *gather) readOrigin(o *origin) {
-	if o.gather == g.gathers {
-		return
+func (l *linkReading) originInView() bool { return l.from != nil && l.from.stream != nil }
+
+// read adds this gather's reading to the origin's timeline.
+func (s *originSearch) read(o *origin) *originReading {
+	if reading := s.readings[o]; reading != nil {
+		return reading
 	}
-	o.gather, o.stream, o.asCopy, o.slowest = g.gathers, g.snap.Streams[o.key], nil, math.MaxUint64
-	testifiedBefore := o.testified
-	o.testified = o.timeline.Observe(o.stream, g.last.began)
-	g.changed = g.changed || o.testified != testifiedBefore
-	if o.testified && o.stream.Config != nil {
-		o.config, o.accountName = o.stream.Config, o.stream.AccountName
+	stream := s.snap.Streams[o.Key]
+	reading := &originReading{stream: stream, current: o.timeline.Observe(stream, s.lastGather)}
+	s.readings[o] = reading
+	if stream != nil {
+		o.Note(stream)
 	}
-	if o.stream != nil {
-		o.where.Note(o.stream)
+	if reading.current {
+		o.Created = stream.Created
 	}
-	if !o.testified || o.stream.IsCopy() {
-		o.asCopy = g.copies[o.key]
-		g.chained = g.chained || o.asCopy != nil
+	if reading.current && stream.Config != nil {
+		o.Config, o.AccountName = stream.Config, stream.AccountName
 	}
+	s.visibilityChanged = s.visibilityChanged || reading.current != o.wasCurrent
+	o.wasCurrent = reading.current
+	return reading
 }
 
-func (g *gather) findOrigin(l *link) {
-	var finding topology.Finding
+// candidates follows the link's requests, unless the user has said where they lead.
+func (s *originSearch) candidates(l *linkReading) topology.Finding {
 	if l.mapping != nil {
-		finding = topology.Finding{Traced: true, Candidates: g.finder.Named(l.key.Origin, l.mapping.locates)}
-	} else {
-		finding = g.finder.Find(l.key.Copy.Scope, l.key.API, l.key.Origin)
+		return topology.Finding{Traced: true, Candidates: s.finder.Named(l.id.Origin, l.mapping.locates)}
 	}
-	if len(finding.Candidates) > 2 && l.origin != nil && l.origin.stream != nil {
+	return s.finder.Find(l.copy.Key.Scope, l.id.API, l.id.Origin)
+}
+
+func (s *originSearch) find(l *linkReading) {
+	finding := s.candidates(l)
+	if len(finding.Candidates) > 2 && l.originInView() {
 		// An open choice was settled before.
 		return
 	}
-	isCopy := func(s *snapshot.Stream) bool { return s == l.copy.stream }
-	if !finding.Elsewhere && l.key.Origin == l.key.Copy.Name && slices.ContainsFunc(finding.Candidates, isCopy) {
+	isCopy := func(stream *snapshot.Stream) bool { return stream == l.copyStream }
+	if !finding.Elsewhere && l.id.Origin == l.copy.Key.Name && slices.ContainsFunc(finding.Candidates, isCopy) {
 		finding.Candidates = slices.DeleteFunc(slices.Clone(finding.Candidates), isCopy)
 	}
 	found := finding.Origin()
-	if l.likely = finding.Likely; found == nil && l.origin == nil {
-		l.choice = g.choiceOf(finding.Candidates)
+	l.likely = finding.Likely
+	if found == nil && l.origin == nil {
+		l.choice = s.choices.of(finding.Candidates)
 		found = l.choice.sharingAMessageWith(l)
 	}
 	if found == nil && l.origin == nil && !l.mayBeNamedByConsumer() {
@@ -94,47 +133,48 @@ func (g *gather) findOrigin(l *link) {
 	}
 	switch {
 	case found != nil:
-		g.setOrigin(l, found)
-	case l.origin != nil && finding.Account != "" && finding.Account != l.origin.key.Account:
+		s.attach(l, found)
+	case l.origin != nil && finding.Account != "" && finding.Account != l.origin.Key.Account:
 		// The import now leads to another account.
-		l.origin = nil
+		l.origin, l.from = nil, nil
 		l.memory.Reset(evidence.OriginChanged)
 	}
 }
 
-func (g *gather) setOrigin(l *link, stream *snapshot.Stream) {
-	if l.origin != nil && l.origin.key == stream.Key {
+func (s *originSearch) attach(l *linkReading, stream *snapshot.Stream) {
+	if l.origin != nil && l.origin.Key == stream.Key {
 		return
 	}
-	o := g.origins[stream.Key]
+	o := s.known[stream.Key]
 	if o == nil {
-		o = &origin{key: stream.Key}
-		g.origins[stream.Key] = o
+		o = &origin{Remembered: topology.Remember(stream)}
+		s.known[stream.Key] = o
 	}
-	g.readOrigin(o)
 	// A stream that moves to another cluster keeps its history, and `created`.
-	if l.origin != nil && !stream.CreatedAt(l.origin.timeline.Created) {
+	if l.origin != nil && !stream.CreatedAt(l.origin.Created) {
 		l.memory.Reset(evidence.OriginChanged)
 	}
-	l.origin = o
+	l.origin, l.from = o, s.read(o)
 	l.memory.Attach(&o.timeline)
 }
 
-// confirmOrigin settles an open choice by the sync consumer that names the copy.
-func (g *gather) confirmOrigin(l *link) {
-	if l.origin != nil {
-		return
-	}
-	if found := l.choice.serving(&l.key.Copy); found != nil && !l.hasNamesake() {
-		g.setOrigin(l, found)
-	} else if l.likely != nil {
-		g.setOrigin(l, l.likely)
+// settleByConsumers settles each open choice by the sync consumer that names the copy, now that those are read.
+func (s *originSearch) settleByConsumers(links []*linkReading) {
+	for _, l := range links {
+		if l.origin != nil {
+			continue
+		}
+		if found := l.choice.serving(&l.copy.Key); found != nil && !l.hasNamesake() {
+			s.attach(l, found)
+		} else if l.likely != nil {
+			s.attach(l, l.likely)
+		}
 	}
 }
 
 // mayBeNamedByConsumer reports whether a candidate's sync consumers can be read, and could name the copy.
-func (l *link) mayBeNamedByConsumer() bool {
-	return l.likely != nil && l.likely.Host() != nil && l.copy.stream != nil && namesConsumers(l.copy.stream)
+func (l *linkReading) mayBeNamedByConsumer() bool {
+	return l.likely != nil && l.likely.Host() != nil && l.copyStream != nil && namesConsumers(l.copyStream)
 }
 
 // namesConsumers errs towards true for a copy whose server's version is not known.
@@ -142,18 +182,7 @@ func namesConsumers(copied *snapshot.Stream) bool {
 	return copied.Host() == nil || copied.Host().NamesConsumers
 }
 
-// originSite names where the origin is, as far as that is known.
-func (l *link) originSite() string {
-	if l.origin != nil {
-		return l.origin.key.Site.Name()
-	}
-	domain, _ := snapshot.DomainOf(l.key.API)
-	return domain
-}
-
 // hasNamesake reports whether the copy also pulls from another stream of the origin's name.
 func (l *link) hasNamesake() bool {
-	return slices.ContainsFunc(l.copy.links, func(other *link) bool {
-		return other.key.Origin == l.key.Origin && other.key.API != l.key.API
-	})
+	return slices.ContainsFunc(l.copy.links, func(other *link) bool { return other.id.Origin == l.id.Origin && other.id.API != l.id.API })
 }

@@ -22,8 +22,8 @@ type Thresholds struct {
 // Selector picks links by their copy. A nil Selector picks all.
 type Selector func(account, accountName, stream string) bool
 
-func (s Selector) picks(l *link) bool {
-	return s == nil || s(l.key.Copy.Account, l.copy.accountName, l.key.Copy.Name)
+func (s Selector) picks(c *copied) bool {
+	return s == nil || s(c.Key.Account, c.AccountName, c.Key.Name)
 }
 
 // Override replaces some thresholds for some links.
@@ -44,7 +44,7 @@ type Mapping struct {
 }
 
 func (m *Mapping) covers(l *link) bool {
-	return m.Copies.picks(l) && matches(m.Name, l.key.Origin) && matches(m.API, l.key.API)
+	return m.Copies.picks(l.copy) && matches(m.Name, l.id.Origin) && matches(m.API, l.id.API)
 }
 
 func (m *Mapping) locates(scope snapshot.Scope) bool {
@@ -72,12 +72,12 @@ type Policy struct {
 	Inventory bool
 }
 
-// overrideFor merges the overrides that apply to a link. It is nil when none does.
-func (p *Policy) overrideFor(l *link) *Override {
+// overrideFor merges the overrides that apply to a copy's links. It is nil when none does.
+func (p *Policy) overrideFor(c *copied) *Override {
 	var merged *Override
 	for i := range p.Overrides {
 		one := &p.Overrides[i]
-		if !one.Copies.picks(l) {
+		if !one.Copies.picks(c) {
 			continue
 		}
 		if merged == nil {

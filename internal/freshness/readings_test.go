@@ -43,16 +43,21 @@ func (w *world) restartCollector() {
 
 // resumeCollector starts again from the state file that was saved some gathers ago.
 func (w *world) resumeCollector(saved []byte) {
-	state, err := statefile.Decode(saved)
+	histories, err := statefile.Decode(saved)
 	if err != nil {
 		panic(err)
 	}
 	w.judge = freshness.NewJudge(defaults)
-	w.judge.Resume(state.History)
+	w.judge.Resume(histories)
 }
 
 func (w *world) save() []byte {
-	saved, err := statefile.Encode(&statefile.State{History: w.judge.History()})
+	content := statefile.NewContent(w.now)
+	content.Add(w.judge.Save(snapshot.Timekeeping{Now: instant(w.now)}), 0)
+	for _, untaken := range w.judge.Untaken() {
+		content.Add(untaken.All, 0)
+	}
+	saved, err := content.Bytes()
 	if err != nil {
 		panic(err)
 	}
@@ -192,6 +197,8 @@ func (w *world) gather(between func()) *verdict.Verdict {
 		between = func() {}
 	}
 	snap := &snapshot.Snapshot{Time: w.now, Began: instant(w.now), Streams: map[snapshot.StreamKey]*snapshot.Stream{}}
+	snap.Targets = []snapshot.Target{{Name: "user", Complete: !w.hideOrigin && !w.hideCopy}}
+	snap.Listings = []snapshot.Listing{{Target: "user", API: snapshot.LocalAPI, Scopes: []snapshot.Scope{key("COPY").Scope}}}
 	if w.originServer != nil {
 		snap.Servers = []*snapshot.Server{w.originServer}
 	}

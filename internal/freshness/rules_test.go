@@ -218,13 +218,6 @@ func TestRates(t *testing.T) {
 	require.EqualValues(t, 1, v.ContactLosses)
 }
 
-func TestALinkIsForgottenAfterADayUnobserved(t *testing.T) {
-	w := newWorld(snapshot.Mirror)
-	w.gather(nil)
-	w.hideCopy = true
-	require.Nil(t, w.watch(25*time.Hour, 0))
-}
-
 func TestALongStallKeepsItsExactRecoveryPoint(t *testing.T) {
 	w := newWorld(snapshot.Source)
 	w.watch(time.Minute, 1)

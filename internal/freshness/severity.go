@@ -46,7 +46,11 @@ func severityBroken(s *situation, a *alarm) verdict.Severity {
 func severityBehind(s *situation, a *alarm) verdict.Severity {
 	trouble, rpo := s.Now.Since(a.TroubleSince), recoveryPoint(s)
 	// Otherwise the clock is from earlier trouble, and this may be no more than messages in flight.
-	stillBehind := s.Recency == evidence.Outdated && a.Trend.lasted() || s.lackingFor() >= s.WarningAfter
+	outdated := s.Recency == evidence.Outdated
+	// An alarm that is on stays on while the copy is outdated, though one gather shows no trend.
+	seenBefore := a.Trend.lasted() || a.Severity >= verdict.Warning
+	stayedOutdated := outdated && seenBefore
+	stillBehind := stayedOutdated || s.lackingFor() >= s.WarningAfter
 	// It was behind when first seen, and may have been for long enough to be a warning.
 	mayBeOld := !a.EverFresh && (!rpo.Known && s.Gap == evidence.Lacking || rpo.Value > s.WarningAfter && (s.Recency == evidence.Outdated || s.Lag() > 0))
 	switch {

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/natslag/natslag/internal/snapshot"
+	"github.com/natslag/natslag/internal/topology"
 	"github.com/natslag/natslag/internal/verdict"
 )
 
@@ -11,26 +12,78 @@ import (
 const searchEvery = time.Minute
 
 // importsWanted lists the accounts whose imports may lead to an origin.
-func (g *gather) importsWanted() map[snapshot.Scope]bool {
+func importsWanted(links []*linkReading, finder *topology.Finder) map[snapshot.Scope]bool {
 	wanted := map[snapshot.Scope]bool{}
-	for _, l := range g.links {
-		if l.key.API == "" || l.copy.stream == nil {
+	for _, l := range links {
+		if l.copyStream == nil || !l.mayUseImports() {
 			continue
 		}
-		// A domain's prefix is seldom imported, and then the link has a delivery prefix.
-		if _, isDomain := snapshot.DomainOf(l.key.API); !isDomain || l.config != nil && l.config.DeliverPrefix != "" {
-			troubled := l.alarm.Severity > verdict.OK && l.alarm.TroubleSince.Known()
-			for _, scope := range g.finder.Importers(l.key.Copy.Scope, l.key.API) {
-				wanted[scope] = wanted[scope] || troubled
-			}
+		troubled := l.alarm.Severity > verdict.OK && l.alarm.TroubleSince.Known()
+		for _, scope := range finder.Importers(l.copy.Key.Scope, l.id.API) {
+			wanted[scope] = wanted[scope] || troubled
 		}
 	}
 	return wanted
 }
 
-// evidenceWanted lists the costly evidence that would tell more. A link that is proven without it asks for none.
-func (g *gather) evidenceWanted() snapshot.Wants {
-	wants := snapshot.Wants{Durables: g.durablesWanted()}
+func (l *link) mayUseImports() bool {
+	if _, isDomain := snapshot.DomainOf(l.id.API); isDomain {
+		// A domain's prefix is seldom imported, and then the link has a delivery prefix.
+		return l.config != nil && l.config.DeliverPrefix != ""
+	}
+	return l.id.API != ""
+}
+
+// worthProving gives the links whose copy's leader was read, and that are reported or feed one that is.
+func worthProving(links []*linkReading) []*linkReading {
+	feeding := map[*linkReading]bool{}
+	var markUpstream func(*linkReading)
+	markUpstream = func(l *linkReading) {
+		for upstream := range l.upstream {
+			if !upstream.copy.selected && !feeding[upstream] {
+				feeding[upstream] = true
+				markUpstream(upstream)
+			}
+		}
+	}
+	for _, l := range links {
+		if l.copy.selected {
+			markUpstream(l)
+		}
+	}
+	worth := make([]*linkReading, 0, len(links))
+	for _, l := range links {
+		wanted := l.copy.selected || feeding[l]
+		if o := l.observe(); wanted && o.LeaderWasRead() {
+			worth = append(worth, l)
+		}
+	}
+	return worth
+}
+
+// startSearches gives the streams whose sync consumers may identify an origin, for the links whose turn it is.
+func startSearches(links []*linkReading) (candidates []*snapshot.Stream) {
+	started := map[*choice]bool{}
+	for _, l := range links {
+		if l.origin != nil || l.choice == nil || !namesConsumers(l.copyStream) {
+			continue
+		}
+		now := l.copyStream.Clock.Answered
+		if l.searchedAt.Known() && now.Since(l.searchedAt) <= searchEvery {
+			continue
+		}
+		l.searchedAt = now
+		if !started[l.choice] {
+			started[l.choice], candidates = true, append(candidates, l.choice.streams...)
+		}
+	}
+	return candidates
+}
+
+// evidenceWanted lists the costly evidence that would tell more. A link that is proven without it asks for
+// none. The sync consumers of the other streams are wanted too.
+func evidenceWanted(links []*linkReading, others []*snapshot.Stream, probing bool) snapshot.Wants {
+	var wants snapshot.Wants
 	asked := map[*snapshot.Stream]int{}
 	askConsumers := func(origin *snapshot.Stream, own string, identified bool) {
 		at, found := asked[origin]
@@ -43,51 +96,20 @@ func (g *gather) evidenceWanted() snapshot.Wants {
 			wants.Consumers[at].Own = append(wants.Consumers[at].Own, own)
 		}
 	}
-	feeding := g.feedingReported()
-	for _, l := range g.links {
-		o := g.observe(l)
-		if !l.reported && !feeding[l] || !o.LeaderWasRead() {
-			continue
-		}
-		consumerNamesCopy := namesConsumers(o.Copy)
-		if l.origin == nil && consumerNamesCopy && l.choice != nil && (!l.searchedAt.Known() || o.Now.Since(l.searchedAt) > searchEvery) {
-			l.searchedAt = o.Now
-			for i := 0; !l.choice.asked && i < len(l.choice.streams); i++ {
-				askConsumers(l.choice.streams[i], "", false)
-			}
-			l.choice.asked = true
-		}
+	for _, stream := range others {
+		askConsumers(stream, "", false)
+	}
+	for _, l := range links {
+		o := l.observe()
 		needs := l.memory.Needs(&o)
+		couldProve := needs.SyncConsumer && namesConsumers(o.Copy)
 		ownMayBeAtFault := o.Origin != nil && o.Link != nil && o.Link.Consumer != "" && l.alarm.State != verdict.Fresh
-		if needs.SyncConsumer && consumerNamesCopy || ownMayBeAtFault {
+		if couldProve || ownMayBeAtFault {
 			askConsumers(o.Origin, o.Link.Consumer, l.identified)
 		}
-		if needs.Probe.Copy != nil && g.policy.ProbeMessages {
+		if needs.Probe.Copy != nil && probing {
 			wants.Probes = append(wants.Probes, needs.Probe)
 		}
 	}
 	return wants
-}
-
-// feedingReported gives the links that are not reported, but that a reported one depends on.
-func (g *gather) feedingReported() map[*link]bool {
-	if !g.chained {
-		return nil
-	}
-	feeding := map[*link]bool{}
-	var visit func(*link)
-	visit = func(l *link) {
-		for upstream := range l.upstream {
-			if !upstream.reported && !feeding[upstream] {
-				feeding[upstream] = true
-				visit(upstream)
-			}
-		}
-	}
-	for _, l := range g.links {
-		if l.reported {
-			visit(l)
-		}
-	}
-	return feeding
 }

@@ -78,6 +78,9 @@ func New(targets []Target, options Options) *Reader {
 	return reader
 }
 
+// TargetNames gives the names that the targets have in a snapshot.
+func (r *Reader) TargetNames() []string { return r.names }
+
 // Close ends all connections. A later Read opens them again.
 func (r *Reader) Close() {
 	for _, source := range r.sources {

@@ -40,6 +40,7 @@ const (
 	ConsumerMissing  Kind = "consumer_missing"
 	MetaQuorum       Kind = "meta_quorum"
 	CannotPromote    Kind = "cannot_promote"
+	NoHistory        Kind = "no_history"
 )
 
 // Finding is one thing that stands in the way. It has the severity Unknown where the check could not be made.
@@ -98,12 +99,22 @@ func Check(a *verdict.Assessment, name string, asked *globs.Copies) (*Answer, er
 			answer.Findings = append(answer.Findings, finding)
 		}
 	}
-	answer.Findings = slices.Concat(metaQuorum(e), e.unlisted(pairs, asked), answer.Findings)
+	answer.Findings = slices.Concat(noHistory(a), metaQuorum(e), e.unlisted(pairs, asked), answer.Findings)
 	slices.SortStableFunc(answer.Findings, func(a, b Finding) int { return cmp.Compare(b.verdict(), a.verdict()) })
 	if len(answer.Findings) > 0 {
 		answer.Verdict = answer.Findings[0].verdict()
 	}
 	return answer, nil
+}
+
+func noHistory(a *verdict.Assessment) []Finding {
+	if a.HistoryMissing == "" {
+		return nil
+	}
+	return []Finding{{
+		Check: NoHistory, Severity: verdict.Unknown, Detail: a.HistoryMissing,
+		Next: "Give the state file of a collector that watches these sites, as a user who may read it.",
+	}}
 }
 
 func checkPair(e *estate, p *pair) []Finding {

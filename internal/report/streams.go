@@ -50,15 +50,23 @@ func promotionNote(p *verdict.Promotion) StreamNote {
 	}
 	note := StreamNote{Severity: p.Severity}
 	text := fmt.Sprintf("%s was promoted %s ago", StreamName(p.Key, p.AccountName), words.DurationDown(p.Since))
-	if p.LeftBehind.Value > 0 {
-		text += fmt.Sprintf(", and left at least %s behind in %s", words.Messages(p.LeftBehind.Value), origin)
-	} else {
+	switch least, most := p.LeftBehind.Value, p.LeftBehindAtMost.Value; {
+	case least > 0 && most > least:
+		text += fmt.Sprintf(", and left between %d and %s behind in %s", least, words.Messages(most), origin)
+	case least > 0:
+		text += fmt.Sprintf(", and left at least %s behind in %s", words.Messages(least), origin)
+	case most > 0:
+		text += fmt.Sprintf(", and may have left up to %s behind in %s", words.Messages(most), origin)
+	default:
 		text += " from a mirror of " + origin
 	}
 	switch {
 	case p.SplitBrain:
 		text = "split brain: " + text + ". Both have stored messages on the same subjects since"
 		note.Next = "Seal the old origin or take away its subjects. Then merge what only it has."
+	case p.Severity == verdict.Unknown:
+		text += ". The old origin still stores messages on the same subjects, and this stream may have stored some of its own"
+		note.Next = "Seal the old origin or take away its subjects. Then compare the two from the promotion on."
 	case !p.OriginInView:
 		text += ". The old origin is out of view, and may still take messages"
 	}

@@ -23,7 +23,7 @@ type Verification struct {
 // Outcome is the worst of any link, in view or out of it.
 func (v Verification) Outcome() verify.Outcome {
 	worst := verify.Same
-	if len(v.Results) == 0 || Summarise(v.Assessment).MayLackLinks {
+	if len(v.Results) == 0 || Summarise(v.Assessment).MayLackLinks || v.Assessment.HistoryMissing != "" {
 		worst = verify.CouldNotTell
 	}
 	for _, result := range v.Results {

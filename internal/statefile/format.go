@@ -2,38 +2,31 @@
 package statefile
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
-	"encoding/gob"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"hash"
 	"hash/crc32"
 	"io"
-	"slices"
+	"iter"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/klauspost/compress/s2"
 
-	"github.com/natslag/natslag/internal/freshness"
-	"github.com/natslag/natslag/internal/snapshot"
+	"github.com/natslag/natslag/internal/record"
+	v1 "github.com/natslag/natslag/internal/statefile/v1"
 )
 
-// State is all that a collector carries over a restart. It has names, sequences, times and stream
-// limits, and no credential or payload.
-type State struct {
-	Clock   snapshot.Timekeeping
-	History *freshness.History
-}
-
-// The file is one line of JSON, and then an S2 stream of values in Go's gob encoding: the State without
-// its copies, and the copies in batches. Gob matches fields by name, so one may be added freely. To rename
-// one or change its meaning, raise the version, and go on reading this one.
+// The file is a header line, and then one record.Line on each line.
 const (
 	formatName = "natslag-state"
-	version    = 1
-	// These keep a save from needing as much memory again as the history has.
-	batchSize, blockSize = 128, 64 << 10
+	version    = 2
+	// A file has about 2 KB for each link, and a copy's line under 1 KB for each of its sources.
+	maxSize, maxLine, maxHeader = 512 << 20, 32 << 20, 4 << 10
 )
 
 type header struct {
@@ -49,51 +42,120 @@ var (
 	errNewer   = errors.New("it is from a newer natslag")
 )
 
-// Encode gives a file's content.
-func Encode(state *State) ([]byte, error) {
-	var body bytes.Buffer
-	compressed := s2.NewWriter(&body, s2.WriterBlockSize(blockSize), s2.WriterConcurrency(1))
-	encoder, rest := gob.NewEncoder(compressed), *state.History
-	rest.Copies = nil
-	err := encoder.Encode(&State{state.Clock, &rest})
-	for batch := range slices.Chunk(state.History.Copies, batchSize) {
-		err = cmp.Or(err, encoder.Encode(batch))
-	}
-	err = cmp.Or(err, compressed.Close())
-	line, errLine := json.Marshal(header{formatName, version, state.Clock.Wall.UTC(), crc32.ChecksumIEEE(body.Bytes())})
-	return slices.Concat(line, []byte("\n"), body.Bytes()), cmp.Or(err, errLine)
+// Content is a file that is being put together. It is held compressed, since it would otherwise take more memory than the judge does.
+type Content struct {
+	saved      time.Time
+	compressed bytes.Buffer
+	body       *s2.Writer
+	crc        hash.Hash32
+	err        error
 }
 
-func checkHeader(data []byte) (body []byte, err error) {
-	line, body, _ := bytes.Cut(data, []byte("\n"))
-	var head header
-	switch err := json.Unmarshal(line, &head); {
-	case head.Format == formatName && head.Version > version:
-		return nil, fmt.Errorf("%w: it has version %d, and this one reads %d", errNewer, head.Version, version)
-	case err != nil, head.Format != formatName, head.Version != version, head.CRC != crc32.ChecksumIEEE(body):
-		return nil, errDamaged
-	}
-	return body, nil
+// NewContent begins a file that is saved at that time.
+func NewContent(saved time.Time) *Content {
+	c := &Content{saved: saved.UTC(), crc: crc32.NewIEEE()}
+	c.body = s2.NewWriter(&c.compressed, s2.WriterBlockSize(64<<10), s2.WriterConcurrency(1))
+	return c
 }
 
-// Decode reads a file's content.
-func Decode(data []byte) (*State, error) {
-	body, err := checkHeader(data)
+// Add appends lines. Their times are on a collector's clock, and toHost is what takes them to the host's.
+func (c *Content) Add(lines iter.Seq[record.Line], toHost time.Duration) {
+	hostTime := json.MarshalToFunc(func(out *jsontext.Encoder, t record.Time) error {
+		return json.MarshalEncode(out, record.Stamp(t.Add(toHost)))
+	})
+	out := jsontext.NewEncoder(io.MultiWriter(c.body, c.crc), json.WithMarshalers(hostTime), jsontext.AllowInvalidUTF8(true))
+	for line := range lines {
+		c.err = cmp.Or(c.err, json.MarshalEncode(out, &line))
+	}
+}
+
+// Write gives the whole file, once.
+func (c *Content) Write(out io.Writer) error {
+	if err := cmp.Or(c.err, c.body.Close()); err != nil {
+		return err
+	}
+	if err := json.MarshalEncode(jsontext.NewEncoder(out), header{formatName, version, c.saved, c.crc.Sum32()}); err != nil {
+		return err
+	}
+	_, err := io.Copy(out, s2.NewReader(&c.compressed))
+	return err
+}
+
+// Bytes is Write, into memory.
+func (c *Content) Bytes() ([]byte, error) {
+	var all bytes.Buffer
+	err := c.Write(&all)
+	return all.Bytes(), err
+}
+
+// check reads a file through once, so that nothing is decoded from a damaged one. It gives the part after the header.
+func check(file *io.SectionReader) (head header, body *io.SectionReader, err error) {
+	line, err := bufio.NewReaderSize(file, maxHeader).ReadSlice('\n')
+	if isDiskFault(err) {
+		return head, nil, err
+	}
+	err = json.Unmarshal(line, &head)
+	if head.Format == formatName && head.Version > version {
+		return head, nil, fmt.Errorf("%w: it has version %d, and this one reads up to %d", errNewer, head.Version, version)
+	}
+	if err != nil || head.Format != formatName || head.Version < 1 || file.Size() > maxSize {
+		return head, nil, errDamaged
+	}
+	body, crc := io.NewSectionReader(file, int64(len(line)), file.Size()-int64(len(line))), crc32.NewIEEE()
+	if _, err := io.Copy(crc, io.NewSectionReader(body, 0, body.Size())); err != nil {
+		return head, nil, err
+	}
+	if crc.Sum32() != head.CRC {
+		return head, nil, errDamaged
+	}
+	return head, body, nil
+}
+
+func isDiskFault(err error) bool {
+	return err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, bufio.ErrBufferFull)
+}
+
+// Decode reads a file of any version that is in memory.
+func Decode(data []byte) ([]*record.History, error) {
+	histories, _, err := decode(io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))))
+	return histories, err
+}
+
+func decode(file *io.SectionReader) (histories []*record.History, version int, err error) {
+	head, body, err := check(file)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	var state State
-	decoder := gob.NewDecoder(s2.NewReader(bytes.NewReader(body), s2.ReaderAllocBlock(blockSize)))
-	if decoder.Decode(&state) != nil || state.History == nil {
-		return nil, errDamaged
+	if head.Version == 1 {
+		histories, err = v1.Read(body, maxSize)
+	} else {
+		histories, err = readLines(body)
 	}
-	for {
-		var batch []freshness.SavedCopy
-		if err := decoder.Decode(&batch); errors.Is(err, io.EOF) {
-			return &state, nil
-		} else if err != nil {
-			return nil, errDamaged
+	if err != nil {
+		return nil, 0, errDamaged
+	}
+	return histories, head.Version, nil
+}
+
+func readLines(body io.Reader) (histories []*record.History, err error) {
+	lines := bufio.NewScanner(body)
+	lines.Buffer(nil, maxLine)
+	for lines.Scan() {
+		var line record.Line
+		if err := json.Unmarshal(lines.Bytes(), &line); err != nil {
+			return nil, err
 		}
-		state.History.Copies = append(state.History.Copies, batch...)
+		switch {
+		case line.Site != nil:
+			histories = append(histories, &record.History{Site: *line.Site})
+		case line == record.Line{}:
+			// A later natslag may write kinds that this one does not know.
+		case len(histories) == 0:
+			return nil, errors.New("a record comes before any site")
+		default:
+			last := histories[len(histories)-1]
+			last.Lines = append(last.Lines, line)
+		}
 	}
+	return histories, lines.Err()
 }

@@ -6,6 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/natslag/natslag/internal/record"
 )
 
 const (
@@ -18,42 +20,52 @@ const (
 type Keeper struct {
 	file     file
 	readOnly bool
-	encode   func() ([]byte, error)
+	content  func() *Content
 
-	// unusable is why the file could not be loaded, and failing is why the last save failed.
-	unusable string
-	failing  atomic.Pointer[string]
+	// unread is why the file could not be loaded, and failing is why the last save failed.
+	unread  error
+	failing atomic.Pointer[string]
 
 	// saving is held for a save. dirty is true while a gather is unsaved, and urgent while a change is.
 	saving        sync.Mutex
 	dirty, urgent atomic.Bool
 	savedAt       time.Time
+	// mustSetAside is true while the damaged file that Load met is still in its place.
+	mustSetAside bool
 }
 
 // NewKeeper takes the function that gives the file's content. A read-only Keeper never calls it.
-func NewKeeper(path string, readOnly bool, encode func() ([]byte, error)) *Keeper {
-	return &Keeper{file: newFile(path), readOnly: readOnly, encode: encode}
+func NewKeeper(path string, readOnly bool, content func() *Content) *Keeper {
+	return &Keeper{file: newFile(path), readOnly: readOnly, content: content}
 }
 
 // Load gives nil if there is no history to be had.
-func (k *Keeper) Load() *State {
-	data, err := k.file.read()
-	var state *State
-	if err == nil {
-		state, err = Decode(data)
+func (k *Keeper) Load() []*record.History {
+	histories, err := k.file.read()
+	if errors.Is(err, fs.ErrNotExist) && !k.readOnly {
+		// This collector is the first to write it.
+		return nil
 	}
-	if err != nil && (k.readOnly || !errors.Is(err, fs.ErrNotExist)) {
-		k.unusable = k.file.explain("going without history, for want of", err)
-		// Any other file is left as it is, and that needs no second line.
-		k.readOnly = k.readOnly || !errors.Is(err, errDamaged)
+	k.unread, k.mustSetAside = err, errors.Is(err, errDamaged)
+	if err != nil && !k.mustSetAside {
+		// It is left as it is, and that needs no second line.
+		k.readOnly = true
 	}
-	return state
+	return histories
+}
+
+// Unread says why Load failed, or is empty. absent is true if there is no such file.
+func (k *Keeper) Unread() (why string, absent bool) {
+	if k.unread == nil {
+		return "", false
+	}
+	return k.file.explain("cannot read", k.unread), errors.Is(k.unread, fs.ErrNotExist)
 }
 
 // Problems says what is wrong with the file, in the same words for as long as that lasts.
 func (k *Keeper) Problems() (problems []string) {
-	if k.unusable != "" {
-		problems = append(problems, k.unusable)
+	if why, _ := k.Unread(); why != "" {
+		problems = append(problems, why+"; starting without history")
 	}
 	if failing := k.failing.Load(); failing != nil {
 		problems = append(problems, *failing)
@@ -84,13 +96,10 @@ func (k *Keeper) Gathered(changed bool) {
 func (k *Keeper) save() {
 	k.savedAt = time.Now()
 	k.dirty.Store(false)
-	err := k.file.claim()
-	var data []byte
+	err := k.file.claim(k.mustSetAside)
 	if err == nil {
-		data, err = k.encode()
-	}
-	if err == nil {
-		err = k.file.replace(data)
+		k.mustSetAside = false
+		err = k.file.replace(k.content())
 	}
 	if err != nil {
 		k.failing.Store(new(k.file.explain("cannot save", err)))

@@ -14,8 +14,11 @@ const slowConsumerMemory = 2 * time.Minute
 
 // Connections remembers each server's gateways and leafs, because one that is down is not listed.
 type Connections struct {
-	Servers map[siteLabel]*serverHistory
+	servers map[siteLabel]*serverHistory
 }
+
+// NewConnections knows of none.
+func NewConnections() *Connections { return &Connections{servers: map[siteLabel]*serverHistory{}} }
 
 type serverHistory struct {
 	Seen snapshot.Instant
@@ -40,7 +43,6 @@ type leafKey struct{ Account, Remote string }
 
 // Observe judges every gateway and leaf that is connected or expected.
 func (c *Connections) Observe(snap *snapshot.Snapshot, missingAfter time.Duration) (gateways []verdict.Gateway, leafs []verdict.Leaf) {
-	c.Servers = orEmpty(c.Servers)
 	type siteLeaf struct {
 		site snapshot.Site
 		leafKey
@@ -54,10 +56,10 @@ func (c *Connections) Observe(snap *snapshot.Snapshot, missingAfter time.Duratio
 	}
 	for _, server := range snap.Servers {
 		key := siteLabel{server.Site, server.Label}
-		history := c.Servers[key]
+		history := c.servers[key]
 		if history == nil {
-			history = &serverHistory{}
-			c.Servers[key] = history
+			history = &serverHistory{Leafs: map[leafKey]leafHistory{}}
+			c.servers[key] = history
 		}
 		history.readAPI(server, snap.Began.Since(history.Seen))
 		history.Seen = snap.Began
@@ -69,9 +71,9 @@ func (c *Connections) Observe(snap *snapshot.Snapshot, missingAfter time.Duratio
 			leafs = append(leafs, history.readLeafs(server, siteOf, func(key leafKey) bool { return connected[siteLeaf{server.Site, key}] })...)
 		}
 	}
-	for key, history := range c.Servers {
-		if snap.Began.Since(history.Seen) > ForgetAfter {
-			delete(c.Servers, key)
+	for key, history := range c.servers {
+		if HasExpired(history.Seen, snap.Began) {
+			delete(c.servers, key)
 		}
 	}
 	return gateways, leafs
@@ -97,13 +99,13 @@ func (h *serverHistory) readAPI(server *snapshot.Server, elapsed time.Duration) 
 
 // APIMoves reports whether the server's count of API requests in flight stands for real ones.
 func (c *Connections) APIMoves(server *snapshot.Server) bool {
-	history := c.Servers[siteLabel{server.Site, server.Label}]
+	history := c.servers[siteLabel{server.Site, server.Label}]
 	return history != nil && history.apiMoves
 }
 
 // SlowRecently reports whether the server has lately had a slow consumer towards another server.
 func (c *Connections) SlowRecently(server *snapshot.Server) bool {
-	history := c.Servers[siteLabel{server.Site, server.Label}]
+	history := c.servers[siteLabel{server.Site, server.Label}]
 	return history != nil && history.slowAt.Known() && history.Seen.Since(history.slowAt) < slowConsumerMemory
 }
 
@@ -114,7 +116,7 @@ func (h *serverHistory) readGateways(server *snapshot.Server, missingAfter time.
 	}
 	for name, since := range h.Gateways {
 		// One that was only discovered may have been taken out of service.
-		if h.Seen.Since(since) <= ForgetAfter {
+		if !HasExpired(since, h.Seen) {
 			live[name] = snapshot.Gateway{Name: name}
 		}
 	}
@@ -142,7 +144,6 @@ func (h *serverHistory) readGateways(server *snapshot.Server, missingAfter time.
 }
 
 func (h *serverHistory) readLeafs(server *snapshot.Server, siteOf map[string]snapshot.Site, connectedAtSite func(leafKey) bool) []verdict.Leaf {
-	h.Leafs = orEmpty(h.Leafs)
 	live := map[leafKey]verdict.Leaf{}
 	for _, remote := range server.LeafRemotes {
 		live[leafKey{remote.Account, remote.Label}] = verdict.Leaf{Dialled: true}
@@ -169,7 +170,8 @@ func (h *serverHistory) readLeafs(server *snapshot.Server, siteOf map[string]sna
 	for key, history := range h.Leafs {
 		leaf, expected := live[key]
 		// A leaf may reconnect to any server of its hub.
-		if !expected && (connectedAtSite(key) || h.Seen.Since(history.Expected) > ForgetAfter) {
+		over := connectedAtSite(key) || HasExpired(history.Expected, h.Seen)
+		if over && !expected {
 			delete(h.Leafs, key)
 			continue
 		}

@@ -18,7 +18,7 @@ func TestAnInflightCountThatIsStuckIsNoLoad(t *testing.T) {
 	}{
 		"stuck": {12, 501, false}, "working": {4000, 480, true}, "piling up": {0, 900, true},
 	} {
-		var connections topology.Connections
+		connections := topology.NewConnections()
 		server := &snapshot.Server{Stats: snapshot.ServerStats{APITotal: snapshot.Known[int64](0), APIInflight: snapshot.Known[int64](500)}}
 		snap := &snapshot.Snapshot{Began: 1, Servers: []*snapshot.Server{server}}
 		connections.Observe(snap, time.Minute)

@@ -37,6 +37,8 @@ func (f Finding) Origin() *snapshot.Stream {
 type Finder struct {
 	known *Map
 	snap  *snapshot.Snapshot
+	// sights has each site for which the config has a target.
+	sights map[snapshot.Site]sight
 	// jetStreams joins the sites that are under one meta group.
 	jetStreams groups.Of[snapshot.Site]
 	// labelled finds a server by the label that outlives its restarts.
@@ -68,15 +70,15 @@ type question struct {
 	api, name string
 }
 
-func newFinder(known *Map, snap *snapshot.Snapshot, untraced []snapshot.Scope) *Finder {
+func newFinder(known *Map, snap *snapshot.Snapshot, untraced []snapshot.Scope, sights map[snapshot.Site]sight) *Finder {
 	f := &Finder{
-		known: known, snap: snap, jetStreams: groups.Of[snapshot.Site]{}, labelled: make(map[siteLabel]*snapshot.Server, len(snap.Servers)),
+		known: known, snap: snap, sights: sights, jetStreams: groups.Of[snapshot.Site]{}, labelled: make(map[siteLabel]*snapshot.Server, len(snap.Servers)),
 		domains: map[string]bool{}, listed: map[snapshot.Site]int{}, size: map[snapshot.Site]int{}, users: map[string]map[string]bool{},
 		leadsOutOfView: map[snapshot.Scope]bool{}, found: map[question]Finding{}, byDomain: map[domainQuestion]*inDomain{},
 		byHome: map[string]map[snapshot.Scope][]*snapshot.Stream{},
 	}
 	f.remembered, f.leafIndex = sync.OnceValue(func() *network { return f.network(0) }), sync.OnceValue(f.indexLeafs)
-	for pair := range known.SameJetStream {
+	for pair := range known.sameJetStream {
 		f.jetStreams.Join(pair[0], pair[1])
 	}
 	for _, server := range snap.Servers {
@@ -172,7 +174,7 @@ func (f *Finder) follow(q question) Finding {
 	}
 
 	var reached []snapshot.Scope
-	for route := range f.known.Routes {
+	for route := range f.known.routes {
 		if route.API == q.api && f.home(route.From) == home {
 			reached = append(reached, f.home(route.To))
 		}

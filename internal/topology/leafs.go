@@ -18,13 +18,14 @@ type leafEnd struct {
 // junction stands for all leaf connections between two sites, whichever end it is seen from.
 func (e leafEnd) junction() leafEnd {
 	a, b := e.Scope.Site, e.Far
-	if compareSites(a, b) > 0 {
+	if CompareSites(a, b) > 0 {
 		a, b = b, a
 	}
 	return leafEnd{snapshot.Scope{Site: a}, b}
 }
 
-func compareSites(a, b snapshot.Site) int {
+// CompareSites orders sites by domain, and then by cluster.
+func CompareSites(a, b snapshot.Site) int {
 	return cmp.Or(cmp.Compare(a.Domain, b.Domain), cmp.Compare(a.Cluster, b.Cluster))
 }
 
@@ -48,11 +49,11 @@ func (m *Map) learnLeafs(snap *snapshot.Snapshot) (untraced []snapshot.Scope) {
 				if peer == server || !sees[sighting{peer, server.Name}] {
 					continue
 				}
-				m.Leafs[leafEnd{scope, peer.Site}], traced = snap.Began, true
+				m.leafs[leafEnd{scope, peer.Site}], traced = snap.Began, true
 				// A leaf that shares the hub's system account and domain extends its JetStream.
 				if server.Site.Domain == peer.Site.Domain && server.MetaLeader != "" && server.MetaLeader == peer.MetaLeader &&
 					len(byName[server.MetaLeader]) <= 1 {
-					m.SameJetStream[[2]snapshot.Site{server.Site, peer.Site}] = snap.Began
+					m.sameJetStream[[2]snapshot.Site{server.Site, peer.Site}] = snap.Began
 				}
 			}
 			if !traced {
@@ -75,7 +76,7 @@ type network struct {
 func (f *Finder) network(since snapshot.Instant) *network {
 	n := &network{groups.Of[leafEnd]{}, map[leafEnd]map[snapshot.Site]bool{}, map[leafEnd]map[string]bool{}}
 	var accounts []snapshot.Scope
-	for end, seen := range f.known.Leafs {
+	for end, seen := range f.known.leafs {
 		if home := f.homeEnd(end); seen >= since {
 			n.joined.Join(leafEnd{Scope: home.Scope}, home.junction())
 			accounts = append(accounts, home.Scope)
@@ -107,12 +108,12 @@ type leafIndex struct {
 
 func (f *Finder) indexLeafs() *leafIndex {
 	index := &leafIndex{map[snapshot.Scope][]snapshot.Site{}, map[[2]snapshot.Site][]snapshot.Scope{}, map[leafEnd]snapshot.Scope{}}
-	ends := make([]leafEnd, 0, len(f.known.Leafs))
-	for end := range f.known.Leafs {
+	ends := make([]leafEnd, 0, len(f.known.leafs))
+	for end := range f.known.leafs {
 		ends = append(ends, end)
 	}
 	slices.SortFunc(ends, func(a, b leafEnd) int {
-		return cmp.Or(cmp.Compare(a.Scope.Account, b.Scope.Account), compareSites(a.Scope.Site, b.Scope.Site), compareSites(a.Far, b.Far))
+		return cmp.Or(cmp.Compare(a.Scope.Account, b.Scope.Account), CompareSites(a.Scope.Site, b.Scope.Site), CompareSites(a.Far, b.Far))
 	})
 	for _, end := range ends {
 		home := f.homeEnd(end)

@@ -18,7 +18,7 @@ func Merge(parts []*Assessment) *Assessment {
 		}
 		all.SelectionInView = all.SelectionInView && part.SelectionInView
 		all.Coverage, all.Promotions = append(all.Coverage, part.Coverage...), append(all.Promotions, part.Promotions...)
-		if part.HistoryAge.Value > all.HistoryAge.Value {
+		if part.HistoryAge.Known && part.HistoryAge.Value >= all.HistoryAge.Value {
 			all.HistoryAge = part.HistoryAge
 		}
 		all.Inventory.add(&part.Inventory)

@@ -25,6 +25,8 @@ type Assessment struct {
 	Inventory Inventory
 	// HistoryAge is how old the state file was when this run began with it.
 	HistoryAge snapshot.Maybe[time.Duration]
+	// HistoryMissing says why a command that only reads lacks the history that it was told to use. It must not pass then.
+	HistoryMissing string
 	// Changed is true if a severity, an origin's visibility or the set of links differs from the gather before.
 	Changed bool
 	// Events are for the log, once.
@@ -130,9 +132,10 @@ type Promotion struct {
 	AccountName, Origin, OriginSite string
 	OriginInView                    bool
 	Since                           time.Duration
-	LeftBehind                      snapshot.Maybe[uint64]
-	SplitBrain                      bool
-	Severity                        Severity
+	// LeftBehind is the least number of the origin's messages that the mirror never got.
+	LeftBehind, LeftBehindAtMost snapshot.Maybe[uint64]
+	SplitBrain                   bool
+	Severity                     Severity
 }
 
 // Gateway is one server's connection with one other cluster.

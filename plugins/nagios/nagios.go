@@ -57,6 +57,8 @@ func Write(out io.Writer, a *verdict.Assessment) int {
 		severity, text = notes[0].Severity, notes[0].Text+"; "+text
 	case linkLeads:
 		text = headline(links[0], len(links)-a.Count(verdict.OK)-1) + "; " + text
+	case a.HistoryMissing != "":
+		severity, text = verdict.Unknown, a.HistoryMissing+"; "+text
 	case summary.MayLackLinks:
 		severity, text = verdict.Unknown, unseen[0]+"; "+text
 	case len(links) == 0:

@@ -21,6 +21,8 @@ func Loss(a *verdict.Assessment) (verdict.Severity, string) {
 		return verdict.Critical, report.LinkName(links[lacking]) + " still lacks messages"
 	case len(notes) > 0 && notes[0].Severity > verdict.OK:
 		return notes[0].Severity, notes[0].Text
+	case a.HistoryMissing != "":
+		return verdict.Unknown, a.HistoryMissing
 	case len(links) > 0:
 		return verdict.Unknown, "nothing proves that " + report.LinkName(links[0]) + " has every message"
 	case report.Summarise(a).MayLackLinks:

@@ -53,8 +53,8 @@ func TestAKilledCollectorRemembersWhatADeadPrimaryHad(t *testing.T) {
 	gatherUntil("severity=3i")
 	testbed.WaitFor(t, "the file", func() bool {
 		data, _ := os.ReadFile(path) // It may not be there yet.
-		state, err := statefile.Decode(data)
-		return err == nil && state.Clock.Wall.After(noticed.Add(-50*time.Millisecond))
+		histories, err := statefile.Decode(data)
+		return err == nil && time.Unix(0, int64(histories[0].Site.Saved)).After(noticed.Add(-50*time.Millisecond))
 	})
 	require.NoError(t, collector.Process.Kill())
 	<-collector.Ended
@@ -83,14 +83,17 @@ func TestAClockSetBackBetweenRunsUnderstatesNothing(t *testing.T) {
 	s.primary.Publish(orders, 5)
 	published := time.Now()
 	first.Until("MIRROR", func(v *verdict.Verdict) bool { return v.Behind.Value == 5 })
-	state, err := statefile.Decode(first.GetState().([]byte))
+	histories, err := statefile.Decode(first.GetState().([]byte))
 	require.NoError(t, err)
 	s.Primary.Stop()
 	first.For(3 * time.Second)
 
 	// To the next run, the file is from an hour in the future.
-	state.Clock.Wall = state.Clock.Wall.Add(time.Hour)
-	data, err := statefile.Encode(state)
+	content := statefile.NewContent(time.Now())
+	for _, h := range histories {
+		content.Add(h.All, time.Hour)
+	}
+	data, err := content.Bytes()
 	require.NoError(t, err)
 	resume := func() *watch.Watch {
 		w := watch.New(t, s.MonitorURLs())

@@ -1,0 +1,223 @@
+package freshness
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/natslag/natslag/internal/evidence"
+	"github.com/natslag/natslag/internal/snapshot"
+	"github.com/natslag/natslag/internal/topology"
+)
+
+// copied is a stream that has links.
+type copied struct {
+	topology.Remembered
+	// selected is true if the config asks for its links. The others are judged for the links that copy them.
+	selected bool
+	// dormant is true while no target is left for its site.
+	dormant bool
+	// links is sorted.
+	links []*link
+}
+
+// copies is every one that is known.
+type copies struct {
+	byKey  map[snapshot.StreamKey]*copied
+	sorted []*copied
+}
+
+func newCopy(remembered topology.Remembered, policy *Policy) *copied {
+	c := &copied{Remembered: remembered}
+	c.selected = policy.Reported.picks(c)
+	return c
+}
+
+func (all *copies) sort() {
+	all.sorted = slices.SortedFunc(maps.Values(all.byKey), func(a, b *copied) int { return a.Key.Compare(&b.Key) })
+}
+
+// follow brings the copies and their links up to date with a snapshot. It gives the links to judge, sorted.
+func (all *copies) follow(snap *snapshot.Snapshot, finder *topology.Finder, policy *Policy, last lastGather) (links []*linkReading, changes linkChanges) {
+	moved, added := all.followMoves(finder), all.addNew(snap, policy)
+	if moved || added {
+		changes.any = true
+		all.sort()
+	}
+	links = make([]*linkReading, 0, len(all.sorted))
+	for _, c := range all.sorted {
+		stream, fate := snap.Streams[c.Key], finder.Review(&c.Remembered, c.selected)
+		switch {
+		case fate == topology.Gone:
+			changes.forgetAll(c, "the copy was deleted, or has moved to servers that are not in view")
+		case fate == topology.Expired:
+			changes.forgetAll(c, "the copy has not been seen for a day")
+		case fate == topology.Dormant && !c.dormant:
+			changes.stopReporting(c)
+		case stream != nil:
+			c.update(stream, snap, policy, last, &changes)
+		}
+		c.dormant = fate == topology.Dormant
+		if fate.Expected() {
+			links = c.appendReadings(links, stream, snap.Began, last.began)
+		}
+		if fate.Forgotten() || len(c.links) == 0 {
+			delete(all.byKey, c.Key)
+		}
+	}
+	if len(all.byKey) < len(all.sorted) {
+		all.sort()
+	}
+	return links, changes
+}
+
+// followMoves files a copy under its new site, so that it keeps its history and leaves no twin behind.
+func (all *copies) followMoves(finder *topology.Finder) (moved bool) {
+	for _, c := range all.sorted {
+		if to := finder.MovedTo(&c.Remembered); to != nil && all.byKey[to.Key] == nil {
+			delete(all.byKey, c.Key)
+			c.Key, c.Where = to.Key, topology.Whereabouts{}
+			all.byKey[c.Key], moved = c, true
+		}
+	}
+	return moved
+}
+
+func (all *copies) addNew(snap *snapshot.Snapshot, policy *Policy) (added bool) {
+	for key, stream := range snap.Streams {
+		if stream.IsCopy() && all.byKey[key] == nil {
+			all.byKey[key], added = newCopy(topology.Remember(stream), policy), true
+		}
+	}
+	return added
+}
+
+// update takes in a reading of the copy. A follower's config may be out of date, so it only shows the
+// links of a copy that is not known yet.
+func (c *copied) update(stream *snapshot.Stream, snap *snapshot.Snapshot, policy *Policy, last lastGather, changes *linkChanges) {
+	if stream.Role != snapshot.Leader && len(c.links) > 0 {
+		return
+	}
+	life := newLife(stream, snap.Time, policy, last)
+	recreated := !stream.CreatedAt(c.Created) && c.restartLinks(stream, life)
+	c.Created, c.Config = stream.Created, cmp.Or(stream.Config, c.Config)
+
+	if listed := listedLinks(stream); !slices.EqualFunc(c.links, listed, func(l *link, id snapshot.LinkID) bool { return l.id == id }) {
+		changes.any = true
+		for _, l := range c.relist(listed, life, policy) {
+			changes.end(l, stream, recreated)
+		}
+	}
+	c.shareConfig(stream.Config)
+}
+
+// listedLinks gives those in a stream's config or in its status, sorted.
+func listedLinks(stream *snapshot.Stream) []snapshot.LinkID {
+	var ids []snapshot.LinkID
+	if stream.Config != nil {
+		for i := range stream.Config.Links {
+			ids = append(ids, stream.Config.Links[i].ID)
+		}
+	}
+	for i := range stream.Links {
+		if i >= len(ids) || ids[i] != stream.Links[i].ID {
+			ids = append(ids, stream.Links[i].ID)
+		}
+	}
+	slices.SortFunc(ids, compareIDs)
+	return slices.Compact(ids)
+}
+
+func compareIDs(a, b snapshot.LinkID) int {
+	return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Origin, b.Origin), cmp.Compare(a.API, b.API), cmp.Compare(a.Filter, b.Filter))
+}
+
+func (c *copied) find(id snapshot.LinkID) (at int, found bool) {
+	return slices.BinarySearchFunc(c.links, id, func(l *link, id snapshot.LinkID) int { return compareIDs(l.id, id) })
+}
+
+// relist makes the copy's links those that are listed, and gives the ones that have ended.
+func (c *copied) relist(listed []snapshot.LinkID, life evidence.Life, policy *Policy) (ended []*link) {
+	links := make([]*link, len(listed))
+	for i, id := range listed {
+		if at, found := c.find(id); found {
+			links[i] = c.links[at]
+		} else {
+			links[i] = newLink(c, id, policy)
+			links[i].memory.Life = life
+		}
+	}
+	for _, l := range c.links {
+		if _, found := slices.BinarySearchFunc(listed, l.id, compareIDs); !found {
+			ended = append(ended, l)
+		}
+	}
+	c.links = links
+	return ended
+}
+
+func newLink(c *copied, id snapshot.LinkID, policy *Policy) *link {
+	l := &link{id: id, copy: c, override: policy.overrideFor(c)}
+	if at := slices.IndexFunc(policy.Mappings, func(m Mapping) bool { return m.covers(l) }); at >= 0 {
+		l.mapping = &policy.Mappings[at]
+	}
+	return l
+}
+
+// shareConfig gives each link its part of a config, which may be nil.
+func (c *copied) shareConfig(config *snapshot.Config) {
+	if config == nil {
+		return
+	}
+	for i := range config.Links {
+		if at, found := c.find(config.Links[i].ID); found {
+			c.links[at].config = &config.Links[i]
+		}
+	}
+}
+
+// restartLinks handles a copy whose `created` has changed, and reports whether it is a new stream. A
+// server's restart can change that too, to another time in the past.
+func (c *copied) restartLinks(stream *snapshot.Stream, life evidence.Life) (recreated bool) {
+	for _, l := range c.links {
+		if stream.By(stream.Created) > l.memory.Life.WatchedSince {
+			recreated = true
+			l.memory.Reset(evidence.CopyRecreated)
+			l.memory.Life, l.alarm, l.origin = life, alarm{}, nil
+		}
+	}
+	return recreated
+}
+
+// newLife is that of a link which is first seen in this reading of its copy.
+func newLife(stream *snapshot.Stream, wall time.Time, policy *Policy, last lastGather) evidence.Life {
+	now, born := stream.Clock.Answered, stream.By(stream.Created)
+	if !stream.Clock.Now.Known() {
+		// 2.9 does not tell an ordinary account the time, so this alone must trust the two clocks to agree.
+		born = now.Add(-max(wall.Sub(stream.Created.Time()), 0))
+	}
+	// A source can be added to an old stream.
+	if last.listedWhole(stream) {
+		born = max(born, last.began)
+	}
+	bornLately := now.Since(born) < max(policy.WarningAfter, time.Minute)
+	bornSinceLast := last.began.Known() && born >= last.began
+	return evidence.Life{Born: born, WatchedSince: now, Young: bornLately || bornSinceLast}
+}
+
+// appendReadings adds one for each of the copy's links. stream may be nil.
+func (c *copied) appendReadings(all []*linkReading, stream *snapshot.Stream, began, lastGather snapshot.Instant) []*linkReading {
+	first := len(all)
+	for _, l := range c.links {
+		all = append(all, &linkReading{link: l, copyStream: stream, began: began, lastGather: lastGather})
+	}
+	if stream == nil || stream.Role != snapshot.Leader {
+		return all
+	}
+	for i := range stream.Links {
+		at, _ := c.find(stream.Links[i].ID)
+		all[first+at].status = &stream.Links[i]
+	}
+	return all
+}
