@@ -46,13 +46,17 @@ linters:
       # Metrics that are counts, or are passed through, compare exactly.
       disable: [float-compare]
     depguard:
-      # Data flows one way: read -> snapshot -> evidence -> freshness, with diagnose -> metrics -> host.
+      # Data flows one way: read (transport, wire) -> view -> snapshot -> evidence -> freshness, with diagnose -> metrics -> host.
       # The strict lists also keep I/O out of judging.
       rules:
         snapshot:
           list-mode: strict
           files: ["**/internal/snapshot/*.go", "!$test"]
           allow: [cmp, math, slices, strconv, strings, time]
+        record:
+          list-mode: strict
+          files: ["**/internal/record/*.go", "!$test"]
+          allow: [errors, slices, time, github.com/natslag/natslag/internal/snapshot]
         evidence:
           list-mode: strict
           files: ["**/internal/evidence/*.go", "**/internal/verdict/*.go", "**/internal/words/*.go", "**/internal/groups/*.go", "!$test"]
@@ -63,6 +67,7 @@ linters:
             - sort
             - strings
             - time
+            - github.com/natslag/natslag/internal/record
             - github.com/natslag/natslag/internal/snapshot
             - github.com/natslag/natslag/internal/verdict
         topology:
@@ -77,6 +82,7 @@ linters:
             - time
             - github.com/nats-io/nkeys
             - github.com/natslag/natslag/internal/groups
+            - github.com/natslag/natslag/internal/record
             - github.com/natslag/natslag/internal/snapshot
             - github.com/natslag/natslag/internal/verdict
         coverage:
@@ -86,6 +92,7 @@ linters:
             - fmt
             - slices
             - time
+            - github.com/natslag/natslag/internal/record
             - github.com/natslag/natslag/internal/snapshot
             - github.com/natslag/natslag/internal/topology
             - github.com/natslag/natslag/internal/verdict
@@ -122,8 +129,10 @@ linters:
           list-mode: strict
           files: ["**/internal/freshness/*.go", "!$test"]
           allow:
+            - cmp
             - context
             - fmt
+            - iter
             - maps
             - math
             - slices
@@ -131,16 +140,74 @@ linters:
             - github.com/natslag/natslag/internal/coverage
             - github.com/natslag/natslag/internal/diagnose
             - github.com/natslag/natslag/internal/evidence
+            - github.com/natslag/natslag/internal/record
             - github.com/natslag/natslag/internal/snapshot
             - github.com/natslag/natslag/internal/topology
             - github.com/natslag/natslag/internal/verdict
-        read:
-          list-mode: lax
-          files: ["**/internal/read/*.go", "!$test"]
+        view:
+          list-mode: strict
+          files: ["**/internal/view/*.go", "**/internal/findings/*.go", "!$test"]
           allow:
+            - cmp
+            - errors
+            - fmt
+            - maps
+            - slices
+            - sync$
+            - time
+            - github.com/natslag/natslag/internal/findings
             - github.com/natslag/natslag/internal/groups
             - github.com/natslag/natslag/internal/snapshot
             - github.com/natslag/natslag/internal/words
+        wire:
+          list-mode: strict
+          files: ["**/internal/wire/*.go", "!$test"]
+          allow:
+            - bufio
+            - bytes
+            - cmp
+            - crypto/sha256
+            - encoding/binary
+            - errors
+            - fmt
+            - io$
+            - maps
+            - math
+            - net$
+            - regexp
+            - slices
+            - strconv
+            - strings
+            - time
+            - github.com/go-json-experiment/json
+            - github.com/goccy/go-json
+            - github.com/nats-io/jsm.go
+            - github.com/nats-io/nkeys
+            - github.com/natslag/natslag/internal/findings
+            - github.com/natslag/natslag/internal/snapshot
+            - github.com/natslag/natslag/internal/words
+        transport:
+          list-mode: lax
+          files: ["**/internal/target/*.go", "**/internal/transport/*.go", "!$test"]
+          allow:
+            - github.com/natslag/natslag/internal/snapshot
+            - github.com/natslag/natslag/internal/target
+            - github.com/natslag/natslag/internal/wire
+          deny:
+            - pkg: github.com/natslag/natslag
+              desc: requests know no reader and no link
+        read:
+          list-mode: lax
+          files: ["**/internal/read/*.go", "**/internal/probe/*.go", "**/internal/estate/*.go", "!$test"]
+          allow:
+            - github.com/natslag/natslag/internal/findings
+            - github.com/natslag/natslag/internal/probe
+            - github.com/natslag/natslag/internal/read$
+            - github.com/natslag/natslag/internal/snapshot
+            - github.com/natslag/natslag/internal/target
+            - github.com/natslag/natslag/internal/transport
+            - github.com/natslag/natslag/internal/view
+            - github.com/natslag/natslag/internal/wire
           deny:
             - pkg: github.com/natslag/natslag
               desc: readers know only the snapshot
@@ -157,7 +224,11 @@ linters:
           list-mode: lax
           files: ["**/plugins/**/*.go", "**/internal/report/*.go", "**/cmd/natslag/*.go", "!$test"]
           deny:
+            - pkg: github.com/natslag/natslag/internal/estate
+              desc: hosts render, and never read
             - pkg: github.com/natslag/natslag/internal/read$
+              desc: hosts render, and never read
+            - pkg: github.com/natslag/natslag/internal/transport
               desc: hosts render, and never read
             - pkg: github.com/natslag/natslag/internal/testbed
               desc: natslag starts no server
@@ -167,7 +238,7 @@ linters:
     presets: [std-error-handling]
     rules:
       - linters: [forbidigo]
-        path-except: ^internal/(evidence|freshness|coverage|diagnose|readiness|topology|verdict)/
+        path-except: ^internal/(evidence|freshness|coverage|diagnose|readiness|record|topology|verdict|view|wire)/
       # Tests run programs, read files and convert numbers of their own making.
       - linters: [gosec]
         path: (_test\.go$|^test/|^internal/testbed/)

@@ -12,12 +12,13 @@ import (
 	"github.com/influxdata/telegraf"
 	"github.com/influxdata/telegraf/config"
 
+	"github.com/natslag/natslag/internal/estate"
 	"github.com/natslag/natslag/internal/freshness"
 	"github.com/natslag/natslag/internal/globs"
 	"github.com/natslag/natslag/internal/logging"
 	"github.com/natslag/natslag/internal/metrics"
-	"github.com/natslag/natslag/internal/read"
 	"github.com/natslag/natslag/internal/verdict"
+	"github.com/natslag/natslag/internal/wire"
 )
 
 // Name is the plugin's name in Telegraf, after "inputs.".
@@ -75,11 +76,11 @@ type Collector struct {
 
 	// gathering keeps gathers from overlapping, and guards all below it.
 	gathering sync.Mutex
-	reader    *read.Reader
+	reader    *estate.Reader
 	judge     *freshness.Judge
 	journal   logging.Journal
 	// view is the last gather's, if messages may be read.
-	view *read.View
+	view *estate.View
 
 	stopped context.Context //nolint:containedctx // Telegraf's Gather takes none.
 	stop    context.CancelFunc
@@ -91,7 +92,7 @@ var _ telegraf.ServiceInput = (*Collector)(nil)
 func New() *Collector {
 	return &Collector{
 		Timeout:             config.Duration(8 * time.Second),
-		MaxReplySize:        read.DefaultReplyLimit,
+		MaxReplySize:        wire.DefaultReplyLimit,
 		CollectLeafs:        true,
 		WarningAfter:        config.Duration(time.Minute),
 		CriticalAfter:       config.Duration(30 * time.Second),
@@ -134,7 +135,7 @@ func (c *Collector) configure() error {
 		return err
 	}
 	named, _ := c.selected.Streams.Include.Literals()
-	c.reader = read.New(targets, read.Options{
+	c.reader = estate.NewReader(targets, estate.Options{
 		ReplyLimit: int64(c.MaxReplySize), ProbeMessages: c.ProbeMessages, LikelyStreams: named, AllowUnlistedServers: c.AllowUnlistedServers,
 	})
 	c.judge = freshness.NewJudge(policy)

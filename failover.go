@@ -38,10 +38,10 @@ func (g Group) Verify(ctx context.Context, link *verdict.Verdict, options verify
 		if link.Origin == nil {
 			return nil, errors.New("it was not found: add an account user that connects to its site")
 		}
-		return c.view.Log(*link.Origin, nil, time.Duration(c.Timeout))
+		return c.view.Messages(*link.Origin, nil, time.Duration(c.Timeout))
 	})
 	copied := find("copy", func(c *Collector) (verify.Log, error) {
-		return c.view.Log(link.Key.Copy, link.Config, time.Duration(c.Timeout))
+		return c.view.Messages(link.Key.Copy, link.Config, time.Duration(c.Timeout))
 	})
 	if len(errs) > 0 {
 		return &verify.Result{Link: link, Err: errors.Join(errs...)}

@@ -13,8 +13,8 @@ import (
 
 	"github.com/natslag/natslag/internal/freshness"
 	"github.com/natslag/natslag/internal/globs"
-	"github.com/natslag/natslag/internal/read"
 	"github.com/natslag/natslag/internal/snapshot"
+	"github.com/natslag/natslag/internal/target"
 	"github.com/natslag/natslag/internal/topology"
 	"github.com/natslag/natslag/internal/verdict"
 )
@@ -56,7 +56,7 @@ func (s *Strings) UnmarshalTOML(decode func(any) error) error {
 	return decode((*[]string)(s))
 }
 
-func (c *Collector) targets() ([]read.Target, error) {
+func (c *Collector) targets() ([]target.Target, error) {
 	var fallback string
 	if len(c.Sites) == 0 {
 		fallback = DefaultServer
@@ -78,8 +78,8 @@ func (c *Collector) targets() ([]read.Target, error) {
 	return targets, nil
 }
 
-func (s *Site) targets(fallback string, timeout time.Duration) ([]read.Target, error) {
-	access := read.Access{
+func (s *Site) targets(fallback string, timeout time.Duration) ([]target.Target, error) {
+	access := target.Access{
 		Username: secret("username", &s.Username), Password: secret("password", &s.Password), Token: secret("token", &s.Token),
 		NKeyFile: s.NKeySeed, CredentialsFile: s.Credentials, Context: s.Context,
 		Domain: s.JetStreamDomain, APIPrefix: s.APIPrefix, InboxPrefix: strings.TrimSuffix(s.InboxPrefix, "."), Account: s.Account,
@@ -101,26 +101,26 @@ func (s *Site) targets(fallback string, timeout time.Duration) ([]read.Target, e
 		entries = Strings{fallback}
 	}
 
-	var targets []read.Target
+	var targets []target.Target
 	seen := map[string]bool{}
 	for i, entry := range entries {
 		if seen[entry] {
 			continue
 		}
 		seen[entry] = true
-		addresses, err := read.ParseAddresses(entry)
+		addresses, err := target.ParseAddresses(entry)
 		if err != nil {
 			return nil, fmt.Errorf("servers: entry %d: %w", i+1, err)
 		}
 		for _, address := range addresses {
-			targets = append(targets, read.Target{Address: address, Access: access})
+			targets = append(targets, target.Target{Address: address, Access: access})
 		}
 	}
 	return targets, nil
 }
 
 // secret reads the value at each use, since a secret store can change it.
-func secret(key string, value *config.Secret) read.Secret {
+func secret(key string, value *config.Secret) target.Secret {
 	return func() (string, error) {
 		buffer, err := value.Get()
 		if err != nil {

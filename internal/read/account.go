@@ -8,26 +8,23 @@ import (
 	"maps"
 	"net"
 	"slices"
-	"sort"
-	"strings"
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/natslag/natslag/internal/findings"
 	"github.com/natslag/natslag/internal/snapshot"
+	"github.com/natslag/natslag/internal/transport"
+	"github.com/natslag/natslag/internal/view"
+	"github.com/natslag/natslag/internal/wire"
 )
 
-// accountReader reads an ordinary user's own streams through the JetStream API.
+// accountReader reads an ordinary user's streams through one JetStream API prefix. Several can share a connection.
 type accountReader struct {
-	clock  *clock
+	clock  *transport.Clock
 	prefix string
-	domain string
-	likely []string
+	js     *transport.JetStream
 	// known is what the account had, to ask for by name when JetStream cannot list it.
 	known map[string]placement
-	// api is for one connection, which user stands for. serverNames has the standalone server behind each domain.
-	api         *jetStreamAPI
-	user        *user
-	serverNames map[string]string
 }
 
 // placement is where a stream was when it last answered. It is zero for one that never has.
@@ -36,182 +33,123 @@ type placement struct {
 	replicated bool
 }
 
-// accountReading is an account's streams, before they are merged with the others.
-type accountReading struct {
-	api     *jetStreamAPI
-	listing snapshot.Listing
-	streams []*streamRow
-	// shown stands in for streams where they are rows of monitoring data.
-	shown []*streamRow
+// use starts afresh with a connection whose peer may have changed.
+func (a *accountReader) use(conn *transport.Conn) {
+	a.js = &transport.JetStream{Conn: conn, Clock: a.clock, Prefix: a.prefix}
 }
 
-func newAccountReader(access Access, options Options) accountReader {
-	prefix := cmp.Or(strings.TrimSuffix(access.APIPrefix, "."), snapshot.LocalAPI)
-	if access.Domain != "" {
-		prefix = "$JS." + access.Domain + ".API"
-	}
-	domain, _ := snapshot.DomainOf(prefix)
-	return accountReader{clock: options.clock, prefix: prefix, domain: domain, likely: options.LikelyStreams, known: map[string]placement{}}
-}
-
-func (a *accountReader) read(ctx context.Context, conn *connection, user *user, result *reading) error {
-	if a.user != user {
-		a.api, a.user = &jetStreamAPI{conn: conn, clock: a.clock, prefix: a.prefix, publish: &user.publish}, user
-	}
-	js := a.api
-	if user.account == "" {
-		result.warn("the server does not say which account this user is in: set `account`, or allow $SYS.REQ.USER.INFO on 2.10 and later")
+// read gives nil, and no error, where there is no JetStream.
+func (a *accountReader) read(ctx context.Context, result *reading) (*view.Account, error) {
+	conn, ownAPI := a.js.Conn, a.prefix == snapshot.LocalAPI
+	if a.js.IsStandalone() && ownAPI && conn.User.AccountIsSure && result.listed.await(ctx, conn.Peer.ID) {
+		// Monitoring data has the streams, so only check that the connection is alive.
+		if conn.FlushWithContext(ctx) != nil {
+			return nil, transport.ErrNoReply
+		}
+		account := a.newAccount()
+		account.ShownBy = conn.Peer.ID
+		return account, nil
 	}
 
-	if js.way == sameServer && a.prefix == snapshot.LocalAPI && user.accountIsSure {
-		if all, shown := result.shown.await(ctx, conn.peer.id); shown {
-			return a.takeShown(ctx, all, result)
+	found, listErr := a.js.Streams(ctx, slices.AppendSeq(slices.Clone(result.LikelyStreams), maps.Keys(a.known)))
+	if errors.Is(listErr, nats.ErrNoResponders) && len(a.known)+len(found.Infos) == 0 && ownAPI && !conn.Peer.HasJetStream {
+		result.warnings.Add("this server has no JetStream, so there are no streams to read")
+		return nil, nil //nolint:nilnil // There is no account to show, and nothing is wrong.
+	}
+	account := a.newAccount()
+	account.Listing.Complete = listErr == nil && len(found.Skipped) == 0
+	a.known = a.noteSilent(found, listErr == nil, &account.Listing)
+	if err := a.whyDown(found, listErr); err != nil {
+		return nil, err
+	}
+	if listErr != nil {
+		result.markIncomplete("cannot list streams, so only known ones were read: %v", listErr)
+	}
+	result.missed.Add(found.Skipped...)
+	for _, info := range found.Infos {
+		stream := a.convert(info, &result.warnings)
+		account.Streams = append(account.Streams, stream)
+		if site := stream.Key.Site; wire.Unnamed(site.Cluster) && site.Cluster != conn.Peer.Name {
+			account.Labels[site.Cluster] = cmp.Or(site.Domain, a.prefix)
 		}
 	}
+	return account, nil
+}
 
-	found, listErr := a.list(ctx, js)
-	if errors.Is(listErr, nats.ErrNoResponders) && len(a.known) == 0 && a.prefix == snapshot.LocalAPI && !conn.peer.hasJetStream {
-		result.warn("this server has no JetStream, so there are no streams to read")
-		return nil
-	}
-	listing := snapshot.Listing{Complete: listErr == nil, Silent: map[string]bool{}, Leaderless: map[string]bool{}}
-	asked := a.askByName(ctx, js, found, &listing)
-	if js.way == notKnown {
-		js.learnWay(found)
-	}
+// whyDown is nil if the user could list its streams or, failing that, read some by name.
+func (a *accountReader) whyDown(found *transport.StreamList, listErr error) error {
 	switch {
-	case errors.Is(listErr, nats.ErrNoResponders) && len(found.infos) == 0:
-		return fmt.Errorf("JetStream does not answer on %s: check jetstream_domain or api_prefix, and that the account has JetStream (%w)", a.prefix, listErr)
-	case errors.Is(listErr, errDenied):
+	case errors.Is(listErr, transport.ErrDenied):
 		return listErr
-	case listErr != nil && len(found.infos) == 0:
-		return fmt.Errorf("cannot list streams: %w", listErr)
-	case errors.Is(asked, errDenied) && len(found.infos) == 0:
-		return asked
+	case len(found.Infos) > 0:
+		return nil
+	case errors.Is(listErr, nats.ErrNoResponders):
+		return fmt.Errorf("JetStream does not answer on %s: check jetstream_domain or api_prefix, and that the account has JetStream (%w)", a.prefix, listErr)
 	case listErr != nil:
-		result.miss("cannot list streams, so only known ones were read: %v", listErr)
+		return fmt.Errorf("cannot list streams: %w", listErr)
 	}
-	if silent := slices.Sorted(maps.Keys(listing.Silent)); len(silent) > 0 {
-		result.missNamed("%d of the streams did not answer, such as %q", len(silent), silent[0])
+	for _, err := range found.Failed {
+		if errors.Is(err, transport.ErrDenied) {
+			return err
+		}
 	}
-
-	result.account = a.newReading(listing)
-	a.convert(ctx, found, user, result)
 	return nil
 }
 
-func (a *accountReader) newReading(listing snapshot.Listing) *accountReading {
-	conn := a.api.conn
-	site := snapshot.Site{Domain: conn.peer.domain, Cluster: cmp.Or(conn.peer.cluster, conn.peer.name)}
-	listing.API, listing.From = a.prefix, snapshot.Scope{Site: site, Account: a.user.account}
-	listing.Standalone, listing.Promotes = a.api.way == sameServer, promotes(conn.peer.version)
-	return &accountReading{api: a.api, listing: listing}
-}
-
-// takeShown takes the account's streams from all those of its server, and only checks that the connection is alive.
-func (a *accountReader) takeShown(ctx context.Context, all []*streamRow, result *reading) error {
-	if a.api.conn.FlushWithContext(ctx) != nil {
-		return errNoReply
+func (a *accountReader) newAccount() *view.Account {
+	peer, user := a.js.Conn.Peer, a.js.Conn.User
+	account := &view.Account{
+		Listing: snapshot.Listing{
+			From: snapshot.Scope{Site: snapshot.Site{Domain: peer.Domain, Cluster: cmp.Or(peer.Cluster, peer.Name)}, Account: user.Account},
+			API:  a.prefix, Standalone: a.js.IsStandalone(), Promotes: wire.Promotes(peer.Version),
+			Silent: map[string]bool{}, Leaderless: map[string]bool{},
+		},
+		Server: peer.Name,
+		// Behind a prefix the account can have another name, and 2.9 does not tell it at all.
+		MayBeRenamed: !a.js.IsLocal() || a.prefix != snapshot.LocalAPI || user.Account == "",
+		Labels:       map[string]string{},
 	}
-	from := sort.Search(len(all), func(i int) bool { return all[i].Key.Account >= a.user.account })
-	to := sort.Search(len(all), func(i int) bool { return all[i].Key.Account > a.user.account })
-	result.account = a.newReading(snapshot.Listing{Complete: true})
-	result.account.shown = all[from:to]
-	return nil
-}
-
-// list leaves part of the time for asking by name: without a meta leader it may never be answered.
-func (a *accountReader) list(ctx context.Context, js *jetStreamAPI) (*streamList, error) {
-	ctx, cancel := partOfTheTime(ctx, 3, 4)
-	defer cancel()
-	return js.list(ctx)
-}
-
-// askByName reads the streams that the list only named, or that an incomplete list may have missed.
-func (a *accountReader) askByName(ctx context.Context, js *jetStreamAPI, found *streamList, listing *snapshot.Listing) error {
-	wanted := found.names
-	if !listing.Complete {
-		wanted = slices.Concat(wanted, slices.Collect(maps.Keys(a.known)), a.likely)
+	if wire.Unnamed(peer.Name) {
+		account.Labels[peer.Name] = net.JoinHostPort(peer.Host, peer.Port)
 	}
-	wanted = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(wanted))), func(name string) bool { return found.infos[name] != nil })
-	failed := js.describe(ctx, wanted, found)
+	return account
+}
 
-	known := make(map[string]placement, len(found.infos))
-	for name, info := range found.infos {
+// noteSilent puts the streams that exist and did not answer in the listing, and gives all that are now known.
+func (a *accountReader) noteSilent(found *transport.StreamList, listed bool, listing *snapshot.Listing) map[string]placement {
+	known := make(map[string]placement, len(found.Infos))
+	for name, info := range found.Infos {
 		known[name] = placement{info.Cluster.Name, info.Config.Replicas > 1}
 	}
-	var last error
-	for name, err := range failed {
-		last = err
+	for name, err := range found.Failed {
 		was, existed := a.known[name]
-		if hasCode(err, snapshot.CodeStreamNotFound) || !existed && !slices.Contains(found.names, name) {
+		exists := existed || slices.Contains(found.Named, name)
+		if !exists || wire.HasCode(err, snapshot.CodeStreamNotFound) {
 			continue
 		}
 		known[name], listing.Silent[name] = was, true
 		// Without a meta leader, a stream beyond a cut gets the same answer as one with no leader.
-		listing.Leaderless[name] = hasCode(err, codeUnavailable) && was.replicated &&
-			(listing.Complete || was.cluster == js.conn.peer.cluster)
+		reachable := listed || was.cluster == a.js.Conn.Peer.Cluster
+		listing.Leaderless[name] = wire.HasCode(err, wire.CodeUnavailable) && was.replicated && reachable
 	}
-	a.known = known
-	return last
+	return known
 }
 
-func (a *accountReader) convert(ctx context.Context, found *streamList, user *user, result *reading) {
-	reading := result.account
-	conn := reading.api.conn
-	local := reading.api.way >= sameGroup
-	a.serverNames = map[string]string{}
-	for _, why := range found.odd {
-		reading.listing.Complete = false
-		result.miss("%s", why)
-	}
-	reading.streams = make([]*streamRow, 0, len(found.infos))
-	for _, info := range found.infos {
-		row := &streamRow{Stream: snapshot.Stream{
-			AccountName: user.accountName,
-			Config:      info.Config.config(&result.findings),
-			Clock:       snapshot.Clock{Window: info.window, Now: snapshot.StampOf(info.Now)},
-			Role:        snapshot.Leader,
-		}}
-		site := snapshot.Site{Domain: cmp.Or(info.Domain, a.domain), Cluster: info.Cluster.Name}
-		if local {
-			site.Domain = conn.peer.domain
+func (a *accountReader) convert(info transport.StreamInfo, warnings *findings.List) *snapshot.Stream {
+	peer, user := a.js.Conn.Peer, a.js.Conn.User
+	stream := info.Stream(info.Window, warnings)
+	// A standalone server is a site by itself. A list may not name it, but only the connected one is asked for lists.
+	var site snapshot.Site
+	if a.js.IsLocal() {
+		site = snapshot.Site{Domain: peer.Domain, Cluster: cmp.Or(info.Cluster.Name, peer.Name)}
+		if cmp.Or(info.Cluster.Leader, site.Cluster) == peer.Name {
+			stream.LeaderID = peer.ID
 		}
-		if site.Cluster == "" {
-			site.Cluster = a.standaloneName(ctx, reading.api, site.Domain, info)
-		} else if info.Cluster.Leader == "" || !info.Cluster.hearsMajority() || lacksItsPeers(row.Config, len(info.Cluster.Replicas)) {
-			row.Role = snapshot.Leaderless
-		}
-		if local && cmp.Or(info.Cluster.Leader, site.Cluster) == conn.peer.name {
-			row.LeaderID = conn.peer.id
-		}
-		row.Key.Scope = snapshot.Scope{Site: site, Account: user.account}
-		info.fill(&row.Stream, &result.findings)
-		row.Replicated = row.Replicated || info.Config.Replicas > 1
-		alignLinks(&row.Stream)
-		reading.streams = append(reading.streams, row)
+	} else {
+		asked, _ := snapshot.DomainOf(a.prefix)
+		site.Domain = cmp.Or(info.Domain, asked)
+		site.Cluster = cmp.Or(info.Cluster.Name, info.Cluster.Leader, site.Domain, a.prefix)
 	}
-}
-
-// standaloneName gives the name of a server that is in no cluster. A list may not have it.
-func (a *accountReader) standaloneName(ctx context.Context, js *jetStreamAPI, domain string, info *streamInfo) string {
-	if js.way >= sameGroup {
-		return js.conn.peer.name
-	}
-	if a.serverNames[domain] == "" && info.Cluster.Leader == "" {
-		if described, err := js.info(ctx, info.Name); err == nil {
-			info = described
-		}
-	}
-	a.serverNames[domain] = cmp.Or(a.serverNames[domain], info.Cluster.Leader, domain, a.prefix)
-	return a.serverNames[domain]
-}
-
-// stableLabel stands in for the name of an unnamed server whose monitoring data is not read.
-func (r *accountReading) stableLabel(name, domain string) string {
-	conn := r.api.conn
-	if name != conn.peer.name {
-		return cmp.Or(domain, r.api.prefix)
-	}
-	return net.JoinHostPort(conn.peer.host, conn.peer.port)
+	stream.Key.Scope, stream.AccountName = snapshot.Scope{Site: site, Account: user.Account}, user.AccountName
+	return stream
 }

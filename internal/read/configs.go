@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/natslag/natslag/internal/snapshot"
+	"github.com/natslag/natslag/internal/wire"
 )
 
 const (
@@ -14,57 +15,52 @@ const (
 	configLife = 10 * time.Minute
 )
 
-// configCache says when to read a server's stream configs, which triple the cost of /jsz. Its rows keep them.
+// configCache keeps a server's stream configs, which triple the cost of /jsz.
 type configCache struct {
-	serverID string
-	apiTotal number
+	byStream map[snapshot.AccountStream]cachedConfig
 	read     time.Time
+	// apiTotal is the server's count of API requests just before, or nil if it did not tell.
+	apiTotal *float64
 }
 
 type cachedConfig struct {
-	read    bool
 	created snapshot.Stamp
 	// role is the server's when it was read. Only a leader's API count shows a change of config.
 	role   snapshot.Role
 	config *snapshot.Config
 }
 
+// newConfigCache configures replicas that came with their configs, and keeps those.
+func newConfigCache(varz *wire.Varz, replicas []wire.Replica, now time.Time) configCache {
+	c := configCache{make(map[snapshot.AccountStream]cachedConfig, len(replicas)), now, varz.JetStream.Stats.API.Total}
+	for _, replica := range replicas {
+		replica.Configure(replica.Config)
+		c.byStream[replica.Key.InAccount()] = cachedConfig{replica.Created, replica.Role, replica.Config}
+	}
+	return c
+}
+
 // due reports whether a config may have changed. Every change is an API request that the stream's
 // leader answers, so none has while that count stands still.
-func (c *configCache) due(varz *wireVarz, streams int, now time.Time) bool {
-	age := now.Sub(c.read)
-	if c.serverID != varz.ID || age > configLife {
+func (c *configCache) due(varz *wire.Varz, now time.Time) bool {
+	age, total := now.Sub(c.read), varz.JetStream.Stats.API.Total
+	if age > configLife {
 		return true
 	}
-	total := varz.JetStream.Stats.API.Total
-	return (total == nil || *total != c.apiTotal) && age >= time.Duration(streams)*configPace
+	unchanged := total != nil && c.apiTotal != nil && *total == *c.apiTotal
+	return !unchanged && age >= time.Duration(len(c.byStream))*configPace
 }
 
-func (c *configCache) replace(varz *wireVarz, rows []*streamRow, now time.Time) {
-	c.serverID, c.read = varz.ID, now
-	if total := varz.JetStream.Stats.API.Total; total != nil {
-		c.apiTotal = *total
-	}
-	for _, row := range rows {
-		row.cached = cachedConfig{true, row.Created, row.Role, row.Config}
-	}
-}
-
-// applyConfigs gives the rows their configs, and reports whether those explain every row.
-func applyConfigs(rows []*streamRow) bool {
-	current := true
-	for _, row := range rows {
-		if cached := &row.cached; cached.read && cached.created == row.Created {
-			row.Config, current = cached.config, current && cached.role == row.Role
-		} else if row.Role != snapshot.Leader || !row.Host().Standalone {
-			// Only its config shows whether it is a copy, and how many replicas it should have.
-			current = false
+// apply configures the replicas, and reports whether the cached configs explain them all.
+func (c *configCache) apply(replicas []wire.Replica) bool {
+	for _, replica := range replicas {
+		cached, found := c.byStream[replica.Key.InAccount()]
+		if !found || cached.created != replica.Created {
+			cached = cachedConfig{role: snapshot.Leader}
 		}
-		if row.Role == snapshot.Leader && !row.Host().Standalone && lacksItsPeers(row.Config, len(row.peers)) {
-			// The stream may have been scaled down since its config was read.
-			row.Role, row.Links, row.RaftLag, row.Replicated, current = snapshot.Leaderless, nil, snapshot.Maybe[uint64]{}, true, false
+		if !replica.Configure(cached.config) || replica.Role != cached.role {
+			return false
 		}
-		current = alignLinks(&row.Stream) && current
 	}
-	return current
+	return true
 }

@@ -8,25 +8,27 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/natslag/natslag/internal/snapshot"
+	"github.com/natslag/natslag/internal/target"
+	"github.com/natslag/natslag/internal/transport"
+	"github.com/natslag/natslag/internal/view"
 )
 
 const (
-	mostAddresses = 1024
+	maxAddresses = 1024
 	// concurrentPorts is high, since each port that hangs holds its place until the deadline.
 	concurrentPorts = 64
 )
 
 // dnsReader reads the monitoring port at every address of a name, as of a headless Service.
 type dnsReader struct {
-	target  Target
+	target  target.Target
 	options Options
 	lookUp  func(ctx context.Context, network, host string) ([]netip.Addr, error)
 	ports   map[netip.Addr]*portReader
 }
 
-func newDNSReader(target Target, options Options) *dnsReader {
-	return &dnsReader{target: target, options: options, lookUp: net.DefaultResolver.LookupNetIP}
+func newDNSReader(from target.Target, options Options) *dnsReader {
+	return &dnsReader{target: from, options: options, lookUp: net.DefaultResolver.LookupNetIP}
 }
 
 // addresses keeps to one IP version, since a server with both would count twice.
@@ -47,14 +49,15 @@ func (d *dnsReader) addresses(ctx context.Context) ([]netip.Addr, error) {
 		all = slices.DeleteFunc(all, netip.Addr.Is6)
 	}
 	slices.SortFunc(all, netip.Addr.Compare)
-	if all = slices.Compact(all); len(all) == 0 || len(all) > mostAddresses {
-		return nil, fmt.Errorf("%s has %d addresses, and needs from 1 to %d", name, len(all), mostAddresses)
+	all = slices.Compact(all)
+	if len(all) == 0 || len(all) > maxAddresses {
+		return nil, fmt.Errorf("%s has %d addresses, and needs from 1 to %d", name, len(all), maxAddresses)
 	}
 	return all, nil
 }
 
 func (d *dnsReader) read(ctx context.Context, result *reading) error {
-	result.isPort, result.everyAddress = true, true
+	result.Kind = view.Ports
 	addresses, err := d.addresses(ctx)
 	if err != nil {
 		return err
@@ -62,32 +65,34 @@ func (d *dnsReader) read(ctx context.Context, result *reading) error {
 	ports := make(map[netip.Addr]*portReader, len(addresses))
 	readings := make(map[netip.Addr]*reading, len(addresses))
 	for _, address := range addresses {
-		if ports[address] = d.ports[address]; ports[address] == nil {
-			ports[address] = newPortReader(d.target, d.options)
-			ports[address].at = address
+		port := d.ports[address]
+		if port == nil {
+			port = newPortReader(d.target, d.options)
+			port.port.At = address
 		}
 		delete(d.ports, address)
-		readings[address] = &reading{}
+		ports[address], readings[address] = port, &reading{round: result.round}
 	}
 	d.close()
 	d.ports = ports
-	eachConcurrently(addresses, concurrentPorts, func(address netip.Addr) {
-		readings[address].target = snapshot.Target{Err: ports[address].read(ctx, readings[address])}
+	transport.Each(addresses, concurrentPorts, func(address netip.Addr) {
+		readings[address].Err = ports[address].read(ctx, readings[address])
 	})
 
 	seen := map[string]bool{}
 	for _, address := range addresses {
 		one := readings[address]
-		if one.target.Err != nil {
-			err = fmt.Errorf("%s: %w", address, one.target.Err)
-			result.miss("%v", err)
-			result.silentPorts++
-		} else if id := one.servers[0].server.ID; !seen[id] {
-			seen[id], result.servers = true, append(result.servers, one.servers[0])
-			result.include(&one.findings)
+		if one.Err != nil {
+			err = fmt.Errorf("%s: %w", address, one.Err)
+			result.markIncomplete("%v", err)
+			result.SilentPorts++
+		} else if server := one.Servers[0]; !seen[server.ID] {
+			seen[server.ID], result.Servers = true, append(result.Servers, server)
+			result.missed.Add(one.missed.Lines()...)
+			result.warnings.Add(one.warnings.Lines()...)
 		}
 	}
-	if result.expected = len(result.servers) + result.silentPorts; len(result.servers) == 0 {
+	if len(result.Servers) == 0 {
 		return err
 	}
 	return nil

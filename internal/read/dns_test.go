@@ -14,7 +14,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/natslag/natslag/internal/snapshot"
+	"github.com/natslag/natslag/internal/target"
 	"github.com/natslag/natslag/internal/testbed"
+	"github.com/natslag/natslag/internal/transport"
+	"github.com/natslag/natslag/internal/view"
+	"github.com/natslag/natslag/internal/wire"
 )
 
 func TestTheAddressesOfANameComeAndGo(t *testing.T) {
@@ -35,9 +39,9 @@ func TestTheAddressesOfANameComeAndGo(t *testing.T) {
 		return address
 	}
 	name := fmt.Sprintf("dns+http://nats-headless:%d", port)
-	addresses, err := ParseAddresses(name)
+	addresses, err := target.ParseAddresses(name)
 	require.NoError(t, err)
-	reader := New([]Target{{Address: addresses[0]}}, Options{ReplyLimit: DefaultReplyLimit})
+	reader := New([]target.Target{{Address: addresses[0]}}, Options{ReplyLimit: wire.DefaultReplyLimit, Clock: &transport.Clock{}})
 	t.Cleanup(reader.Close)
 	read := func(records ...netip.Addr) (snapshot.Target, []string) {
 		reader.sources[0].(*dnsReader).lookUp = func(context.Context, string, string) ([]netip.Addr, error) {
@@ -46,31 +50,32 @@ func TestTheAddressesOfANameComeAndGo(t *testing.T) {
 			}
 			return records, nil
 		}
-		view := reader.Read(t.Context())
-		require.Len(t, view.Targets, 1)
-		require.Equal(t, name, view.Targets[0].Name)
+		readings, _ := reader.Read(t.Context(), Hints{})
+		snap, _ := view.Memory{}.Next(readings, 1, view.Options{})
+		require.Len(t, snap.Targets, 1)
+		require.Equal(t, name, snap.Targets[0].Name)
 		var labels []string
-		for _, server := range view.Servers {
+		for _, server := range snap.Servers {
 			labels = append(labels, server.Label)
 		}
-		return view.Targets[0], labels
+		return snap.Targets[0], labels
 	}
 	a, b, c := pod(2, site.Servers[0]), pod(3, site.Servers[1]), pod(4, site.Servers[2])
-	target, before := read(a, b, c, netip.IPv6Loopback())
-	require.True(t, target.Complete, target.Missed)
-	require.Equal(t, 3, target.ServersSeen.Value)
+	seen, before := read(a, b, c, netip.IPv6Loopback())
+	require.True(t, seen.Complete, seen.Missed)
+	require.Equal(t, 3, seen.ServersSeen.Value)
 
 	// A pod's address first stops answering, and then leaves the records.
 	for _, records := range [][]netip.Addr{{a, b, netip.MustParseAddr("127.0.0.9")}, {a, b}} {
-		target, _ = read(records...)
-		require.NoError(t, target.Err)
-		require.Len(t, target.Missed, 1)
-		require.Equal(t, [2]int{2, 3}, [2]int{target.ServersSeen.Value, target.ServersExpected.Value})
+		seen, _ = read(records...)
+		require.NoError(t, seen.Err)
+		require.Len(t, seen.Missed, 1)
+		require.Equal(t, [2]int{2, 3}, [2]int{seen.ServersSeen.Value, seen.ServersExpected.Value})
 	}
-	target, after := read(a, b, pod(5, site.Servers[2]))
-	require.True(t, target.Complete, target.Missed)
+	seen, after := read(a, b, pod(5, site.Servers[2]))
+	require.True(t, seen.Complete, seen.Missed)
 	require.Equal(t, before, after)
 
-	target, _ = read()
-	require.EqualError(t, target.Err, "cannot look up nats-headless: no such host")
+	seen, _ = read()
+	require.EqualError(t, seen.Err, "cannot look up nats-headless: no such host")
 }

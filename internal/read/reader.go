@@ -1,16 +1,33 @@
-// Package read does all of the collector's network I/O, and merges what it reads into a snapshot.
+// Package read makes one plain reading of each target. It remembers only what spares it a request.
 package read
 
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"sync"
 	"time"
 
+	"github.com/natslag/natslag/internal/findings"
 	"github.com/natslag/natslag/internal/snapshot"
+	"github.com/natslag/natslag/internal/target"
+	"github.com/natslag/natslag/internal/transport"
+	"github.com/natslag/natslag/internal/view"
 )
+
+// Options apply to all targets.
+type Options struct {
+	ReplyLimit int64
+	// Clock times every reading.
+	Clock *transport.Clock
+}
+
+// Hints are what a read can use of the ones before it.
+type Hints struct {
+	// LikelyStreams are asked for by name when JetStream cannot list an account's streams.
+	LikelyStreams []string
+	// StaleServerIDs counts the servers that a system user is told of, and need not wait for.
+	StaleServerIDs func(target string) int
+}
 
 // source is one way of reading a target.
 type source interface {
@@ -19,66 +36,101 @@ type source interface {
 	close()
 }
 
-// reading is what one target gave.
+// reading is one target's, while it is being made.
 type reading struct {
-	findings
-	target   snapshot.Target
-	servers  []*serverReading
-	expected int
-	account  *accountReading
-	shown    *shownServers
-	// silentPorts counts the addresses of a name that did not answer.
-	silentPorts          int
-	isPort, everyAddress bool
-	// lastSite is where a monitoring port's server was when it last answered.
-	lastSite snapshot.Maybe[snapshot.Site]
+	view.Reading
+	missed, warnings findings.List
+	*round
+}
+
+func (r *reading) markIncomplete(format string, args ...any) { r.missed.Addf(format, args...) }
+
+// round is what the targets of one read share.
+type round struct {
+	Hints
+	listed *listedServers
+
+	mu       sync.Mutex
+	contacts Contacts
+}
+
+// Contacts are the ways to ask for more than the readings have. They hold until the next Read.
+type Contacts struct {
+	Monitors map[*snapshot.Server]*transport.Monitor
+	Users    map[User]*transport.JetStream
+}
+
+// User is the target and the API prefix of a snapshot.Listing.
+type User struct{ Target, API string }
+
+func (r *round) addMonitor(server *snapshot.Server, monitor *transport.Monitor) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.contacts.Monitors[server] = monitor
+}
+
+func (r *round) addUser(name string, js *transport.JetStream) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.contacts.Users[User{name, js.Prefix}] = js
 }
 
 // Reader reads a set of targets. It is not safe for concurrent use.
 type Reader struct {
 	names   []string
 	sources []source
-	options Options
-	// seen has when each server was last read, to tell a dead leader from an unconfigured one.
-	seen   map[siteServer]time.Time
-	direct directConfigs
-	shown  *shownServers
-	// streams is filled anew for each View.
-	streams map[snapshot.StreamKey]*snapshot.Stream
-
-	// These are for the state file. See snapshot.Timekeeping.
-	serverClocks          map[snapshot.ServerKey]snapshot.Clock
-	savedAt, unsureBefore snapshot.Instant
+	listed  *listedServers
 }
 
 // New prepares to read the targets, without touching the network.
-func New(targets []Target, options Options) *Reader {
-	options.clock = &clock{}
-	reader := &Reader{
-		options: options, seen: map[siteServer]time.Time{}, direct: directConfigs{}, shown: &shownServers{},
-		streams: map[snapshot.StreamKey]*snapshot.Stream{}, serverClocks: map[snapshot.ServerKey]snapshot.Clock{},
-	}
+func New(targets []target.Target, options Options) *Reader {
+	reader := &Reader{listed: &listedServers{}}
 	uses := map[string]int{}
-	for _, target := range targets {
+	for _, one := range targets {
 		// One URL can be read as several users, and each needs its own series.
-		name := target.Address.String()
-		if uses[name]++; uses[name] > 1 {
+		name := one.Address.String()
+		uses[name]++
+		if uses[name] > 1 {
 			name = fmt.Sprintf("%s#%d", name, uses[name])
 		}
 		reader.names = append(reader.names, name)
 		switch {
-		case target.Address.EveryAddress:
-			reader.sources = append(reader.sources, newDNSReader(target, options))
-		case target.Address.Monitoring:
-			reader.sources = append(reader.sources, newPortReader(target, options))
+		case one.Address.EveryAddress:
+			reader.sources = append(reader.sources, newDNSReader(one, options))
+		case one.Address.Monitoring:
+			reader.sources = append(reader.sources, newPortReader(one, options))
 		default:
-			reader.sources = append(reader.sources, newClientReader(target, options))
+			reader.sources = append(reader.sources, newClientReader(one, options))
 		}
 	}
 	return reader
 }
 
-// TargetNames gives the names that the targets have in a snapshot.
+// Read reads all targets at once.
+func (r *Reader) Read(ctx context.Context, hints Hints) ([]*view.Reading, Contacts) {
+	began := time.Now()
+	r.listed = r.listed.next()
+	shared := &round{Hints: hints, listed: r.listed, contacts: Contacts{
+		Monitors: map[*snapshot.Server]*transport.Monitor{}, Users: map[User]*transport.JetStream{},
+	}}
+	readings := make([]*view.Reading, len(r.sources))
+	var group sync.WaitGroup
+	for i, source := range r.sources {
+		group.Go(func() {
+			result := &reading{Reading: view.Reading{Target: r.names[i]}, round: shared}
+			result.Err = source.read(ctx, result)
+			if result.Err == nil {
+				r.listed.add(result.Servers)
+			}
+			result.Duration, result.Missed, result.Warnings = time.Since(began), result.missed.Lines(), result.warnings.Lines()
+			readings[i] = &result.Reading
+		})
+	}
+	group.Wait()
+	return readings, shared.contacts
+}
+
+// TargetNames gives the names that the targets have in their readings.
 func (r *Reader) TargetNames() []string { return r.names }
 
 // Close ends all connections. A later Read opens them again.
@@ -86,84 +138,4 @@ func (r *Reader) Close() {
 	for _, source := range r.sources {
 		source.close()
 	}
-}
-
-// View is one gather's snapshot, with the means to add costly evidence to it. Its streams are valid
-// until the next Read.
-type View struct {
-	*snapshot.Snapshot
-	monitors map[*snapshot.Server]*monitor
-	clocks   map[siteServer]snapshot.Clock
-	direct   directConfigs
-	// accounts is by target, and users has those that may probe.
-	accounts map[string]*accountReading
-	users    map[snapshot.StreamKey][]*accountReading
-}
-
-// Read reads all targets at once, and merges what they gave.
-func (r *Reader) Read(ctx context.Context) *View {
-	began, instant := time.Now(), r.options.clock.now()
-	readings := make([]*reading, len(r.sources))
-	r.shown = r.shown.next()
-	var group sync.WaitGroup
-	for i, source := range r.sources {
-		readings[i] = &reading{target: snapshot.Target{Name: r.names[i]}, shown: r.shown}
-		group.Go(func() {
-			if readings[i].target.Err = source.read(ctx, readings[i]); readings[i].target.Err == nil {
-				r.shown.add(readings[i].servers)
-			}
-			readings[i].target.Duration = time.Since(began)
-		})
-	}
-	group.Wait()
-	view := r.merge(began, instant, readings)
-	r.keepTime(view)
-	return view
-}
-
-// AddImports reads the imports of the accounts asked for. One that is true has a link in trouble.
-func (v *View) AddImports(ctx context.Context, scopes map[snapshot.Scope]bool) {
-	if len(scopes) == 0 {
-		return
-	}
-	// Any server of a site knows its imports, and always asking the same one keeps its cache warm.
-	bySite := map[snapshot.Site]*monitor{}
-	for _, server := range v.Servers {
-		if server.StreamsListed && bySite[server.Site] == nil {
-			bySite[server.Site] = v.monitors[server]
-		}
-	}
-	accounts := map[*monitor]map[string]bool{}
-	for scope, troubled := range scopes {
-		if m := bySite[scope.Site]; m != nil {
-			if accounts[m] == nil {
-				accounts[m] = map[string]bool{}
-			}
-			accounts[m][scope.Account] = troubled
-		}
-	}
-
-	var mu sync.Mutex
-	var notes findings
-	v.Imports = map[snapshot.Scope][]snapshot.Import{}
-	eachConcurrently(slices.Collect(maps.Keys(accounts)), concurrentServers, func(m *monitor) {
-		imports := m.readImports(ctx, accounts[m], &notes)
-		mu.Lock()
-		defer mu.Unlock()
-		for account, list := range imports {
-			v.Imports[snapshot.Scope{Site: m.server.Site, Account: account}] = list
-		}
-	})
-	v.Notes = append(v.Notes, notes.warnings...)
-}
-
-// AddEvidence reads the consumers and the single messages that are wanted.
-func (v *View) AddEvidence(ctx context.Context, wants snapshot.Wants) {
-	var notes findings
-	var group sync.WaitGroup
-	group.Go(func() { v.addProbes(ctx, wants.Probes, &notes) })
-	v.addConsumers(ctx, wants.Consumers, &notes)
-	v.addDurables(ctx, wants.Durables, &notes)
-	group.Wait()
-	v.Notes = append(v.Notes, notes.warnings...)
 }

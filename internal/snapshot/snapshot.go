@@ -30,15 +30,13 @@ type Snapshot struct {
 	// Time is the wall clock's reading at Began, for the points. No verdict rests on it.
 	Time  time.Time
 	Began Instant
-	// SavedAt is when the history that this run began with was saved. Until a server's clock has shown how
-	// long ago that is, the age of anything before UnsureBefore is not known.
-	SavedAt, UnsureBefore Instant
-	Targets               []Target
-	Servers               []*Server
-	Streams               map[StreamKey]*Stream
-	Listings              []Listing
-	// BoundsSources is true if the config of some stream does.
-	BoundsSources bool
+	// UnsureBefore is set after a restart, until a server's clock has shown how long the collector was
+	// away. The age of anything before it is not known.
+	UnsureBefore Instant
+	Targets      []Target
+	Servers      []*Server
+	Streams      map[StreamKey]*Stream
+	Listings     []Listing
 	// Unloaded has the streams that exist, and that their server failed to load.
 	Unloaded map[StreamKey]*Server
 	// ShortOfServers has one member of each meta group that has servers out of view.

@@ -16,6 +16,12 @@ func (k *StreamKey) Compare(other *StreamKey) int {
 	return cmp.Or(cmp.Compare(k.Account, other.Account), cmp.Compare(k.Name, other.Name), cmp.Compare(k.Domain, other.Domain), cmp.Compare(k.Cluster, other.Cluster))
 }
 
+// AccountStream names a stream within one JetStream.
+type AccountStream struct{ Account, Name string }
+
+// InAccount leaves out the site.
+func (k *StreamKey) InAccount() AccountStream { return AccountStream{k.Account, k.Name} }
+
 // Role says whose word a Stream is.
 type Role int
 
@@ -49,6 +55,8 @@ type Stream struct {
 	LeaderSince     Stamp
 	Replicated      bool
 	RaftLag         Maybe[uint64]
+	// Peers names the other replicas, as the server that answered lists them.
+	Peers []string
 
 	// Clock is that of the server that answered. Its Now is zero if the server did not tell it.
 	Clock Clock

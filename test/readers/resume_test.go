@@ -9,20 +9,22 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/natslag/natslag/internal/read"
+	"github.com/natslag/natslag/internal/estate"
 	"github.com/natslag/natslag/internal/snapshot"
+	"github.com/natslag/natslag/internal/target"
 	"github.com/natslag/natslag/internal/testbed"
+	"github.com/natslag/natslag/internal/wire"
 )
 
-func portReader(t *testing.T, urls ...string) *read.Reader {
+func portReader(t *testing.T, urls ...string) *estate.Reader {
 	t.Helper()
-	var targets []read.Target
+	var targets []target.Target
 	for _, url := range urls {
-		addresses, err := read.ParseAddresses(url)
+		addresses, err := target.ParseAddresses(url)
 		require.NoError(t, err)
-		targets = append(targets, read.Target{Address: addresses[0]})
+		targets = append(targets, target.Target{Address: addresses[0]})
 	}
-	reader := read.New(targets, read.Options{ReplyLimit: read.DefaultReplyLimit})
+	reader := estate.NewReader(targets, estate.Options{ReplyLimit: wire.DefaultReplyLimit})
 	t.Cleanup(reader.Close)
 	return reader
 }

@@ -1,0 +1,78 @@
+package probe
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/natslag/natslag/internal/findings"
+	"github.com/natslag/natslag/internal/snapshot"
+	"github.com/natslag/natslag/internal/transport"
+	"github.com/natslag/natslag/internal/wire"
+)
+
+// durables is what some replicas have of a stream's durable consumers, by name.
+type durables map[string]snapshot.Durable
+
+// take trusts a consumer's leader over its followers, whose positions are only older.
+func (d durables) take(c *wire.Consumer, leads bool) {
+	durable, ok := c.Durable()
+	if _, have := d[c.Name]; have && !leads {
+		return
+	}
+	if ok {
+		d[c.Name] = durable
+	}
+}
+
+func (d durables) list() snapshot.Maybe[[]snapshot.Durable] {
+	return snapshot.Known(slices.SortedFunc(maps.Values(d), func(a, b snapshot.Durable) int { return cmp.Compare(a.Name, b.Name) }))
+}
+
+// addDurables needs every replica's monitoring data, since a consumer may be on any one. Failing that, it asks an account user.
+func (p *Prober) addDurables(ctx context.Context, streams []*snapshot.Stream, warnings *findings.List) {
+	found, replicas := map[*snapshot.Stream]durables{}, map[*snapshot.Stream]int{}
+	for _, stream := range streams {
+		found[stream] = durables{}
+	}
+	p.eachConsumerRow(ctx, streams, transport.Query{Config: true}, warnings, func(stream *snapshot.Stream, row consumerRow) {
+		replicas[stream]++
+		for i := range row.Durable {
+			found[stream].take(&row.Durable[i], row.Durable[i].LedBy(row.server))
+		}
+	})
+	transport.Each(streams, concurrentStreams, func(stream *snapshot.Stream) {
+		if stream.Config != nil && replicas[stream] >= max(stream.Config.Replicas, 1) {
+			stream.Durables = found[stream].list()
+		} else if js := p.userFor(stream); js != nil {
+			all, err := askForDurables(ctx, js, stream.Key.Name)
+			if err != nil {
+				warnings.Addf("cannot read durable consumers: %v", err)
+				return
+			}
+			stream.Durables = all.list()
+		}
+	})
+}
+
+// askForDurables asks for one consumer at a time, so that no reply is too large for a leaf.
+func askForDurables(ctx context.Context, js *transport.JetStream, stream string) (durables, error) {
+	names, err := js.ConsumerNames(ctx, stream)
+	if err != nil {
+		return nil, err
+	}
+	var mu sync.Mutex
+	all := durables{}
+	transport.Each(names, concurrentProbes, func(name string) {
+		info, _, failed := js.Consumer(ctx, stream, name)
+		mu.Lock()
+		defer mu.Unlock()
+		err = cmp.Or(err, failed)
+		if info != nil {
+			all.take(&info.Consumer, true)
+		}
+	})
+	return all, err
+}

@@ -1,0 +1,131 @@
+package view
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/natslag/natslag/internal/snapshot"
+)
+
+// shownServer is the best reading of a server, and the target that gave it.
+type shownServer struct {
+	*Server
+	by *target
+}
+
+func (s *Server) key() snapshot.ServerKey { return snapshot.ServerKey{Site: s.Site, Name: s.Name} }
+
+// chooseServers gives one reading of each server, by label.
+func chooseServers(up []*target) []shownServer {
+	best := map[string]shownServer{}
+	for _, by := range up {
+		for _, server := range by.Servers {
+			have, found := best[server.ID]
+			betterListed := found && server.StreamsListed && !have.StreamsListed
+			if !found || betterListed {
+				best[server.ID] = shownServer{server, by}
+			}
+		}
+	}
+	byLabel := func(a, b shownServer) int { return cmp.Or(cmp.Compare(a.Label, b.Label), cmp.Compare(a.ID, b.ID)) }
+	var chosen []shownServer
+	taken := map[snapshot.ServerKey]bool{}
+	for _, server := range slices.SortedFunc(maps.Values(best), byLabel) {
+		if taken[server.key()] {
+			// Their streams would pass for each other's.
+			server.by.markIncomplete("two servers are both called %q at the same site, so one is left out; give each its own server_name", server.Label)
+			continue
+		}
+		taken[server.key()], chosen = true, append(chosen, server)
+	}
+	return chosen
+}
+
+// streams has the reading with the most authority of each stream.
+type streams map[snapshot.StreamKey]*snapshot.Stream
+
+// merge gives a snapshot with the servers, the streams and the listings.
+func merge(servers []shownServer, up []*target) *snapshot.Snapshot {
+	rows := 0
+	for _, server := range servers {
+		rows = max(rows, len(server.Streams))
+	}
+	merged := make(streams, rows)
+	snap := &snapshot.Snapshot{Streams: merged}
+	clocks := map[snapshot.ServerKey]snapshot.Clock{}
+	for _, server := range servers {
+		server.Target, clocks[server.key()] = server.by.Target, server.Clock
+		snap.Servers = append(snap.Servers, server.Server.Server)
+		for _, row := range server.Streams {
+			merged.add(row, server.by)
+		}
+	}
+	for _, by := range up {
+		for _, account := range by.Accounts {
+			snap.Listings = append(snap.Listings, merged.addAccount(account, by, servers))
+		}
+	}
+	for _, stream := range merged {
+		stream.PeerClocks = peerClocks(stream, clocks)
+	}
+	return snap
+}
+
+// add returns the stream as merged, or nil if the row is of another stream with the same key.
+func (s streams) add(row *snapshot.Stream, by *target) *snapshot.Stream {
+	have := s[row.Key]
+	switch {
+	case have == nil:
+		s[row.Key] = row
+		return row
+	case outranks(row, have):
+		row.Holders = slices.Concat(row.Holders, have.Holders)
+		row.Config, row.ListedBy = cmp.Or(row.Config, have.Config), have.ListedBy
+		s[row.Key] = row
+		return row
+	case row.Role == snapshot.Leader && !sameStream(have, row):
+		by.markIncomplete("two different streams are both %q in account %q of %q, so one is left out; "+
+			"give each cluster its own name, or set `account` for a target with an api_prefix", row.Key.Name, row.Key.Account, row.Key.Cluster)
+		return nil
+	default:
+		have.Holders = slices.Concat(have.Holders, row.Holders)
+		have.Config = cmp.Or(have.Config, row.Config)
+		return have
+	}
+}
+
+// outranks prefers the leader. In an election two can claim the role, and the one that is further on wins.
+func outranks(row, have *snapshot.Stream) bool {
+	if row.Role != have.Role {
+		return row.Role > have.Role
+	}
+	return row.Host() != nil && row.Replicated && sameStream(row, have) &&
+		cmp.Or(cmp.Compare(row.State.LastSeq, have.State.LastSeq), cmp.Compare(row.LeaderSince, have.LeaderSince)) > 0
+}
+
+// sameStream allows for replicas, which do not all agree on `created` to the nanosecond.
+func sameStream(a, b *snapshot.Stream) bool {
+	if a.Created.Sub(b.Created).Abs() < time.Second {
+		return true
+	}
+	if !a.Replicated || !b.Replicated || a.LeaderName == "" || b.Host() == nil {
+		return false
+	}
+	// Under one meta leader, an account has only one stream of a name.
+	return slices.ContainsFunc(a.Holders, func(s *snapshot.Server) bool { return s.MetaLeader != "" && s.MetaLeader == b.Host().MetaLeader })
+}
+
+// peerClocks is nil unless monitoring data shows the clock of each of the other replicas.
+func peerClocks(stream *snapshot.Stream, clocks map[snapshot.ServerKey]snapshot.Clock) []snapshot.Clock {
+	var all []snapshot.Clock
+	for _, peer := range stream.Peers {
+		clock := clocks[snapshot.ServerKey{Site: stream.Key.Site, Name: peer}]
+		if !clock.Now.Known() {
+			return nil
+		}
+		all = append(all, clock)
+	}
+	return all
+}

@@ -1,0 +1,64 @@
+package wire
+
+import (
+	"time"
+
+	"github.com/natslag/natslag/internal/snapshot"
+)
+
+type raftGroup struct {
+	Name        string    `json:"name"`
+	Leader      string    `json:"leader"`
+	RaftGroup   string    `json:"raft_group"`
+	LeaderSince time.Time `json:"leader_since"`
+	Replicas    []struct {
+		Name    string        `json:"name"`
+		Current bool          `json:"current"`
+		Offline bool          `json:"offline"`
+		Active  time.Duration `json:"active"`
+		Lag     uint64        `json:"lag"`
+	} `json:"replicas"`
+}
+
+// shortestElection is how long followers wait for a leader before they may choose another.
+const shortestElection = 4 * time.Second
+
+// claim is what one reply says about who leads a stream or a consumer.
+type claim struct {
+	clustered bool
+	// speaker is the server whose word this is, and leader the one that it names.
+	speaker, leader string
+	// peers counts the other replicas that it lists, and heard those that it has lately heard from.
+	peers, heard int
+}
+
+func (g *raftGroup) claimBy(speaker string, clustered bool) claim {
+	c := claim{clustered: clustered, speaker: speaker, leader: g.Leader, peers: len(g.Replicas)}
+	for _, peer := range g.Replicas {
+		everHeard := peer.Active > 0 || peer.Current
+		if everHeard && !peer.Offline && peer.Active < shortestElection {
+			c.heard++
+		}
+	}
+	return c
+}
+
+// role is the one rule for whose word counts as the leader's. replicas is the configured number, or 0 if that is not known.
+func (c claim) role(replicas int) snapshot.Role {
+	switch {
+	case !c.clustered:
+		return snapshot.Leader
+	case c.leader == "":
+		return snapshot.Leaderless
+	case c.leader != c.speaker:
+		return snapshot.Follower
+	case 2*(c.heard+1) <= c.peers+1:
+		// Without a majority it may have been replaced. It goes on calling itself the leader for up to 20 s.
+		return snapshot.Leaderless
+	case replicas > 1 && c.peers == 0:
+		// A replica that restarts with no meta leader names itself and lists no peers, however stale it is.
+		return snapshot.Leaderless
+	default:
+		return snapshot.Leader
+	}
+}
