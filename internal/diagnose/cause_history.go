@@ -38,7 +38,7 @@ func (d *diagnoser) possiblySkipped() diagnosis {
 }
 
 func (d *diagnoser) historySuspect() diagnosis {
-	if d.Sameness != evidence.Suspect {
+	if d.History != evidence.Suspect {
 		return diagnosis{}
 	}
 	return diagnosis{

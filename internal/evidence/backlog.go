@@ -33,12 +33,11 @@ func (g Gap) Lacks() bool { return g >= LackingByLag }
 
 // Backlog remembers the oldest message that the copy is known to lack.
 type Backlog struct {
-	// Since is a time by which the origin had accepted it. That holds until the copy covers Seq, or
-	// moves at all if Seq is 0.
-	Since snapshot.Instant
-	Seq   uint64
-	// Found is the last lacking message that a probe named.
-	Found uint64
+	// The origin had accepted it by Oldest's time. That holds until the copy is complete up to
+	// Oldest's sequence or, if that is 0, until it moves at all.
+	Oldest Checkpoint
+	// Probed is the last lacking message that a probe named.
+	Probed uint64
 	// StillSince is when the link was first seen where it is now, and Growths counts the gathers
 	// since then at which the origin had moved further ahead.
 	StillSince snapshot.Instant
@@ -46,208 +45,221 @@ type Backlog struct {
 	// At LateAt the copy had just stored a message that had waited for Delay.
 	LateAt snapshot.Instant
 	Delay  time.Duration
-	// Excused is the last sequence that a link in contact passed over, and that may have been a hole.
-	Excused uint64
-	// Head is the origin's last sequence when the two were last compared.
-	Head uint64
+	// PossiblyDeletedUpTo is the last sequence that a link in contact passed over, and that may have been a hole.
+	PossiblyDeletedUpTo uint64
+	// OriginLastSeq is from when the two were last compared.
+	OriginLastSeq uint64
 }
 
-// gap is what one gather shows of the backlog.
+// gap is the finding about the backlog.
 type gap struct {
-	kind   Gap
-	since  snapshot.Instant
-	behind snapshot.Maybe[uint64]
+	kind    Gap
+	recency Recency
+	behind  snapshot.Maybe[uint64]
+	// The origin had accepted a lacking message by since. waitingSince leaves out messages that came late, but came.
+	since, waitingSince snapshot.Instant
+	// probedBefore is the last lacking message that an earlier gather's probe named.
+	probedBefore, possiblyDeletedUpTo uint64
 }
 
-// comparison is what the earlier steps found, for setting a copy against its origin.
-type comparison struct {
-	*Observation
-	position *Position
-	step     step
-	live     Liveness
-	sync     delivered
-	filtered bool
-	covered  uint64
-	reach    reach
-}
-
-// furthest is the last sequence that the copy can have, or can do without.
-func (c *comparison) furthest() (seq uint64, known bool) {
-	if !c.LeaderWasRead() {
-		return c.covered, c.IsMirror()
+// next takes in a gather in which some replica of the copy was read.
+func (b Backlog) next(o *Observation, link *standing, covered cover) (Backlog, gap) {
+	before := b
+	if o.LeaderWasRead() {
+		b = b.afterProgress(o, link)
 	}
-	return max(c.position.AtMost.Value, c.covered), c.position.AtMost.Known
-}
-
-// holdsLacking is true if the origin holds more messages than fit before the copy's position.
-func (c *comparison) holdsLacking() bool {
-	origin := &c.Origin.State
-	furthest, known := c.furthest()
-	return known && !c.filtered && origin.Messages > minus(furthest, origin.DroppedUpTo())
-}
-
-// hasDropped reports whether the origin's retention has removed a sequence past seq.
-func (c *comparison) hasDropped(seq uint64) bool {
-	holdsNone := c.reach == nothingHeld || c.reach == presumed
-	return c.droppedAfter(seq) > 0 || holdsNone && seq < c.Origin.State.LastSeq && c.vanishedAfter(seq) == dropped
-}
-
-func (b *Backlog) note(seq uint64, since snapshot.Instant) {
-	if !b.Since.Known() || since < b.Since {
-		b.Since, b.Seq = since, seq
-	}
-}
-
-func (b *Backlog) clear() { b.Since, b.Seq = 0, 0 }
-
-// update takes in a gather in which some replica of the copy was read.
-func (b *Backlog) update(c *comparison) gap {
-	if c.LeaderWasRead() {
-		b.followCopy(c)
-	}
-	if b.Seq > 0 && c.covered >= b.Seq {
-		b.clear()
+	if b.Oldest.Seq > 0 && covered.upTo >= b.Oldest.Seq {
+		b.Oldest = Checkpoint{}
 	}
 	var found gap
-	if c.Origin != nil {
-		found = b.compare(c)
-		b.Head = c.Origin.State.LastSeq
+	if o.Origin != nil {
+		b, found.kind, found.behind = b.compare(o, link, covered)
+		b.OriginLastSeq = o.Origin.State.LastSeq
 	}
-	if found.kind == CaughtUp || found.kind == Explainable {
-		b.clear()
-		return found
+	if found.kind == Unproven {
+		found.kind, found.since = b.lackingSince(o, link, covered)
+	} else {
+		b.Oldest = Checkpoint{}
 	}
-
-	found.since = b.Since
-	if b.isLate(c) {
-		found.since = snapshot.Earlier(found.since, b.LateAt.Add(-b.Delay))
+	if o.Timeline != nil {
+		found.recency = b.recency(o, link, covered, before.OriginLastSeq)
 	}
-	switch {
-	case found.since.Known():
-		found.kind = Lacking
-	case c.Lag() > c.step.stored.Most:
-		// A lag below what arrived since the last gather is only traffic in flight.
-		found.kind = LackingByLag
-	}
-	return found
+	found.waitingSince, found.probedBefore, found.possiblyDeletedUpTo = b.Oldest.At, before.Probed, b.PossiblyDeletedUpTo
+	return b, found
 }
 
-func (b *Backlog) followCopy(c *comparison) {
-	if c.step.movement == Moved || !b.StillSince.Known() {
-		b.StillSince, b.Growths, b.LateAt = c.Copy.Clock.Answered, 0, 0
+// lacking notes a message that the origin had accepted by some time, if it is the oldest so far.
+func (b Backlog) lacking(seq uint64, acceptedBy snapshot.Instant) Backlog {
+	if !b.Oldest.At.Known() || acceptedBy < b.Oldest.At {
+		b.Oldest = Checkpoint{seq, acceptedBy}
+	}
+	return b
+}
+
+func (b Backlog) afterProgress(o *Observation, link *standing) Backlog {
+	movement, position := link.progress.movement, &link.position
+	if movement == Moved || !b.StillSince.Known() {
+		b.StillSince, b.Growths, b.LateAt = o.Copy.Clock.Answered, 0, 0
 	}
 	// With no position, whatever the copy stored may be what it lacked.
-	if c.step.movement != Still && (b.Seq == 0 || !c.position.Exact) {
-		b.clear()
-		b.Growths = 0
+	placed := b.Oldest.Seq > 0 && position.Exact
+	if movement != Still && !placed {
+		b.Oldest, b.Growths = Checkpoint{}, 0
 	}
-	if c.step.movement == Moved && c.position.Exact && c.Timeline != nil {
-		if b.Delay = c.step.readBefore.Since(lastArrivalAcceptedBy(c)); b.Delay >= lateAfter {
-			b.LateAt = c.Now
+	if movement == Moved && position.Exact && o.Timeline != nil {
+		b.Delay = link.progress.readBefore.Since(lastArrivalAcceptedBy(o, position.Seq))
+		if b.Delay >= lateAfter {
+			b.LateAt = o.Now
 		}
 	}
+	return b
 }
 
 // lastArrivalAcceptedBy dates the message at the copy's position.
-func lastArrivalAcceptedBy(c *comparison) snapshot.Instant {
+func lastArrivalAcceptedBy(o *Observation, position uint64) snapshot.Instant {
 	var by snapshot.Instant
-	if _, from := c.Timeline.split(minus(c.position.Seq, 1)); len(from) > 0 {
+	_, from := o.Timeline.split(minus(position, 1))
+	if len(from) > 0 {
 		by = from[0].By
 	}
-	if c.Origin != nil && endsWithAMessage(c.Observation) {
-		by = snapshot.Earlier(by, c.acceptedAt(c.position.Seq, c.Copy.State.LastTime).Latest)
+	if o.Origin != nil && endsWithAMessage(o) {
+		by = snapshot.Earlier(by, o.acceptedAt(position, o.Copy.State.LastTime).Latest)
 	}
 	return by
 }
 
 // isLate is true while the copy works through old messages. Those that follow may all be deleted, so
 // it proves nothing once the copy stands still. Nor does it under a filter, which may match no more.
-func (b *Backlog) isLate(c *comparison) bool {
-	mayBeLast := c.filtered && !b.Since.Known()
-	return b.LateAt.Known() && c.Now.Since(b.LateAt) < lateFor && !mayBeLast && c.covered < c.Timeline.Previous.LastSeq
+func (b Backlog) isLate(o *Observation, link *standing, covered cover) bool {
+	mayBeLast := link.filtered && !b.Oldest.At.Known()
+	return b.LateAt.Known() && o.Now.Since(b.LateAt) < lateFor && !mayBeLast && covered.upTo < o.Timeline.Previous.LastSeq
 }
 
-func (b *Backlog) compare(c *comparison) gap {
-	origin := &c.Origin.State
-	furthest, bounded := c.furthest()
-	bySequence := bounded && !c.filtered
-	owedAndDropped := bySequence && !c.originReplaces() && c.hasDropped(max(furthest, b.Excused))
-	if b.Head == 0 && c.live >= Alive && c.reach >= nothingHeld {
+func (b Backlog) lackingSince(o *Observation, link *standing, covered cover) (Gap, snapshot.Instant) {
+	since := b.Oldest.At
+	if b.isLate(o, link, covered) {
+		since = snapshot.Earlier(since, b.LateAt.Add(-b.Delay))
+	}
+	switch {
+	case since.Known():
+		return Lacking, since
+	case o.Lag() > link.progress.stored.Most:
+		// A lag below what arrived since the last gather is only traffic in flight.
+		return LackingByLag, 0
+	default:
+		return Unproven, 0
+	}
+}
+
+// compare sets the copy against this gather's reading of the origin. A gap that it cannot explain is Unproven.
+func (b Backlog) compare(o *Observation, link *standing, covered cover) (Backlog, Gap, snapshot.Maybe[uint64]) {
+	origin, furthest := &o.Origin.State, covered.furthest.Value
+	bySequence := covered.furthest.Known && !link.filtered
+	owedAndDropped := bySequence && !o.originReplaces() && hasDropped(o, covered.proof, max(furthest, b.PossiblyDeletedUpTo))
+	if b.OriginLastSeq == 0 && link.contact >= Alive && covered.proof >= nothingHeld {
 		// What a working link had gone without before it was first compared is no new loss.
-		b.Excused, owedAndDropped = origin.LastSeq, false
+		b.PossiblyDeletedUpTo, owedAndDropped = origin.LastSeq, false
 	}
 	switch {
-	case c.reach == complete, c.reach == presumed && !owedAndDropped:
-		return gap{kind: CaughtUp, behind: snapshot.Known[uint64](0)}
-	case c.sync.maybeDuplicate:
-		return gap{kind: Explainable, behind: snapshot.Known(c.sync.behind)}
+	case covered.proof == nothingOwed, covered.proof == nothingComing && !owedAndDropped:
+		return b, CaughtUp, snapshot.Known[uint64](0)
+	case link.sync.maybeDuplicate:
+		return b, Explainable, snapshot.Known(link.sync.behind)
 	}
 
-	var found gap
 	if bySequence {
-		b.compareSequences(c, furthest)
-		if c.position.Exact || c.IsMirror() {
-			found.behind = snapshot.Known(min(minus(origin.LastSeq, c.covered), origin.Messages))
-		}
+		b = b.compareSequences(o, link, furthest)
 	}
-	if next := c.probe().Next; bounded && next.Seq > furthest && next.Seq <= origin.LastSeq && !c.startsAfter(next.Time) {
-		b.note(next.Seq, snapshot.Earlier(c.acceptedAt(next.Seq, next.Time).Latest, c.Origin.Clock.Answered))
-		b.Found, found.behind = next.Seq, found.behind.Or(snapshot.Known(min(origin.LastSeq-next.Seq+1, origin.Messages)))
+	next := probedLacking(o, covered)
+	if next.Seq > 0 {
+		b = b.lacking(next.Seq, snapshot.Earlier(o.acceptedAt(next.Seq, next.Time).Latest, o.Origin.Clock.Answered))
+		b.Probed = next.Seq
 	}
-	if c.sync.read {
-		if c.filtered || !found.behind.Known {
-			found.behind = snapshot.Known(c.sync.behind)
-		}
-		if c.sync.lackingSince.Known() {
-			b.note(0, c.sync.lackingSince)
-		}
+	if link.sync.lackingSince.Known() {
+		b = b.lacking(0, link.sync.lackingSince)
 	}
 
+	behind := countBehind(o, link, covered)
 	switch {
-	case c.reach == presumed:
+	case covered.proof == nothingComing:
 		// The link looks well, and what the origin dropped is either on its way or lost.
-		found.kind = Explainable
-	case bySequence && furthest < origin.LastSeq && !b.Since.Known() && !b.isLate(c):
-		found.kind = Explainable
-		if c.live >= Alive && !owedAndDropped {
-			b.Excused = origin.LastSeq
+		return b, Explainable, behind
+	case bySequence && furthest < origin.LastSeq && !b.Oldest.At.Known() && !b.isLate(o, link, covered):
+		if link.contact >= Alive && !owedAndDropped {
+			b.PossiblyDeletedUpTo = origin.LastSeq
 		}
+		return b, Explainable, behind
+	default:
+		return b, Unproven, behind
 	}
-	return found
 }
 
-// compareSequences is for an unfiltered link, whose position subtracts from the origin's head.
-func (b *Backlog) compareSequences(c *comparison, furthest uint64) {
-	origin, now := &c.Origin.State, c.Origin.Clock.Answered
+// hasDropped reports whether the origin's retention has removed a sequence past seq.
+func hasDropped(o *Observation, proof originProof, seq uint64) bool {
+	if o.droppedAfter(seq) > 0 {
+		return true
+	}
+	holdsNone := proof == nothingHeld || proof == nothingComing
+	return holdsNone && seq < o.Origin.State.LastSeq && o.removalAfter(seq) == dropped
+}
+
+// probedLacking is the origin's next message, if a probe found one that the copy is owed and cannot have.
+func probedLacking(o *Observation, covered cover) snapshot.Message {
+	next := o.probe().Next
+	if covered.furthest.Known && next.Seq > covered.furthest.Value && next.Seq <= o.Origin.State.LastSeq && !o.startsAfter(next.Time) {
+		return next
+	}
+	return snapshot.Message{}
+}
+
+// compareSequences is for an unfiltered link, whose position subtracts from the origin's last sequence.
+func (b Backlog) compareSequences(o *Observation, link *standing, furthest uint64) Backlog {
+	origin, now := &o.Origin.State, o.Origin.Clock.Answered
 	holes := origin.Deleted()
-	if c.originDropsAnywhere() {
+	if o.originDropsAnywhere() {
 		holes = 0
 	}
-	if origin.Messages > 0 && furthest < origin.FirstSeq && !c.startsAfter(origin.FirstTime) {
-		b.note(origin.FirstSeq, snapshot.Earlier(c.acceptedAt(origin.FirstSeq, origin.FirstTime).Latest, now))
+	if origin.Messages > 0 && furthest < origin.FirstSeq && !o.startsAfter(origin.FirstTime) {
+		b = b.lacking(origin.FirstSeq, snapshot.Earlier(o.acceptedAt(origin.FirstSeq, origin.FirstTime).Latest, now))
 	}
-	// Even if every hole lies in the gap, the origin had accepted a message by this sample.
-	from := furthest + holes
-	if b.Excused > furthest {
-		from = max(from, min(b.Excused, origin.DroppedUpTo())+holes)
-	}
-	if _, ahead := c.Timeline.split(from); len(ahead) > 0 {
-		if c.startsAfter(origin.FirstTime) && c.position.Seq == 0 {
+	// Even if every hole lies in the gap, the origin had accepted a message by the next sample.
+	_, ahead := o.Timeline.split(max(furthest, min(b.PossiblyDeletedUpTo, origin.DroppedUpTo())) + holes)
+	if len(ahead) > 0 {
+		if o.startsAfter(origin.FirstTime) && link.position.Seq == 0 {
 			// Only the newest message is known to be past the start time.
 			ahead = ahead[len(ahead)-1:]
 		}
-		// The head itself may be a hole, which the copy never reaches.
-		b.note(ahead[0].Head-holes, ahead[0].By)
+		// The last sequence may itself be a hole, which the copy never reaches.
+		b = b.lacking(ahead[0].Head-holes, ahead[0].By)
 	}
 
-	if c.step.movement == Still && origin.LastSeq > max(b.Head, furthest) && b.Head > 0 {
+	if link.progress.movement == Still && origin.LastSeq > max(b.OriginLastSeq, furthest) && b.OriginLastSeq > 0 {
 		b.Growths++
 	}
 	// The origin can hold more than the copy can have had of it only if something is lacking. And a
 	// link that is well copies a message before it can be deleted, so a gap that keeps growing is real.
-	held, _ := c.Timeline.split(furthest)
-	holdsMore := held != nil && origin.Messages > held.Messages+furthest-held.Head
-	if holdsMore && b.Growths > 0 || b.Growths > 1 {
-		b.note(0, now)
+	held, _ := o.Timeline.split(furthest)
+	holdsMore := b.Growths > 0 && held != nil && origin.Messages > held.Messages+furthest-held.Head
+	if holdsMore || b.Growths > 1 {
+		b = b.lacking(0, now)
+	}
+	return b
+}
+
+func (b Backlog) recency(o *Observation, link *standing, covered cover, lastCompared uint64) Recency {
+	previous, latest := &o.Timeline.Previous, &o.Timeline.Latest
+	switch {
+	case o.Origin != nil && previous.Asked.Known() && previous.Asked >= o.LastGather && covered.upTo >= previous.LastSeq:
+		return OneGatherOld
+	case covered.upTo >= lastCompared:
+		return Recent
+	case link.progress.movement != Moved || b.isLate(o, link, covered):
+		return Outdated
+	case link.sync.mayHaveArrived, o.probe().Next.Seq > max(lastCompared, latest.FirstSeq):
+		return NearlyRecent
+	case !link.filtered && covered.upTo+latest.Deleted() >= lastCompared:
+		return NearlyRecent
+	default:
+		return Outdated
 	}
 }

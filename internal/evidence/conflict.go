@@ -1,6 +1,10 @@
 package evidence
 
-import "github.com/natslag/natslag/internal/snapshot"
+import (
+	"cmp"
+
+	"github.com/natslag/natslag/internal/snapshot"
+)
 
 // Conflict is a proof that a copy holds another history than its origin.
 type Conflict struct {
@@ -29,29 +33,94 @@ const (
 	TooFewMessages
 )
 
-// timestamps compares a mirror with its origin, whose timestamps it keeps to the nanosecond. It
-// gives the sequences at which both hold the same message, and a conflict if one differs.
-func timestamps(o *Observation) (same [3]uint64, conflict Conflict) {
+// latched adds what is needed to lift the conflict later.
+func (c Conflict) latched(o *Observation, p Position) *Conflict {
+	c.Head, c.UpTo, c.CopyLastSeq = o.Origin.State.LastSeq, max(p.Seq, c.Seq), p.LastSeq
+	if c.Kind == OlderThanOrigin && !o.IsMirror() {
+		c.UpTo = c.Seq
+	}
+	return &c
+}
+
+// isLifted reports whether the conflict was a mistake, or the other history no longer matters.
+func (c *Conflict) isLifted(o *Observation, link *standing, same sameMessages) bool {
+	state, origin := &o.Copy.State, &o.Origin.State
+	originDroppedIt := origin.FirstSeq > c.UpTo
+	if !o.IsMirror() {
+		movedOn := originDroppedIt && link.progress.movement == Moved
+		return movedOn || c.startedAgain(o, link.position)
+	}
+	if c.Seq == same.first || c.Seq == same.last || c.Seq == same.probed {
+		return true
+	}
+	// A restored origin has the same start, and reuses the sequences after its backup.
+	startDecides := state.LastSeq < c.Seq || c.Kind == OlderThanOrigin
+	sameStart, bothDroppedIt := startDecides && same.first > 0, originDroppedIt && state.FirstSeq > c.UpTo
+	return sameStart || bothDroppedIt
+}
+
+// startedAgain reports whether a source has gone back to the new origin's first message, as it does from 2.15.
+func (c *Conflict) startedAgain(o *Observation, p Position) bool {
+	origin := &o.Origin.State
+	switch {
+	case !p.Exact || p.Seq == c.UpTo:
+		return false
+	case p.Seq < c.UpTo:
+		return true
+	default:
+		return p.Seq >= origin.FirstSeq && minus(o.Copy.State.LastSeq, c.CopyLastSeq) >= p.Seq-origin.DroppedUpTo()
+	}
+}
+
+// aheadOfOrigin gives the time since which the copy has been past its origin's end. It goes by what the
+// copy had before the origin was read, since a copy that is read later is ahead with no fault.
+func aheadOfOrigin(since snapshot.Instant, o *Observation, link *standing) (snapshot.Instant, Conflict) {
+	var had uint64
+	if link.progress.passed.Known {
+		had = link.position.Seq - link.progress.passed.Value
+	}
+	if !o.IsMirror() {
+		had = max(had, link.sync.resumedAfter)
+	}
+	if had <= max(o.Origin.State.LastSeq, o.beforeStart()) || o.Origin.IsMirror() {
+		return 0, Conflict{}
+	}
+	since = snapshot.Earlier(since, o.Now)
+	if o.Origin.Replicated && o.Now.Since(since) < staleLeader {
+		return since, Conflict{}
+	}
+	return since, Conflict{Kind: Ahead, Seq: had}
+}
+
+// sameMessages has the sequences at which a mirror and its origin are seen to hold the same message, or 0.
+type sameMessages struct{ first, last, probed uint64 }
+
+// compareMirror goes by timestamps, which a mirror keeps to the nanosecond.
+func compareMirror(o *Observation) (same sameMessages, conflict Conflict) {
 	mirror, origin, probe := &o.Copy.State, &o.Origin.State, o.probe()
-	compare := func(i int, seq uint64, inCopy, inOrigin snapshot.Stamp) {
-		switch {
-		case !inCopy.Known() || !inOrigin.Known():
-		case inCopy == inOrigin:
-			same[i] = seq
-		default:
-			conflict = Conflict{Kind: TwoTimestamps, Seq: seq, InCopy: inCopy, InOrigin: inOrigin}
+	compare := func(seq uint64, inCopy, inOrigin snapshot.Stamp) uint64 {
+		if !inCopy.Known() || !inOrigin.Known() {
+			return 0
 		}
+		if inCopy != inOrigin {
+			conflict = Conflict{Kind: TwoTimestamps, Seq: seq, InCopy: inCopy, InOrigin: inOrigin}
+			return 0
+		}
+		return seq
 	}
 	if mirror.Messages > 0 && origin.Messages > 0 && mirror.FirstSeq == origin.FirstSeq {
-		compare(0, mirror.FirstSeq, mirror.FirstTime, origin.FirstTime)
+		same.first = compare(mirror.FirstSeq, mirror.FirstTime, origin.FirstTime)
 	}
-	if mirror.LastSeq == origin.LastSeq {
-		// Where the last sequence may be a hole, only a match means anything.
-		if lastTimeIsAMessages(mirror) && lastTimeIsAMessages(origin) || mirror.LastTime == origin.LastTime {
-			compare(1, mirror.LastSeq, mirror.LastTime, origin.LastTime)
-		}
+	// Where the last sequence may be a hole, only a match means anything.
+	bothAreMessages := lastTimeIsAMessages(mirror) && lastTimeIsAMessages(origin)
+	meaningful := bothAreMessages || mirror.LastTime == origin.LastTime
+	if mirror.LastSeq == origin.LastSeq && meaningful {
+		same.last = compare(mirror.LastSeq, mirror.LastTime, origin.LastTime)
 	}
-	compare(2, probe.Compared, probe.InCopy, probe.InOrigin)
+	same.probed = compare(probe.Compared, probe.InCopy, probe.InOrigin)
+	if same.first == 0 {
+		conflict = cmp.Or(conflict, mirrorOlderThanOrigin(o))
+	}
 	return same, conflict
 }
 
@@ -74,27 +143,35 @@ func mirrorOlderThanOrigin(o *Observation) Conflict {
 }
 
 // sourceOlderThanOrigin finds a position that was stored before the origin's first message.
-func sourceOlderThanOrigin(c *comparison) Conflict {
-	o, p, origin := c.Observation, c.position, &c.Origin.State
-	had := p.Seq
-	if !p.Exact && !o.hasOwnConsumer() && c.sync.resumedAfter > o.beforeStart() {
-		had = max(had, c.sync.resumedAfter)
+func sourceOlderThanOrigin(o *Observation, link *standing) Conflict {
+	origin, had := &o.Origin.State, link.position.Seq
+	if !link.position.Exact && !o.hasOwnConsumer() && link.sync.resumedAfter > o.beforeStart() {
+		had = max(had, link.sync.resumedAfter)
 	}
-	if origin.Messages > 0 && origin.FirstSeq <= had && originIsNewer(o) && o.acceptedAt(origin.FirstSeq, origin.FirstTime).Earliest > p.WroteBy {
+	if origin.Messages > 0 && origin.FirstSeq <= had && originIsNewer(o) && o.acceptedAt(origin.FirstSeq, origin.FirstTime).Earliest > link.position.WroteBy {
 		return Conflict{Kind: OlderThanOrigin, Seq: had}
+	}
+	return Conflict{}
+}
+
+// checkpointReplaced finds a message that the origin accepted after the copy had passed its sequence.
+func checkpointReplaced(o *Observation, had Checkpoint) Conflict {
+	probe := o.probe()
+	if had.Seq > 0 && had.Seq == probe.Compared && o.acceptedAt(had.Seq, probe.InOrigin).Earliest > had.At.Add(smallestStep) {
+		return Conflict{Kind: OlderThanOrigin, Seq: had.Seq}
 	}
 	return Conflict{}
 }
 
 // tooFewMessages finds a source that holds a message older than its origin, and so would have
 // stored more than the origin has, had it started again.
-func tooFewMessages(c *comparison) Conflict {
-	state, origin := &c.Copy.State, &c.Origin.State
-	if c.IsMirror() || c.filtered || !c.soleWriter() || c.Link.StartSeq > 0 || c.Link.StartTime.Known() ||
-		c.step.movement == Moved || c.covered < origin.LastSeq || !originIsNewer(c.Observation) {
+func tooFewMessages(o *Observation, link *standing, covered cover) Conflict {
+	state, origin := &o.Copy.State, &o.Origin.State
+	takesAll := !link.filtered && o.soleWriter() && o.Link.StartSeq == 0 && !o.Link.StartTime.Known()
+	if !takesAll || link.progress.movement == Moved || covered.upTo < origin.LastSeq || !originIsNewer(o) {
 		return Conflict{}
 	}
-	oldest, created := c.Copy.Local(state.FirstTime).Latest, c.acceptedAt(1, c.Origin.Created).Earliest
+	oldest, created := o.Copy.Local(state.FirstTime).Latest, o.acceptedAt(1, o.Origin.Created).Earliest
 	if state.Messages > 0 && oldest.Known() && oldest < created && state.LastSeq <= origin.Messages && origin.FirstSeq == 1 {
 		return Conflict{Kind: TooFewMessages, Seq: state.LastSeq}
 	}

@@ -56,13 +56,14 @@ func lastContact(o *Observation) snapshot.Span {
 	return snapshot.Span{Earliest: read.Asked.Add(-active), Latest: read.Answered.Add(-active)}
 }
 
-// update takes in a reading from the copy's leader.
-func (c *Contact) update(o *Observation, movement Movement) {
+// next takes in a reading from the copy's leader.
+func (c Contact) next(o *Observation, movement Movement) Contact {
 	heard := o.Status != nil && o.Status.Active.Known && o.ErrorCode() != snapshot.CodeStreamNotFound &&
 		o.Status.Active.Value < min(silentAfter, max(o.CriticalAfter, longestHeartbeat))
 	// A 2.10 source retries on a tick that gathers can fall in step with, so `active` may never show the cut.
 	// Messages that keep coming overrule that: they have another way.
-	onlyRetries := o.PathDown && !o.IsMirror() && (movement != Moved || !c.PathWasDown)
+	hasOtherWay := movement == Moved && c.PathWasDown
+	onlyRetries := o.PathDown && !o.IsMirror() && !hasOtherWay
 	c.PathWasDown = o.PathDown
 	steady := heard && !onlyRetries && o.Status.Active.Value <= longestHeartbeat
 	if steady {
@@ -87,24 +88,28 @@ func (c *Contact) update(o *Observation, movement Movement) {
 	default:
 		c.Liveness, c.Relapses = Alive, 0
 	}
+	return c
 }
 
 // hasHeld tells heartbeats from retries: by two that came too close together, or else by the number of
 // readings, since gathers can fall in step with retries.
-func (c *Contact) hasHeld(o *Observation) bool {
+func (c Contact) hasHeld(o *Observation) bool {
 	held := lastContact(o).Earliest.Since(c.SteadySince)
-	return held >= closestHeartbeats && (held < closestRetries || c.SteadyReadings >= 2+min(c.Relapses, 2))
+	if held < closestHeartbeats {
+		return false
+	}
+	return held < closestRetries || c.SteadyReadings >= 2+min(c.Relapses, 2)
 }
 
 // silentSince is a time since which a Silent link is proven to have had no contact.
-func silentSince(o *Observation, life *Life) snapshot.Instant {
+func silentSince(o *Observation, life Life) snapshot.Instant {
 	if o.Status == nil {
 		return 0
 	}
 	if o.Status.Active.Known {
 		return lastContact(o).Latest
 	}
-	// -1 is no contact since this leader took over, which is after each of these.
+	// An `active` of -1 means no contact since this leader took over. That was after each of these times.
 	stream := o.Copy
 	since, told := life.Born, false
 	if host := stream.Host(); host != nil && host.Uptime.Known {
@@ -113,13 +118,14 @@ func silentSince(o *Observation, life *Life) snapshot.Instant {
 	if stream.LeaderSince.Known() {
 		since, told = max(since, stream.By(stream.LeaderSince)), true
 	}
-	// Nor can the silence be older than the copy's newest message. A mirror's has the origin's stamp.
+	// The silence cannot be older than the copy's newest message, which in a mirror has the origin's stamp.
 	if !o.IsMirror() && o.soleWriter() {
 		since = max(since, stream.Clock.Local(stream.State.LastTime).Latest)
 	} else if o.Origin != nil && endsWithAMessage(o) {
 		since = max(since, o.Origin.Clock.Local(stream.State.LastTime).Latest)
 	}
-	// Untold, the takeover may have been a moment ago. Only a cold start has nothing better to go by.
+	// If the server does not say when this leader took over, assume that it just did. Only a cold start
+	// has nothing better to go by than the times above.
 	if !told && life.WatchedSince < stream.Clock.Answered {
 		return 0
 	}

@@ -22,8 +22,8 @@ type Delivery struct {
 	Sent, Reached, Passed uint64
 	SentBy                snapshot.Instant
 	Drained               bool
-	// Owed counts those that had not arrived, and Stored is the link's own count by then.
-	Owed, Stored Bounds
+	// Owed counts those that had not arrived, and StoredSince the messages that the link has stored since.
+	Owed, StoredSince Bounds
 }
 
 // delivered is what one reading of the sync consumer shows.
@@ -48,32 +48,54 @@ type delivered struct {
 	resumedAfter uint64
 }
 
-// follow takes in a reading of the link's consumer.
-func (d *Delivery) follow(o *Observation, c *snapshot.SyncConsumer, twins int, p *Position, s step, live Liveness) delivered {
-	found := delivered{read: true, movement: s.movement}
-	if created := c.Clock.Local(c.Created).Latest; created.Known() && created < o.Origin.Clock.Asked {
+// next takes in a reading of the copy's leader, and of the link's consumer if there is one.
+func (d *Delivery) next(o *Observation, p Position, moved progress, contact Liveness) (*Delivery, delivered) {
+	c, twins := o.syncConsumer()
+	// The consumer is read after the copy, so one that is behind the copy is not in use.
+	abandoned := c.Reached < p.Seq && o.probe().Position < p.Seq
+	unread := twins == 0 || abandoned
+	if d == nil && unread {
+		return nil, delivered{}
+	}
+	var was Delivery
+	if d != nil {
+		was = *d
+		was.StoredSince = was.StoredSince.plus(moved.stored)
+	}
+	if unread {
+		return &was, delivered{}
+	}
+	now, found := was.read(o, &c, twins, p, moved.movement, contact)
+	return &now, found
+}
+
+func (d Delivery) read(o *Observation, c *snapshot.SyncConsumer, twins int, p Position, movement Movement, contact Liveness) (Delivery, delivered) {
+	found := delivered{read: true, movement: movement}
+	created := c.Clock.Local(c.Created).Latest
+	if created.Known() && created < o.Origin.Clock.Asked {
 		found.resumedAfter = minus(c.StartSeq, 1)
 	}
 	var overdueSince snapshot.Instant
 	if d.Name != c.Name || d.Created != c.Created || d.StartSeq != c.StartSeq || c.Sent < d.Sent {
 		found.replaced = d.Name != ""
-		d.start(o, c, p)
+		d = d.replacedBy(o, c, p)
 	} else {
-		sent, stored := c.Sent-d.Sent, p.Stored.since(d.Stored)
-		if s.movement == Unclear {
-			found.movement = movementByCount(sent+d.Owed.Least, stored)
+		sent, owed := c.Sent-d.Sent, d.Owed.less(d.StoredSince)
+		if movement == Unclear {
+			found.movement = movementByCount(sent+d.Owed.Least, d.StoredSince)
 		}
-		if owed := d.Owed.less(stored); d.hasArrived(o, p, owed, live) || d.keepsPace(o, p, owed, sent, stored, live) {
+		switch {
+		case d.hasArrived(o, p, owed, contact), d.keepsPace(o, p, owed, sent, contact):
 			found.arrivedUpTo, found.drained = d.Passed, d.Drained
-		} else if owed.Least > 0 {
+		case owed.Least > 0:
 			overdueSince = d.SentBy
-		} else {
+		default:
 			found.mayHaveArrived = d.Drained
 		}
-		d.advance(c, p, sent, stored)
+		d = d.afterSending(c, p, sent)
 	}
-	d.record(o, c, p)
-	if d.hasArrived(o, p, d.Owed, live) && !sentSinceLastWrite(o, c, p, d.Owed) {
+	d = d.at(o, c, p)
+	if d.hasArrived(o, p, d.Owed, contact) && !sentSinceLastWrite(o, c, p, d.Owed) {
 		d.Owed, found.arrivedUpTo, found.drained = Bounds{}, d.Passed, d.Drained
 	}
 
@@ -85,15 +107,16 @@ func (d *Delivery) follow(o *Observation, c *snapshot.SyncConsumer, twins int, p
 		found.behind = c.Pending + max(d.Owed.Least, d.Owed.Most)
 	}
 	// With twins, what is owed may be the other's. With other writers and no position, the count says too little.
-	if counted := twins == 1 && (p.Exact || o.soleWriter()); counted && d.Owed.Least > 0 {
+	counted := p.Exact || o.soleWriter()
+	if twins == 1 && counted && d.Owed.Least > 0 {
 		found.lackingSince = snapshot.Earlier(overdueSince, d.SentBy)
 	}
-	if c.Pending > 0 && (twins == 1 || found.movement != Moved) {
+	mayBeTwins := twins > 1 && found.movement == Moved
+	if c.Pending > 0 && !mayBeTwins {
 		found.lackingSince = snapshot.Earlier(found.lackingSince, c.Clock.Answered)
 	}
-	found.maybeDuplicate = d.Owed.Most > 0 && d.Drained && o.dropsDuplicates() && found.movement != Moved &&
-		o.refusal() == Accepts && live >= Alive && lastContact(o).Earliest > d.SentBy
-	return found
+	found.maybeDuplicate = d.Owed.Most > 0 && d.Drained && o.dropsDuplicates() && found.movement != Moved && d.heardSinceSending(o, contact)
+	return d, found
 }
 
 func movementByCount(expected uint64, stored Bounds) Movement {
@@ -103,12 +126,12 @@ func movementByCount(expected uint64, stored Bounds) Movement {
 	return Still
 }
 
-// start bounds what a consumer that was not watched is owed, by all that the copy can have had from it.
-func (d *Delivery) start(o *Observation, c *snapshot.SyncConsumer, p *Position) {
+// replacedBy bounds what a consumer that was not watched is owed, by all that the copy can have had from it.
+func (d Delivery) replacedBy(o *Observation, c *snapshot.SyncConsumer, p Position) Delivery {
 	state, began := &o.Copy.State, minus(c.StartSeq, 1)
 	had := Bounds{Most: p.LastSeq}
 	if d.Name != "" && c.Created > d.Created {
-		had.Most = min(had.Most, p.Stored.since(d.Stored).Most)
+		had.Most = min(had.Most, d.StoredSince.Most)
 	}
 	if p.Exact {
 		had.Most = min(had.Most, minus(p.Seq, began))
@@ -118,13 +141,13 @@ func (d *Delivery) start(o *Observation, c *snapshot.SyncConsumer, p *Position) 
 	} else if broughtAll(o, c) {
 		had.Least = state.Messages
 	}
-	*d = Delivery{
-		Name: c.Name, Created: c.Created, StartSeq: c.StartSeq, LeftOut: d.LeftOut,
-		SentBy: snapshot.Earlier(c.Clock.Answered, c.Clock.Local(c.LastSent).Latest), Owed: Bounds{c.Sent, c.Sent}.less(had),
-	}
 	// The server starts a source that is added to an old stream at that stream's last timestamp.
 	if c.StartTime > o.Link.StartTime && len(c.Filters) == 0 && !o.hasOwnConsumer() && p.Seq == 0 {
 		d.LeftOut = minus(c.Reached, c.Sent)
+	}
+	return Delivery{
+		Name: c.Name, Created: c.Created, StartSeq: c.StartSeq, LeftOut: d.LeftOut,
+		SentBy: snapshot.Earlier(c.Clock.Answered, c.Clock.Local(c.LastSent).Latest), Owed: exactly(c.Sent).less(had),
 	}
 }
 
@@ -138,24 +161,24 @@ func broughtAll(o *Observation, c *snapshot.SyncConsumer) bool {
 	return oldest.Known() && created.Known() && oldest.Add(time.Second) >= created
 }
 
-func (d *Delivery) advance(c *snapshot.SyncConsumer, p *Position, sent uint64, stored Bounds) {
-	d.Owed = d.Owed.plus(Bounds{sent, sent}).less(stored)
+func (d Delivery) afterSending(c *snapshot.SyncConsumer, p Position, sent uint64) Delivery {
+	d.Owed = d.Owed.plus(exactly(sent)).less(d.StoredSince)
 	if sent == 0 {
-		return
+		return d
 	}
 	d.SentBy = c.Clock.Answered
 	if p.Exact && p.Seq <= d.Reached {
 		d.Owed.Least = max(d.Owed.Least, sent)
 	}
+	return d
 }
 
-func (d *Delivery) record(o *Observation, c *snapshot.SyncConsumer, p *Position) {
-	d.Unfiltered, d.Stored = len(c.Filters) == 0, p.Stored
-	d.Sent, d.Reached, d.Passed, d.Drained = c.Sent, c.Reached, c.Reached, c.Pending == 0
+// at makes this reading of the consumer the last one.
+func (d Delivery) at(o *Observation, c *snapshot.SyncConsumer, p Position) Delivery {
 	// One that is cut off has nothing pending either, once the origin has dropped it all.
-	if overtaken := !c.Durable && c.First > c.Reached+1; overtaken {
-		d.Drained = false
-	}
+	overtaken := !c.Durable && c.First > c.Reached+1
+	d.Unfiltered, d.StoredSince = len(c.Filters) == 0, Bounds{}
+	d.Sent, d.Reached, d.Passed, d.Drained = c.Sent, c.Reached, c.Reached, c.Pending == 0 && !overtaken
 	if d.Drained && !d.Unfiltered {
 		// `num_pending` can trail the newest message by a moment, so go no further than the earlier reading.
 		d.Passed = max(d.Passed, min(c.Head, o.Origin.State.LastSeq))
@@ -163,31 +186,37 @@ func (d *Delivery) record(o *Observation, c *snapshot.SyncConsumer, p *Position)
 	// Messages that were sent twice must not stay owed.
 	room := minus(c.Reached, p.Seq)
 	d.Owed = Bounds{min(d.Owed.Least, room), min(max(d.Owed.Least, d.Owed.Most), room)}
+	return d
+}
+
+// heardSinceSending reports whether a copy that refuses nothing has had contact since the last message was sent.
+func (d Delivery) heardSinceSending(o *Observation, contact Liveness) bool {
+	return contact >= Alive && o.refusal() == Accepts && lastContact(o).Earliest > d.SentBy
 }
 
 // hasArrived reports whether the copy has all that the consumer had sent at its last reading.
-func (d *Delivery) hasArrived(o *Observation, p *Position, owed Bounds, live Liveness) bool {
+func (d Delivery) hasArrived(o *Observation, p Position, owed Bounds, contact Liveness) bool {
 	if owed.Most == 0 || p.Seq >= d.Reached {
 		return true
 	}
-	// The count allows it, and contact that stored nothing was a heartbeat, which queues behind the messages.
-	heard := lastContact(o).Earliest
-	return owed.Least == 0 && live >= Alive && o.refusal() == Accepts && heard > d.SentBy && heard > p.WroteBy
+	// Contact that stored nothing was a heartbeat, which queues behind the messages.
+	return owed.Least == 0 && d.heardSinceSending(o, contact) && lastContact(o).Earliest > p.WroteBy
 }
 
 // keepsPace stands in for hasArrived on a busy source with no position, which never shows a heartbeat.
-func (d *Delivery) keepsPace(o *Observation, p *Position, owed Bounds, sent uint64, stored Bounds, live Liveness) bool {
-	draining := o.Lag() > sent || o.soleWriter() && stored.Least > sent+d.Owed.Least
-	return !p.Exact && owed.Least == 0 && stored.Most > 0 && !draining &&
-		live >= Alive && o.refusal() == Accepts && lastContact(o).Earliest > d.SentBy
+func (d Delivery) keepsPace(o *Observation, p Position, owed Bounds, sent uint64, contact Liveness) bool {
+	storedOlder := o.soleWriter() && d.StoredSince.Least > sent+d.Owed.Least
+	draining := o.Lag() > sent || storedOlder
+	return !p.Exact && owed.Least == 0 && d.StoredSince.Most > 0 && !draining && d.heardSinceSending(o, contact)
 }
 
 // sentSinceLastWrite doubts a heartbeat, which on a slow link may be older than the last message sent.
-func sentSinceLastWrite(o *Observation, c *snapshot.SyncConsumer, p *Position, owed Bounds) bool {
+func sentSinceLastWrite(o *Observation, c *snapshot.SyncConsumer, p Position, owed Bounds) bool {
 	if owed.Most == 0 {
 		return false
 	}
-	if newest := o.Copy.State.LastTime; o.IsMirror() {
+	if o.IsMirror() {
+		newest := o.Copy.State.LastTime
 		return c.Created < newest && c.LastSent.Sub(newest) > time.Second
 	}
 	return surelyAfter(c.Clock.Local(c.LastSent).Earliest, p.WroteBy, o.Now)

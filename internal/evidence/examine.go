@@ -2,140 +2,104 @@ package evidence
 
 import "github.com/natslag/natslag/internal/snapshot"
 
-// Examine brings a link's memory up to date, and gives the facts. Each step takes what the ones
-// before it found, and writes only its own part of the memory.
-func Examine(o *Observation, m *Memory) Facts {
-	if m.Identity.followHistory(o, &m.Position) {
+// standing is what the copy and the link's sync consumer show in one gather.
+type standing struct {
+	position Position
+	progress progress
+	contact  Liveness
+	sync     delivered
+	// filtered is true if the link may leave out some of the origin's messages.
+	filtered bool
+}
+
+// Examine gives a link's memory after one more gather, and the facts. Each step is a function from
+// its own part of the memory, and the findings of earlier steps, to its new part and a finding.
+func Examine(o *Observation, before Memory) (Memory, Facts) {
+	m, link := before.afterOriginRestart(o).readCopy(o)
+	if o.Copy == nil {
+		return m, m.facts(o, &link, cover{}, gap{}, m.Identity.match())
+	}
+
+	var covered cover
+	var lacking gap
+	m.Complete, covered = m.Complete.next(o, &link)
+	m.Backlog, lacking = m.Backlog.next(o, &link, covered)
+	m.RecoveryPoint = nextRecoveryPoint(m.RecoveryPoint, o, &link, covered)
+
+	history := m.Identity.match()
+	if o.bothWereRead() {
+		var lost losses
+		m.Shortfall = nextShortfall(m.Shortfall, o, &link, covered, lacking.kind)
+		m.Identity, history = m.Identity.next(o, &link, covered)
+		m.Ledger, lost = m.Ledger.next(o, &link, covered, lacking, history, m.Life)
+		m.Totals = m.Totals.plus(lost, o.Now)
+	} else if o.LeaderWasRead() && o.Timeline != nil {
+		m.Identity = m.Identity.withoutOrigin(o, link.position)
+		m.Ledger = m.Ledger.withoutOrigin(&link)
+	}
+	return m, m.facts(o, &link, covered, lacking, history)
+}
+
+// afterOriginRestart comes before the copy is read, so that the position is still one in the old history.
+func (m Memory) afterOriginRestart(o *Observation) Memory {
+	if o.Timeline != nil && m.Identity.History != o.Timeline.History {
+		m.Identity = m.Identity.inNewHistory(o, m.Position)
 		m.Reset(OriginRestarted)
 	}
-	c := comparison{Observation: o, position: &m.Position}
-	if o.LeaderWasRead() {
-		c.step, c.live = m.readCopy(o)
-	}
-	if o.bothWereRead() {
-		c.sync = m.readSyncConsumer(o, c.step, c.live)
-		if c.sync.read {
-			c.step.movement = c.sync.movement
-		}
-	}
-	c.filtered = m.filtered(o)
-
-	facts := Facts{Sameness: m.Identity.sameness()}
-	if o.Copy != nil {
-		m.compare(&c, &facts)
-	}
-	m.complete(&facts, &c)
-	return facts
+	return m
 }
 
-// compare sets the copy against its origin, or against what is remembered of it.
-func (m *Memory) compare(c *comparison, facts *Facts) {
-	before := earlier{covered: m.Cover.UpTo, found: m.Backlog.Found, head: m.Backlog.Head}
-	c.covered = m.Cover.follow(c.Observation, &m.Position)
-	if !c.step.readBefore.Known() {
-		before.covered = c.covered
+// readCopy takes in what the copy's leader and the sync consumer say.
+func (m Memory) readCopy(o *Observation) (Memory, standing) {
+	if !o.LeaderWasRead() {
+		return m, standing{position: m.Position, filtered: m.filtered(o)}
 	}
-	if c.Origin != nil {
-		c.reach = m.Cover.extend(c)
-		c.covered = m.Cover.UpTo
-	}
-	found := m.Backlog.update(c)
-	facts.Gap, facts.LackingSince, facts.Behind = found.kind, found.since, found.behind
-	facts.BehindIs = behindIs(c, found.behind.Value)
-	if c.Timeline == nil {
-		return
-	}
-	facts.Recency = recency(c, before.head, &m.Backlog)
-	m.RecoveryPoint.update(c)
-
-	switch {
-	case c.bothWereRead():
-		m.Shortfall.update(c, found.kind)
-		facts.Sameness = m.Identity.update(c)
-		m.Totals.add(m.Ledger.update(c, &m.Life, &m.Backlog, before, facts.Sameness), c.Now)
-	case c.LeaderWasRead():
-		m.Identity.followUnseen(c.Observation, &m.Position)
-		m.Ledger.followUnseen(c.live)
-	}
-}
-
-// readCopy takes in what the copy's leader says of the link.
-func (m *Memory) readCopy(o *Observation) (step, Liveness) {
 	if m.Position.wentBack(o) {
 		m.Reset(CopyWentBack)
 	}
-	s := m.Position.update(o)
-	if m.Cover.arrivedLate(&m.Position, s) {
+	position, moved := m.Position.next(o)
+	if m.Complete.isRefutedBy(position, moved) {
 		m.Reset(ArrivedLate)
 	}
-	wasAlive := m.Contact.Liveness >= Alive
-	if m.Contact.update(o, s.movement); wasAlive && m.Contact.Liveness.Lost() {
+	contact := m.Contact.next(o, moved.movement)
+	if m.Contact.Liveness >= Alive && contact.Liveness.Lost() {
 		m.Totals.ContactLosses++
 	}
-	return s, m.Contact.Liveness
+	delivery, sync := m.Delivery.next(o, position, moved, contact.Liveness)
+	if sync.read {
+		moved.movement = sync.movement
+	}
+	m.Shortfall = minus(m.Shortfall, max(moved.stored.Most, position.Seq-m.Position.Seq))
+	m.Position, m.Contact, m.Delivery = position, contact, delivery
+	return m, standing{position: position, progress: moved, contact: contact.Liveness, sync: sync, filtered: m.filtered(o)}
 }
 
-func (m *Memory) readSyncConsumer(o *Observation, s step, live Liveness) delivered {
-	consumer, twins := o.syncConsumer()
-	// The consumer is read after the copy, so one that is behind the copy is not in use.
-	if twins == 0 || consumer.Reached < m.Position.Seq && o.probe().Position < m.Position.Seq {
-		return delivered{}
+// facts puts the findings together with the figures that follow from them.
+func (m *Memory) facts(o *Observation, link *standing, covered cover, lacking gap, history HistoryMatch) Facts {
+	totals := m.Totals.withDoubt(m.Ledger.UncountedAt)
+	f := Facts{
+		Life: m.Life, FirstReading: o.LeaderWasRead() && link.progress.isFirst(),
+		Position: snapshot.Maybe[uint64]{Value: m.Position.Seq, Known: m.Position.Exact}, CompleteUpTo: m.Complete.UpTo,
+		Movement: link.progress.movement, StillSince: m.Backlog.StillSince, WroteBy: m.Position.WroteBy,
+		Contact: link.contact, Refusal: o.refusal(),
+		Gap: lacking.kind, Recency: lacking.recency, LackingSince: lacking.since,
+		RecoveryPoint:   m.reportedRecoveryPoint(o, covered, lacking.kind, history),
+		HasSyncConsumer: m.Delivery != nil, SyncConsumerRead: link.sync.read,
+		History: history, Conflict: m.Identity.Conflict, Loss: totals.recentLoss(o.Now), Totals: totals,
+		Behind: lacking.behind, BehindIs: behindIs(o, link, lacking.behind.Value), SyncRate: syncRate(o, link),
 	}
-	if m.Delivery == nil {
-		m.Delivery = &Delivery{}
+	if link.contact == Silent {
+		f.SilentSince = silentSince(o, m.Life)
 	}
-	return m.Delivery.follow(o, &consumer, twins, &m.Position, s, live)
-}
-
-func recency(c *comparison, headBefore uint64, backlog *Backlog) Recency {
-	previous := &c.Timeline.Previous
-	switch {
-	case c.Origin != nil && previous.Asked.Known() && previous.Asked >= c.LastGather && c.covered >= previous.LastSeq:
-		return OneGatherOld
-	case c.covered >= headBefore:
-		return Recent
-	case c.step.movement != Moved || backlog.isLate(c):
-		return Outdated
-	case c.sync.mayHaveArrived, c.probe().Next.Seq > max(headBefore, c.Timeline.Latest.FirstSeq):
-		return NearlyRecent
-	case !c.filtered && c.covered+c.Timeline.Latest.Deleted() >= headBefore:
-		return NearlyRecent
-	default:
-		return Outdated
-	}
-}
-
-// complete adds the facts that need no more than reading off.
-func (m *Memory) complete(f *Facts, c *comparison) {
-	o, p := c.Observation, &m.Position
-	f.Life, f.Totals, f.Conflict, f.HasSyncConsumer = m.Life, m.Totals.doubting(&m.Ledger), m.Identity.Conflict, m.Delivery != nil
-	f.Position, f.Covered = snapshot.Maybe[uint64]{Value: p.Seq, Known: p.Exact}, m.Cover.UpTo
-	f.FirstReading, f.Movement, f.StillSince, f.WroteBy = o.LeaderWasRead() && !c.step.readBefore.Known(), c.step.movement, m.Backlog.StillSince, p.WroteBy
-	f.Contact, f.Refusal, f.SyncConsumerRead = c.live, o.refusal(), c.sync.read
-	if c.live == Silent {
-		f.SilentSince = silentSince(o, &m.Life)
-	}
-	// A link that has stored messages which nothing places would only show how long that has been so.
-	if p.Exact || m.Delivery != nil || p.WroteBy <= m.RecoveryPoint.At || !p.ReadAt.Known() {
-		f.RecoveryPoint = m.RecoveryPoint.At
-	}
-	if f.Sameness == Diverged {
-		f.RecoveryPoint = historyBegan(o)
-	} else if f.Gap == CaughtUp {
-		f.RecoveryPoint = caughtUpAt(c)
-	}
-	switch {
-	case isRecent(f.Totals.SkippedAt, o.Now):
-		f.Loss = Skipped
-	case isRecent(f.Totals.PossiblySkippedAt, o.Now):
-		f.Loss = PossiblySkipped
-	}
-	f.SyncRate = syncRate(c)
 	if o.Copy != nil && o.Origin != nil {
-		f.Dropped, f.HistoryGap = droppedCount(c, f.Gap), historyGap(c, m.Delivery)
-		f.Headroom = headroom(c, f)
+		f.Dropped = droppedCount(o, link, covered, lacking.kind)
+		f.HistoryGap = historyGap(o, link, covered, m.Delivery)
+		if history != Diverged {
+			f.Headroom = headroom(o, link, covered, lacking.kind, f.RecoveryPoint)
+		}
 	}
-	if o.Origin == nil && o.Timeline != nil && o.Timeline.Latest.Answered.Known() && f.Sameness != Diverged {
-		f.LastSeen = lastSeen(c, &m.Shortfall)
+	if o.originWentOutOfView() && history != Diverged {
+		f.LastSeen = lastSeen(o, link, covered, m.Shortfall)
 	}
+	return f
 }

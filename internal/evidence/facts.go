@@ -13,11 +13,11 @@ type Facts struct {
 	Life Life
 	// FirstReading is true when the copy's leader had not been read before.
 	FirstReading bool
-	// Position is known where it is exact, and Covered is the sequence up to which nothing is lacking.
-	Position   snapshot.Maybe[uint64]
-	Covered    uint64
-	Movement   Movement
-	StillSince snapshot.Instant
+	// Position is known where it is exact, and the copy lacks nothing up to the sequence CompleteUpTo.
+	Position     snapshot.Maybe[uint64]
+	CompleteUpTo uint64
+	Movement     Movement
+	StillSince   snapshot.Instant
 	// WroteBy is the latest time at which the link can have stored its last message.
 	WroteBy snapshot.Instant
 
@@ -33,7 +33,7 @@ type Facts struct {
 	// HasSyncConsumer is true once the link's sync consumer has been read, and SyncConsumerRead if that was in this gather.
 	HasSyncConsumer, SyncConsumerRead bool
 
-	Sameness Sameness
+	History  HistoryMatch
 	Conflict *Conflict
 	Loss     Loss
 	Totals   Totals
@@ -91,13 +91,13 @@ func (f *Facts) Describe(now snapshot.Instant) string {
 		return now.Since(then).Round(time.Millisecond).String()
 	}
 	return fmt.Sprintf("position=%s covered=%d movement=%s contact=%s gap=%s recency=%s behind=%s dropped=%s lacking_for=%s recovery_point=%s history=%s loss=%s refusal=%s",
-		count(f.Position), f.Covered,
+		count(f.Position), f.CompleteUpTo,
 		[...]string{"unclear", "still", "moved"}[f.Movement],
 		[...]string{"not_read", "silent", "retrying", "returning", "alive", "steady"}[f.Contact],
 		[...]string{"unproven", "caught_up", "explainable", "lacking_by_lag", "lacking"}[f.Gap],
 		[...]string{"outdated", "nearly_recent", "recent", "one_gather_old"}[f.Recency],
 		count(f.Behind), count(f.Dropped), age(f.LackingSince), age(f.RecoveryPoint),
-		[...]string{"same", "suspect", "diverged"}[f.Sameness],
+		[...]string{"same", "suspect", "diverged"}[f.History],
 		[...]string{"none", "possible", "skipped"}[f.Loss],
 		[...]string{"none", "possible", "full", "sealed"}[f.Refusal])
 }

@@ -5,32 +5,48 @@ import (
 	"github.com/natslag/natslag/internal/verdict"
 )
 
-func syncRate(c *comparison) snapshot.Maybe[float64] {
-	if !c.step.readBefore.Known() {
+func syncRate(o *Observation, link *standing) snapshot.Maybe[float64] {
+	if link.progress.isFirst() {
 		return snapshot.Maybe[float64]{}
 	}
-	passed := c.step.passed
-	if c.soleWriter() && !c.filtered {
-		passed = passed.Or(snapshot.Known(c.step.stored.Most))
+	passed := link.progress.passed
+	if o.soleWriter() && !link.filtered {
+		passed = passed.Or(snapshot.Known(link.progress.stored.Most))
 	}
-	seconds := c.Copy.Clock.Answered.Since(c.step.readBefore).Seconds()
+	seconds := o.Copy.Clock.Answered.Since(link.progress.readBefore).Seconds()
 	if !passed.Known || seconds == 0 {
 		return snapshot.Maybe[float64]{}
 	}
 	return snapshot.Known(float64(passed.Value) / seconds)
 }
 
-// behindIs says whether a count of lacking messages is only a bound.
-func behindIs(c *comparison, behind uint64) verdict.Bound {
+// countBehind goes by sequences where they subtract, and else by the sync consumer or a probe.
+func countBehind(o *Observation, link *standing, covered cover) snapshot.Maybe[uint64] {
+	origin, next := &o.Origin.State, probedLacking(o, covered)
+	placed := link.position.Exact || o.IsMirror()
 	switch {
-	case behind == 0 || c.Origin == nil:
+	case placed && covered.furthest.Known && !link.filtered:
+		return snapshot.Known(min(minus(origin.LastSeq, covered.upTo), origin.Messages))
+	case link.sync.read && link.filtered, link.sync.read && next.Seq == 0:
+		return snapshot.Known(link.sync.behind)
+	case next.Seq > 0:
+		return snapshot.Known(min(origin.LastSeq-next.Seq+1, origin.Messages))
+	default:
+		return snapshot.Maybe[uint64]{}
+	}
+}
+
+// behindIs says whether a count of lacking messages is only a bound.
+func behindIs(o *Observation, link *standing, behind uint64) verdict.Bound {
+	switch {
+	case behind == 0 || o.Origin == nil:
 		return verdict.Exactly
-	case c.sync.read && behind == c.sync.behind && !c.position.Exact:
+	case link.sync.read && behind == link.sync.behind && !link.position.Exact:
 		// What is in transit may be left out.
 		return verdict.AtLeast
-	case c.sync.read && behind == c.sync.behind:
+	case link.sync.read && behind == link.sync.behind:
 		return verdict.Exactly
-	case c.filtered, c.Origin.State.Deleted() > 0, c.startsAfter(c.Origin.State.FirstTime), !c.LeaderWasRead():
+	case link.filtered, o.Origin.State.Deleted() > 0, o.startsAfter(o.Origin.State.FirstTime), !o.LeaderWasRead():
 		return verdict.AtMost
 	default:
 		return verdict.Exactly
@@ -38,36 +54,37 @@ func behindIs(c *comparison, behind uint64) verdict.Bound {
 }
 
 // droppedCount counts the messages past the position that the origin no longer holds.
-func droppedCount(c *comparison, found Gap) snapshot.Maybe[uint64] {
-	config := c.Origin.Config
+func droppedCount(o *Observation, link *standing, covered cover, found Gap) snapshot.Maybe[uint64] {
+	config := o.Origin.Config
 	switch {
-	case found == CaughtUp, c.droppedAfter(c.covered) == 0:
+	case found == CaughtUp, o.droppedAfter(covered.upTo) == 0:
 		return snapshot.Known[uint64](0)
-	case c.originReplaces():
+	case o.originReplaces():
 		// Only an age limit removes a value that was not replaced, and nothing tells the two apart.
 		return snapshot.Maybe[uint64]{Known: config != nil && config.MaxAge == 0 && !config.MessageTTLs}
-	case c.filtered, !c.position.Exact && !c.IsMirror():
+	case link.filtered, !link.position.Exact && !o.IsMirror():
 		return snapshot.Maybe[uint64]{}
 	default:
-		return snapshot.Known(c.droppedAfter(c.covered))
+		return snapshot.Known(o.droppedAfter(covered.upTo))
 	}
 }
 
 // historyGap counts what the origin still holds from before the copy's oldest message.
-func historyGap(c *comparison, delivery *Delivery) snapshot.Maybe[uint64] {
-	state, origin := &c.Copy.State, &c.Origin.State
+func historyGap(o *Observation, link *standing, covered cover, delivery *Delivery) snapshot.Maybe[uint64] {
+	state, origin := &o.Copy.State, &o.Origin.State
 	switch {
-	case !c.LeaderWasRead():
+	case !o.LeaderWasRead():
 		return snapshot.Maybe[uint64]{}
 	case origin.Messages == 0:
 		return snapshot.Known[uint64](0)
-	case c.IsMirror():
+	case o.IsMirror():
 		// Under a filter, the sequences before the copy's first may not match.
-		if gap := minus(min(state.DroppedUpTo(), origin.LastSeq), origin.DroppedUpTo()); gap == 0 || !c.filtered {
-			return snapshot.Known(gap)
+		before := minus(min(state.DroppedUpTo(), origin.LastSeq), origin.DroppedUpTo())
+		if before > 0 && link.filtered {
+			return snapshot.Maybe[uint64]{}
 		}
-		return snapshot.Maybe[uint64]{}
-	case c.filtered:
+		return snapshot.Known(before)
+	case link.filtered:
 		return snapshot.Maybe[uint64]{}
 	}
 	var leftOut uint64
@@ -75,8 +92,9 @@ func historyGap(c *comparison, delivery *Delivery) snapshot.Maybe[uint64] {
 		leftOut = min(minus(delivery.LeftOut, origin.DroppedUpTo()), origin.Messages)
 	}
 	// A source's sequences are its own, so only a count shows it. Other writers can hide some or all of it.
-	passed := minus(min(c.covered, origin.LastSeq), origin.DroppedUpTo()+origin.Deleted())
-	held := state.Messages + c.position.LastSeq - state.LastSeq
-	missing := max(leftOut, minus(passed, held))
-	return snapshot.Maybe[uint64]{Value: missing, Known: missing > 0 || c.soleWriter() && c.position.Exact}
+	passed := minus(min(covered.upTo, origin.LastSeq), origin.DroppedUpTo()+origin.Deleted())
+	held := state.Messages + link.position.LastSeq - state.LastSeq
+	count := max(leftOut, minus(passed, held))
+	countable := o.soleWriter() && link.position.Exact
+	return snapshot.Maybe[uint64]{Value: count, Known: count > 0 || countable}
 }

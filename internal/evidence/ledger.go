@@ -1,22 +1,17 @@
 package evidence
 
-import (
-	"time"
-
-	"github.com/natslag/natslag/internal/snapshot"
-)
+import "github.com/natslag/natslag/internal/snapshot"
 
 // Ledger answers whether the copy stored what it passed.
 type Ledger struct {
 	// Started is true from the first reading of the origin, and Open once there is a point to count from.
 	Started, Open bool
-	// Each sequence up to Settled was stored, counted as lost, or never owed. Stored is the link's
-	// own count by then, and Credit is what it stored that no settled sequence accounts for.
-	Settled, Stored, Credit uint64
+	// Each sequence up to Settled was stored, counted as lost, or never owed. Credit is the most that
+	// the link has stored which no settled sequence accounts for.
+	Settled, Credit uint64
 	// What the origin dropped up to NotOwedUpTo was gone before the link had a chance at it.
 	NotOwedUpTo uint64
-	// Short is the loss that each of the last readings showed, the newest first.
-	Short [3]uint64
+	Unconfirmed UnconfirmedLoss
 	// Unexplained counts unstored sequences past UnexplainedFrom that the origin still showed. It may have
 	// been read before it dropped them.
 	Unexplained, UnexplainedFrom uint64
@@ -26,105 +21,110 @@ type Ledger struct {
 	UncountedAt snapshot.Instant
 }
 
-// earlier is where a link stood before the origin's side of this gather was taken in.
-type earlier struct {
-	covered uint64
-	// found is the last lacking message that a probe had named, and head the origin's last sequence.
-	found, head uint64
-}
+// UnconfirmedLoss is the loss that each of the last two readings showed, and that is not counted yet.
+type UnconfirmedLoss struct{ Last, BeforeLast uint64 }
 
-// losses is what one gather adds to the ledger.
+// losses is the ledger's finding.
 type losses struct {
 	skipped uint64
 	// possibleAt is when the origin dropped sequences that may have been owed, and that no count will settle.
 	possibleAt snapshot.Instant
 }
 
-// update takes in a gather in which both leaders were read.
-func (l *Ledger) update(c *comparison, life *Life, backlog *Backlog, before earlier, sameness Sameness) losses {
-	if sameness == Diverged {
+// withoutOrigin takes in a gather in which only the copy's leader was read.
+func (l Ledger) withoutOrigin(link *standing) Ledger {
+	l.Credit += link.progress.grown
+	l.Interrupted = l.Interrupted || link.contact.Lost()
+	return l
+}
+
+// next takes in a gather in which both leaders were read.
+func (l Ledger) next(o *Observation, link *standing, covered cover, lacking gap, history HistoryMatch, life Life) (Ledger, losses) {
+	if history == Diverged {
 		// Sequences of two histories do not subtract.
-		unsettled := losses{possibleAt: l.UncountedAt}
-		*l = Ledger{Started: true}
-		return unsettled
+		return Ledger{Started: true}, losses{possibleAt: l.UncountedAt}
 	}
-	p := c.position
-	if !l.Started && life.Young && (c.live >= Alive || p.Seq == 0) {
-		l.NotOwedUpTo = c.Origin.State.LastSeq
+	l.Credit += link.progress.grown
+	isNew := life.Young && !l.Started
+	mayBeOnTime := link.contact >= Alive || link.position.Seq == 0
+	if isNew && mayBeOnTime {
+		l.NotOwedUpTo = o.Origin.State.LastSeq
 	}
-	if !l.Open || c.originReplaces() {
-		l.open(c, life.Young && !l.Started)
+	if !l.Open || o.originReplaces() {
+		l = l.opened(o, link, covered, isNew)
 	}
-	l.Started, l.NotOwedUpTo = true, max(l.NotOwedUpTo, backlog.Excused)
-	mayHaveLost, countable := l.mayHaveLost(c, backlog, before.covered), !c.filtered && l.Open && c.soleWriter()
+	l.Started, l.NotOwedUpTo = true, max(l.NotOwedUpTo, lacking.possiblyDeletedUpTo)
+
+	interrupted := l.Interrupted || link.contact.Lost() || link.sync.replaced
+	late := o.Now.Since(lacking.waitingSince) > lateFor
+	fellBehind := interrupted || late
+	recovered := link.contact >= Alive && covered.upTo >= o.Timeline.Previous.LastSeq && !late
+	l.Interrupted = fellBehind && !recovered
+	mayHaveLost := fellBehind && o.removalAfter(max(covered.before, l.NotOwedUpTo)) == dropped
+
 	var found losses
+	countable := !link.filtered && l.Open && o.soleWriter()
 	if mayHaveLost && !countable {
-		found.possibleAt = c.Now
+		found.possibleAt = o.Now
 	}
-	if !l.Open || c.originReplaces() {
-		return found
+	switch {
+	case !l.Open || o.originReplaces():
+	case link.filtered:
+		l, found.skipped = l.writeOffProbed(o, link, covered, lacking.probedBefore)
+	default:
+		var counted, unreachable uint64
+		l, counted = l.settle(o, link, covered)
+		l, unreachable = l.writeOffUnreachable(o, link)
+		found.skipped = counted + unreachable
+		if countable {
+			l.UncountedAt = l.uncountedAt(o, link, mayHaveLost)
+		}
 	}
-	l.Credit, l.Stored = l.Credit+minus(p.Grown, l.Stored), p.Grown
-	if c.filtered {
-		found.skipped = l.writeOffFound(c, before.found)
-		return found
-	}
-	l.settle(c)
-	found.skipped = l.confirm(c) + l.writeOff(c)
-	if countable {
-		l.awaitPosition(c, mayHaveLost)
-	}
-	return found
+	return l, found
 }
 
-// awaitPosition keeps a doubt only until the count has caught up, so that one failed probe does not cost ten minutes.
-func (l *Ledger) awaitPosition(c *comparison, mayHaveLost bool) {
-	switch placed := c.position.Exact || c.sync.read; {
+// uncountedAt keeps a doubt only until the count has caught up, so that one failed probe does not cost ten minutes.
+func (l Ledger) uncountedAt(o *Observation, link *standing, mayHaveLost bool) snapshot.Instant {
+	placed := link.position.Exact || link.sync.read
+	switch {
 	case !placed && mayHaveLost:
-		l.UncountedAt = c.Now
-	case placed && l.Short[0] == 0 && l.Unexplained == 0:
-		l.UncountedAt = 0
+		return o.Now
+	case placed && l.Unconfirmed.Last == 0 && l.Unexplained == 0:
+		return 0
+	default:
+		return l.UncountedAt
 	}
 }
 
-// followUnseen takes in a gather without the origin.
-func (l *Ledger) followUnseen(live Liveness) { l.Interrupted = l.Interrupted || live.Lost() }
-
-// mayHaveLost reports whether the origin dropped messages while the link was behind.
-func (l *Ledger) mayHaveLost(c *comparison, backlog *Backlog, coveredBefore uint64) bool {
-	l.Interrupted = l.Interrupted || c.live.Lost() || c.sync.replaced
-	late := c.Now.Since(backlog.Since) > lateFor
-	fellBehind := l.Interrupted || late
-	l.Interrupted = late || l.Interrupted && (c.live < Alive || c.covered < c.Timeline.Previous.LastSeq)
-	return fellBehind && c.vanishedAfter(max(coveredBefore, l.NotOwedUpTo)) == dropped
-}
-
-// open needs a point from which to count: an exact position, or the start of a new source.
-func (l *Ledger) open(c *comparison, isNew bool) {
-	p := c.position
-	l.Open, l.Settled, l.Stored, l.Credit = p.Exact, c.covered, p.Grown, 0
-	startsAtFirst := c.Link != nil && !c.Link.StartTime.Known() && !c.hasOwnConsumer()
-	start := max(c.Origin.State.DroppedUpTo(), c.beforeStart())
-	if isNew && startsAtFirst && !c.IsMirror() && (c.covered > start || !p.Exact) {
+// opened needs a point from which to count: an exact position, or the start of a new source.
+func (l Ledger) opened(o *Observation, link *standing, covered cover, isNew bool) Ledger {
+	l.Open, l.Settled, l.Credit = link.position.Exact, covered.upTo, 0
+	startsAtFirst := o.Link != nil && !o.Link.StartTime.Known() && !o.hasOwnConsumer()
+	start := max(o.Origin.State.DroppedUpTo(), o.beforeStart())
+	mayHaveBegun := covered.upTo > start || !link.position.Exact
+	if isNew && startsAtFirst && !o.IsMirror() && mayHaveBegun {
 		// Any message in the copy may have come through this link.
-		l.Open, l.Settled, l.Credit = true, start, p.LastSeq
+		l.Open, l.Settled, l.Credit = true, start, link.position.LastSeq
 	}
+	return l
 }
 
-// settle sets the sequences that the link has passed against the messages that it has stored.
-func (l *Ledger) settle(c *comparison) {
-	p, origin := c.position, &c.Origin.State
-	from, to := l.Settled, max(l.Settled, c.covered)
-	if c.startsAfter(origin.FirstTime) && from < origin.FirstSeq || c.startsAfter(origin.LastTime) {
+// settle sets the sequences that the link has passed against the messages that it has stored, and
+// gives the loss that this confirms.
+func (l Ledger) settle(o *Observation, link *standing, covered cover) (Ledger, uint64) {
+	origin := &o.Origin.State
+	from, to := l.Settled, max(l.Settled, covered.upTo)
+	beforeStartTime := o.startsAfter(origin.FirstTime) && from < origin.FirstSeq
+	if beforeStartTime || o.startsAfter(origin.LastTime) {
 		from, l.Credit = to, 0
 	}
 	unstored := minus(to-from, l.Credit)
-	l.Credit = minus(l.Credit, to-from)
+	l.Credit, l.Settled = minus(l.Credit, to-from), to
 	// Credit that is left over pays for a message that was passed a moment before it was counted.
-	repaid := min(l.Credit, l.Short[0])
-	l.Credit, l.Short[0], l.Settled = l.Credit-repaid, l.Short[0]-repaid, to
+	repaid := min(l.Credit, l.Unconfirmed.Last)
+	l.Credit -= repaid
 	l.Unexplained = minus(l.Unexplained, l.Credit)
-	if p.Exact {
+	if link.position.Exact {
 		l.Credit = 0
 	}
 
@@ -132,91 +132,67 @@ func (l *Ledger) settle(c *comparison) {
 	// A user may delete a message before it is copied, or from a mirror, and a source may drop a duplicate.
 	mayBeHoles := origin.Deleted() + minus(to, origin.LastSeq)
 	stillHeld := minus(unstored, minus(goneUpTo, from)+mayBeHoles)
-	if c.IsMirror() && !c.hasOwnConsumer() || c.dropsDuplicates() && from >= l.NotOwedUpTo {
+	plainMirror, mayBeDuplicates := o.IsMirror() && !o.hasOwnConsumer(), o.dropsDuplicates() && from >= l.NotOwedUpTo
+	if plainMirror || mayBeDuplicates {
 		stillHeld = 0
 	}
-	if c.originDropsAnywhere() && origin.Deleted() > 0 {
+	if o.originDropsAnywhere() && origin.Deleted() > 0 {
 		goneUpTo = to
 	}
 	owedFrom := max(from, l.NotOwedUpTo)
 	lost := max(stillHeld, min(unstored, minus(goneUpTo, owedFrom)))
-	l.Short[0] += lost + min(l.Unexplained, minus(origin.DroppedUpTo(), l.UnexplainedFrom))
+	shown := l.Unconfirmed.Last - repaid + lost + min(l.Unexplained, minus(origin.DroppedUpTo(), l.UnexplainedFrom))
 	l.Unexplained, l.UnexplainedFrom = min(minus(unstored, lost+origin.Deleted()), minus(to, owedFrom)), max(owedFrom, goneUpTo)
+
+	confirmed := l.Unconfirmed.confirmedOf(shown, o, link.progress)
+	l.Unconfirmed = UnconfirmedLoss{Last: shown - confirmed, BeforeLast: minus(l.Unconfirmed.Last, confirmed)}
+	return l, confirmed
 }
 
-// confirm counts a loss that has lasted. A source's `seq` is read a moment after its state, so it
-// can be ahead by what arrived during the request.
-func (l *Ledger) confirm(c *comparison) uint64 {
-	lost := l.Short[0]
-	if !c.IsMirror() {
-		lost = min(lost, l.Short[1])
+// confirmedOf gives the part of a loss that has lasted. A source's `seq` is read a moment after its
+// state, so it can be ahead by what arrived during the request.
+func (u UnconfirmedLoss) confirmedOf(shown uint64, o *Observation, moved progress) uint64 {
+	if o.IsMirror() {
+		return shown
 	}
-	if !c.IsMirror() && c.step.movement != Still {
-		request, interval := c.Copy.Clock.Answered.Since(c.Copy.Clock.Asked), c.Copy.Clock.Answered.Since(c.step.readBefore)
-		if lost = min(lost, l.Short[2]); float64(lost)*interval.Seconds() <= float64(c.step.passed.Value)*request.Seconds() {
-			lost = 0
-		}
+	if moved.movement == Still {
+		return min(shown, u.Last)
 	}
-	l.Short = [3]uint64{l.Short[0] - lost, l.Short[0] - lost, minus(l.Short[1], lost)}
+	lost := min(shown, u.Last, u.BeforeLast)
+	request, interval := o.Copy.Clock.Answered.Since(o.Copy.Clock.Asked), o.Copy.Clock.Answered.Since(moved.readBefore)
+	if float64(lost)*interval.Seconds() <= float64(moved.passed.Value)*request.Seconds() {
+		return 0
+	}
 	return lost
 }
 
 // unreachableUpTo is the last sequence that can never arrive: the origin had dropped it before the
 // copy was read, and no connection is left that could hold it.
-func unreachableUpTo(c *comparison) uint64 {
-	if !c.PathDown || c.live != Silent || !c.position.Exact {
+func unreachableUpTo(o *Observation, link *standing) uint64 {
+	if !o.PathDown || link.contact != Silent || !link.position.Exact {
 		return 0
 	}
-	return c.Timeline.Previous.DroppedUpTo()
+	return o.Timeline.Previous.DroppedUpTo()
 }
 
-// writeOff counts a loss during an outage, without waiting for the copy to pass it.
-func (l *Ledger) writeOff(c *comparison) uint64 {
-	upTo := unreachableUpTo(c)
+// writeOffUnreachable counts a loss during an outage, without waiting for the copy to pass it.
+func (l Ledger) writeOffUnreachable(o *Observation, link *standing) (Ledger, uint64) {
+	upTo := unreachableUpTo(o, link)
 	lost := minus(upTo, max(l.Settled, l.NotOwedUpTo))
-	if c.startsAfter(c.Timeline.Previous.FirstTime) || c.Link.StartTime.Known() && c.position.Seq == 0 {
+	notBegun := o.Link.StartTime.Known() && link.position.Seq == 0
+	if notBegun || o.startsAfter(o.Timeline.Previous.FirstTime) {
 		lost = 0
 	}
 	l.Settled = max(l.Settled, upTo)
-	return lost
+	return l, lost
 }
 
-// writeOffFound is for a filtered link, where only a message that a probe named is known to have been owed.
-func (l *Ledger) writeOffFound(c *comparison, seq uint64) uint64 {
-	goneUpTo := max(unreachableUpTo(c), min(c.covered, c.Origin.State.DroppedUpTo()))
-	if !c.position.Exact || seq <= max(c.position.Seq, l.Settled, l.NotOwedUpTo) || seq > goneUpTo {
-		return 0
+// writeOffProbed is for a filtered link, where only a message that a probe named is known to have been owed.
+func (l Ledger) writeOffProbed(o *Observation, link *standing, covered cover, seq uint64) (Ledger, uint64) {
+	goneUpTo := max(unreachableUpTo(o, link), min(covered.upTo, o.Origin.State.DroppedUpTo()))
+	if !link.position.Exact || seq <= max(link.position.Seq, l.Settled, l.NotOwedUpTo) || seq > goneUpTo {
+		return l, 0
 	}
 	l.Settled = seq
-	return 1
+	return l, 1
 }
-
-// LossShownFor is how long a loss, or the chance of one, bears on a link's verdict.
-const LossShownFor = 10 * time.Minute
-
-// Totals outlive every reset, since the link's series does.
-type Totals struct {
-	Skipped, ContactLosses uint64
-	// LastSkipped counts the messages of the latest run of losses, which ended at SkippedAt.
-	LastSkipped                  uint64
-	SkippedAt, PossiblySkippedAt snapshot.Instant
-}
-
-func (t *Totals) add(found losses, now snapshot.Instant) {
-	t.PossiblySkippedAt = max(t.PossiblySkippedAt, found.possibleAt)
-	if found.skipped == 0 {
-		return
-	}
-	if !isRecent(t.SkippedAt, now) {
-		t.LastSkipped = 0
-	}
-	t.Skipped, t.LastSkipped, t.SkippedAt = t.Skipped+found.skipped, t.LastSkipped+found.skipped, now
-}
-
-// doubting adds a doubt that the ledger has not settled.
-func (t Totals) doubting(l *Ledger) Totals {
-	t.PossiblySkippedAt = max(t.PossiblySkippedAt, l.UncountedAt)
-	return t
-}
-
-func isRecent(loss, now snapshot.Instant) bool { return loss.Known() && now.Since(loss) < LossShownFor }

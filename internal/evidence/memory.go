@@ -3,19 +3,27 @@ package evidence
 import "github.com/natslag/natslag/internal/snapshot"
 
 // Memory is what outlives a gather, for one link. It is plain data, and does not grow with time.
-// Each part is written only by the file that declares it, and by Reset.
 type Memory struct {
-	Life          Life
-	Position      Position
-	Contact       Contact
-	Delivery      *Delivery
-	Cover         Cover
-	Backlog       Backlog
-	RecoveryPoint RecoveryPoint
-	Shortfall     Shortfall
-	Ledger        Ledger
-	Identity      Identity
-	Totals        Totals
+	Life     Life
+	Position Position
+	Contact  Contact
+	// Delivery is nil until the link's sync consumer has been read.
+	Delivery *Delivery
+	Complete Completeness
+	Backlog  Backlog
+	// RecoveryPoint is a time by which the origin had accepted nothing past Complete.UpTo.
+	RecoveryPoint snapshot.Instant
+	// Shortfall is the least number of messages that the copy lacks, where sequences do not tell that.
+	Shortfall uint64
+	Ledger    Ledger
+	Identity  Identity
+	Totals    Totals
+}
+
+// Checkpoint is an origin sequence, and a time at which something was known about it.
+type Checkpoint struct {
+	Seq uint64
+	At  snapshot.Instant
 }
 
 // Life is when the link began.
@@ -44,11 +52,11 @@ const (
 
 // Reset forgets what the event has made untrue.
 func (m *Memory) Reset(reason Reason) {
-	m.Cover, m.RecoveryPoint, m.Delivery = Cover{}, RecoveryPoint{}, nil
+	m.Complete, m.RecoveryPoint, m.Delivery = Completeness{}, 0, nil
 	if reason >= CopyWentBack {
-		m.Totals = m.Totals.doubting(&m.Ledger)
-		m.Position, m.Backlog, m.Shortfall, m.Ledger = Position{}, Backlog{}, Shortfall{}, Ledger{}
-		m.Identity.Recent, m.Identity.Routine, m.Life.Young = Witness{}, Witness{}, false
+		m.Totals = m.Totals.withDoubt(m.Ledger.UncountedAt)
+		m.Position, m.Backlog, m.Shortfall, m.Ledger = Position{}, Backlog{}, 0, Ledger{}
+		m.Identity.Recent, m.Identity.Routine, m.Life.Young = Checkpoint{}, Checkpoint{}, false
 	}
 	if reason >= OriginChanged {
 		m.Identity = Identity{Conflict: m.Identity.Conflict}

@@ -15,39 +15,49 @@ func (m *Memory) Needs(o *Observation) Needs {
 		return Needs{}
 	}
 	position, exact := m.Position.reported(o)
-	first := !m.Position.ReadAt.Known()
-	probe := snapshot.ProbeRequest{Copy: o.Copy, Origin: o.Origin, Link: o.Link}
 	var needs Needs
-	if o.Origin == nil {
-		probe.FindPosition = !exact && (m.Position.Exact || first)
-	} else {
-		origin := &o.Origin.State
-		probe.After = max(position, o.beforeStart())
-		if m.Identity.History == o.Timeline.History && (!exact || position >= m.Position.Seq) {
-			probe.After, probe.Compare = max(probe.After, m.Cover.UpTo), m.Identity.toCompare(o, position)
-		}
-		behind, still := probe.After < origin.LastSeq, !first && position == m.Position.Seq
-		// A copy's last message can show that its origin was recreated, however level the two look.
-		probe.FindPosition = !exact && (behind || first)
-		if exact && !m.filtered(o) {
-			probe.FindNext = behind && (still || first && o.Lag() == 0)
-			// Holes, or duplicates that the copy dropped, could explain a gap that stays.
-			explainable := origin.LastSeq-probe.After <= origin.Deleted() || o.dropsDuplicates()
-			// An empty source is at 0, but may not tell its position once it moves.
-			needs.SyncConsumer = behind && (still && explainable || !o.IsMirror() && position == 0)
-		} else {
-			probe.FindNext = behind
-			needs.SyncConsumer = behind || first && (!exact || o.hasOwnConsumer())
-		}
-		probe.FindNext = probe.FindNext && origin.Messages > 0
-		probe.OriginSubjects = o.Origin.HeldSubjects()
+	if o.Origin != nil {
+		needs = m.needsToCompare(o, position, exact)
+	} else if !exact {
+		needs.Probe.FindPosition = m.Position.Exact || !m.Position.ReadAt.Known()
 	}
+	probe := &needs.Probe
 	if o.hasOwnConsumer() {
 		// Its filter is not in the link's config.
 		probe.FindNext, probe.FindPosition = false, false
 	}
 	if probe.FindPosition || probe.FindNext || probe.Compare > 0 {
-		needs.Probe = probe
+		probe.Copy, probe.Origin, probe.Link = o.Copy, o.Origin, o.Link
 	}
 	return needs
+}
+
+// needsToCompare is for a link whose origin is in view.
+func (m *Memory) needsToCompare(o *Observation, position uint64, exact bool) Needs {
+	origin, first := &o.Origin.State, !m.Position.ReadAt.Known()
+	probe := snapshot.ProbeRequest{After: max(position, o.beforeStart()), OriginSubjects: o.Origin.HeldSubjects()}
+	wentBack := exact && position < m.Position.Seq
+	if m.Identity.History == o.Timeline.History && !wentBack {
+		probe.After, probe.Compare = max(probe.After, m.Complete.UpTo), m.Identity.toCompare(o, position)
+	}
+	behind := probe.After < origin.LastSeq
+	probe.FindNext = behind && origin.Messages > 0
+	if !exact || m.filtered(o) {
+		// A copy's last message can show that its origin was recreated, however level the two look.
+		look := behind || first
+		probe.FindPosition = look && !exact
+		consumerTells := behind || !exact || o.hasOwnConsumer()
+		return Needs{Probe: probe, SyncConsumer: look && consumerTells}
+	}
+
+	still := !first && position == m.Position.Seq
+	idle := first && o.Lag() == 0
+	if !still && !idle {
+		probe.FindNext = false
+	}
+	// Holes, or duplicates that the copy dropped, could explain a gap that stays.
+	explainable := origin.LastSeq-probe.After <= origin.Deleted() || o.dropsDuplicates()
+	// An empty source is at 0, but may not tell its position once it moves.
+	gapStays, empty := behind && still && explainable, behind && !o.IsMirror() && position == 0
+	return Needs{Probe: probe, SyncConsumer: gapStays || empty}
 }

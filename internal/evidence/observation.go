@@ -38,6 +38,10 @@ func (o *Observation) LeaderWasRead() bool { return o.Copy != nil && o.Copy.Role
 
 func (o *Observation) bothWereRead() bool { return o.LeaderWasRead() && o.Origin != nil }
 
+func (o *Observation) originWentOutOfView() bool {
+	return o.Origin == nil && o.Timeline != nil && o.Timeline.Latest.Answered.Known()
+}
+
 // IsMirror reports whether the link is a mirror.
 func (o *Observation) IsMirror() bool { return o.ID.Kind == snapshot.Mirror }
 
@@ -66,14 +70,18 @@ func (o *Observation) probe() snapshot.Probe {
 
 // soleWriter reports whether all that the copy stores comes through this link.
 func (o *Observation) soleWriter() bool {
-	return o.IsMirror() || o.Config != nil && len(o.Config.Links) == 1 && len(o.Config.Subjects) == 0
+	if o.IsMirror() {
+		return true
+	}
+	return o.Config != nil && len(o.Config.Links) == 1 && len(o.Config.Subjects) == 0
 }
 
 func (o *Observation) hasOwnConsumer() bool { return o.Link != nil && o.Link.Consumer != "" }
 
 // dropsDuplicates reports whether the copy may pass over a message because it has seen its id.
 func (o *Observation) dropsDuplicates() bool {
-	return !o.IsMirror() && (o.Config == nil || o.Config.DuplicateWindow > 0)
+	mayHaveWindow := o.Config == nil || o.Config.DuplicateWindow > 0
+	return !o.IsMirror() && mayHaveWindow
 }
 
 // beforeStart is the last sequence that the link's start sequence leaves out.
@@ -92,72 +100,6 @@ func (o *Observation) startsAfter(stamp snapshot.Stamp) bool {
 // acceptedAt dates one of the origin's messages by its timestamp, where that can be trusted.
 func (o *Observation) acceptedAt(seq uint64, stamp snapshot.Stamp) snapshot.Span {
 	return o.Timeline.date(o.Origin, seq, stamp)
-}
-
-// originReplaces errs towards true, which counts fewer losses.
-func (o *Observation) originReplaces() bool {
-	return o.Origin.Config == nil || o.Origin.Config.Replaces
-}
-
-// originDropsAnywhere is true where a hole is a message that was consumed or expired, not one that a user deleted.
-func (o *Observation) originDropsAnywhere() bool {
-	config := o.Origin.Config
-	return config != nil && (config.Consumed() || config.MessageTTLs)
-}
-
-// droppedAfter counts the sequences past seq that the origin's retention has surely removed.
-func (o *Observation) droppedAfter(seq uint64) uint64 {
-	state := &o.Origin.State
-	if o.originDropsAnywhere() {
-		return max(minus(state.DroppedUpTo(), seq), minus(state.LastSeq, seq+state.Messages))
-	}
-	return minus(state.DroppedUpTo(), seq)
-}
-
-// Refusal is why a copy cannot store the next message.
-type Refusal int
-
-// The refusals.
-const (
-	Accepts Refusal = iota
-	// MayRefuse is a limit that only some messages break. The server logs it, and reports nothing.
-	MayRefuse
-	Full
-	Sealed
-)
-
-func (o *Observation) refusal() Refusal {
-	config := o.Config
-	switch {
-	case config == nil || o.Copy == nil:
-		return MayRefuse
-	case config.Sealed:
-		return Sealed
-	case config.DiscardNew && isAtLimit(config, &o.Copy.State):
-		return Full
-	case config.DiscardNewPerSubject, o.takesSmallerMessages():
-		return MayRefuse
-	default:
-		return Accepts
-	}
-}
-
-func isAtLimit(config *snapshot.Config, state *snapshot.State) bool {
-	// The next message's size is not known, so take twice the mean.
-	next := 2 * state.Bytes / max(state.Messages, 1)
-	return config.MaxMessages > 0 && state.Messages >= config.MaxMessages || config.MaxBytes > 0 && state.Bytes+next > config.MaxBytes
-}
-
-// takesSmallerMessages reports whether the origin can hold a message that is too large for the copy.
-func (o *Observation) takesSmallerMessages() bool {
-	limit := o.Config.MaxMessageSize
-	if limit == 0 {
-		return false
-	}
-	if o.Origin == nil || o.Origin.Config == nil || o.Origin.Config.MaxMessageSize == 0 {
-		return true
-	}
-	return limit < o.Origin.Config.MaxMessageSize
 }
 
 // minus is a-b, or 0 where b is greater.

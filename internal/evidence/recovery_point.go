@@ -2,43 +2,60 @@ package evidence
 
 import "github.com/natslag/natslag/internal/snapshot"
 
-// RecoveryPoint is a time by which the origin had accepted nothing that the copy has yet to cover.
-// A delete does not move it: it counts from the first such message, held or not.
-type RecoveryPoint struct{ At snapshot.Instant }
-
-// update moves the point as late as the origin's samples and timestamps allow.
-func (r *RecoveryPoint) update(c *comparison) {
-	held, ahead := c.Timeline.split(c.covered)
+// nextRecoveryPoint moves the point as late as the origin's samples and timestamps allow. A delete
+// does not move it: it counts from the first message that the copy lacks, held or not.
+func nextRecoveryPoint(at snapshot.Instant, o *Observation, link *standing, covered cover) snapshot.Instant {
+	if o.Timeline == nil {
+		return at
+	}
+	held, ahead := o.Timeline.split(covered.upTo)
 	if held != nil {
-		r.At = max(r.At, held.Until)
+		at = max(at, held.Until)
 	}
 	if len(ahead) == 0 {
-		return
+		return at
 	}
-	next := c.covered + 1
+	next := covered.upTo + 1
 	if ahead[0].Head == next {
-		r.At = max(r.At, ahead[0].After)
+		at = max(at, ahead[0].After)
 	}
-	if c.Origin == nil {
-		return
+	if o.Origin == nil {
+		return at
 	}
 	acceptedAfter := func(seq uint64, stamp snapshot.Stamp) {
-		if earliest := c.acceptedAt(seq, stamp).Earliest; earliest <= ahead[0].By {
-			r.At = max(r.At, earliest)
+		earliest := o.acceptedAt(seq, stamp).Earliest
+		if earliest <= ahead[0].By {
+			at = max(at, earliest)
 		}
 	}
 	// A message that may have been copied, or may not match, would give only the origin's age.
-	furthest, bounded := c.furthest()
-	if origin := &c.Origin.State; bounded && furthest == c.covered {
-		if !c.filtered && origin.Messages > 0 && origin.FirstSeq == next {
+	if covered.furthest == snapshot.Known(covered.upTo) {
+		origin, probed := &o.Origin.State, o.probe().Next
+		if !link.filtered && origin.Messages > 0 && origin.FirstSeq == next {
 			acceptedAfter(next, origin.FirstTime)
 		}
-		if found := c.probe().Next; found.Seq == next {
-			acceptedAfter(next, found.Time)
+		if probed.Seq == next {
+			acceptedAfter(next, probed.Time)
 		}
 	}
-	if held == nil && endsWithAMessage(c.Observation) {
-		acceptedAfter(c.Copy.State.LastSeq, c.Copy.State.LastTime)
+	if held == nil && endsWithAMessage(o) {
+		acceptedAfter(o.Copy.State.LastSeq, o.Copy.State.LastTime)
+	}
+	return at
+}
+
+// reportedRecoveryPoint is the remembered point, unless the link's state calls for another.
+func (m *Memory) reportedRecoveryPoint(o *Observation, covered cover, found Gap, history HistoryMatch) snapshot.Instant {
+	switch {
+	case history == Diverged:
+		return historyBegan(o)
+	case found == CaughtUp:
+		return caughtUpAt(o, covered)
+	case !m.Position.Exact && m.Delivery == nil && m.Position.WroteBy > m.RecoveryPoint:
+		// The link has stored messages that nothing places, so the point would only show how long that has been so.
+		return 0
+	default:
+		return m.RecoveryPoint
 	}
 }
 
@@ -50,17 +67,18 @@ func endsWithAMessage(o *Observation) bool {
 		return false
 	}
 	originHoldsIt := origin.Deleted() == 0 && mirror.LastSeq > origin.DroppedUpTo()
-	return mirror.Deleted() == 0 || originHoldsIt && o.Link != nil && !o.Link.Filtered()
+	copiedIt := originHoldsIt && o.Link != nil && !o.Link.Filtered()
+	return mirror.Deleted() == 0 || copiedIt
 }
 
 // caughtUpAt is the recovery point of a copy that lacks nothing. If that is only presumed, what the
 // origin sent and dropped since the last contact may not have arrived.
-func caughtUpAt(c *comparison) snapshot.Instant {
-	heard := lastContact(c.Observation).Earliest
-	if head := &c.Timeline.Samples[len(c.Timeline.Samples)-1]; c.reach == presumed && head.By > heard && c.vanishedAfter(c.covered) == dropped {
+func caughtUpAt(o *Observation, covered cover) snapshot.Instant {
+	heard := lastContact(o).Earliest
+	if covered.proof == nothingComing && o.Timeline.newest().By > heard && o.removalAfter(covered.upTo) == dropped {
 		return heard
 	}
-	return c.Now
+	return o.Now
 }
 
 // historyBegan is the recovery point of a copy that holds another history, and so may lack all of this one.

@@ -59,10 +59,10 @@ func (m *Memory) Save() record.Evidence {
 	p, c, b, l, id := &m.Position, &m.Contact, &m.Backlog, &m.Ledger, &m.Identity
 	saved := record.Evidence{
 		Born: record.Time(m.Life.Born), WatchedSince: record.Time(m.Life.WatchedSince), Young: m.Life.Young,
-		CompleteUpTo: m.Cover.UpTo, RecoveryPoint: record.Time(m.RecoveryPoint.At),
-		Waiting: record.Mark{Seq: m.Cover.Waiting, At: record.Time(m.Cover.WaitingSince)},
+		CompleteUpTo: m.Complete.UpTo, RecoveryPoint: record.Time(m.RecoveryPoint),
+		Waiting: m.Complete.Waiting.save(), Shortfall: m.Shortfall,
 		Position: record.Position{
-			Seq: p.Seq, Exact: p.Exact, AtMost: record.Optional(p.AtMost), Stored: p.Stored.save(), Grown: p.Grown, WroteBy: record.Time(p.WroteBy),
+			Seq: p.Seq, Exact: p.Exact, AtMost: record.Optional(p.AtMost), WroteBy: record.Time(p.WroteBy),
 			Read: record.Time(p.ReadAt), FirstSeq: p.FirstSeq, LastSeq: p.LastSeq, Messages: p.Messages, Lag: p.Lag,
 		},
 		Contact: record.Contact{
@@ -70,19 +70,17 @@ func (m *Memory) Save() record.Evidence {
 			SteadySince: record.Time(c.SteadySince), SteadyReadings: c.SteadyReadings, PathDown: c.PathWasDown,
 		},
 		Backlog: record.Backlog{
-			Oldest: record.Mark{Seq: b.Seq, At: record.Time(b.Since)}, Found: b.Found,
-			StillSince: record.Time(b.StillSince), Growths: b.Growths, Excused: b.Excused, Head: b.Head,
+			Oldest: b.Oldest.save(), Probed: b.Probed,
+			StillSince: record.Time(b.StillSince), Growths: b.Growths, PossiblyDeletedUpTo: b.PossiblyDeletedUpTo, OriginLastSeq: b.OriginLastSeq,
 		},
-		Shortfall: record.Shortfall{Count: m.Shortfall.Count, Seq: m.Shortfall.Seq, Stored: m.Shortfall.Stored},
 		Ledger: record.Ledger{
-			Started: l.Started, Open: l.Open, Settled: l.Settled, Stored: l.Stored, Credit: l.Credit, NotOwedUpTo: l.NotOwedUpTo,
-			Unconfirmed: l.Short, Unexplained: l.Unexplained, UnexplainedFrom: l.UnexplainedFrom,
+			Started: l.Started, Open: l.Open, Settled: l.Settled, Credit: l.Credit, NotOwedUpTo: l.NotOwedUpTo,
+			Unconfirmed: record.UnconfirmedLoss(l.Unconfirmed), Unexplained: l.Unexplained, UnexplainedFrom: l.UnexplainedFrom,
 			Interrupted: l.Interrupted, UncountedAt: record.Time(l.UncountedAt),
 		},
 		Identity: record.Identity{
-			SameStampOtherSeq: id.Shifted, AheadSince: record.Time(id.AheadSince), Compared: record.Time(id.ComparedAt),
-			Recent:  record.Mark{Seq: id.Recent.Seq, At: record.Time(id.Recent.By)},
-			Routine: record.Mark{Seq: id.Routine.Seq, At: record.Time(id.Routine.By)},
+			SameStampOtherSeq: id.SameStampOtherSeq, AheadSince: record.Time(id.AheadSince), Compared: record.Time(id.ComparedAt),
+			Recent: id.Recent.save(), Routine: id.Routine.save(),
 		},
 		Totals: record.Totals{
 			Skipped: m.Totals.Skipped, ContactLosses: m.Totals.ContactLosses, LastSkipped: m.Totals.LastSkipped,
@@ -93,7 +91,7 @@ func (m *Memory) Save() record.Evidence {
 		saved.SyncConsumer = &record.SyncConsumer{
 			Name: d.Name, Created: record.Stamp(d.Created), StartSeq: d.StartSeq, Unfiltered: d.Unfiltered, LeftOut: d.LeftOut,
 			Sent: d.Sent, SentBy: record.Time(d.SentBy), Reached: d.Reached, Passed: d.Passed, Drained: d.Drained,
-			Owed: d.Owed.save(), Stored: d.Stored.save(),
+			Owed: record.Bounds(d.Owed), StoredSince: record.Bounds(d.StoredSince),
 		}
 	}
 	if c := id.Conflict; c != nil {
@@ -110,10 +108,11 @@ func RestoreMemory(saved *record.Evidence) Memory {
 	p, c, b, l, id := &saved.Position, &saved.Contact, &saved.Backlog, &saved.Ledger, &saved.Identity
 	m := Memory{
 		Life:          Life{Born: saved.Born.Live(), WatchedSince: saved.WatchedSince.Live(), Young: saved.Young},
-		Cover:         Cover{UpTo: saved.CompleteUpTo, Waiting: saved.Waiting.Seq, WaitingSince: saved.Waiting.At.Live()},
-		RecoveryPoint: RecoveryPoint{At: saved.RecoveryPoint.Live()},
+		Complete:      Completeness{UpTo: saved.CompleteUpTo, Waiting: restoreCheckpoint(saved.Waiting)},
+		RecoveryPoint: saved.RecoveryPoint.Live(),
+		Shortfall:     saved.Shortfall,
 		Position: Position{
-			Seq: p.Seq, Exact: p.Exact, AtMost: record.Maybe(p.AtMost), Stored: restoreBounds(p.Stored), Grown: p.Grown, WroteBy: p.WroteBy.Live(),
+			Seq: p.Seq, Exact: p.Exact, AtMost: record.Maybe(p.AtMost), WroteBy: p.WroteBy.Live(),
 			ReadAt: p.Read.Live(), FirstSeq: p.FirstSeq, LastSeq: p.LastSeq, Messages: p.Messages, Lag: p.Lag,
 		},
 		Contact: Contact{
@@ -121,18 +120,17 @@ func RestoreMemory(saved *record.Evidence) Memory {
 			SteadySince: c.SteadySince.Live(), SteadyReadings: c.SteadyReadings, PathWasDown: c.PathDown,
 		},
 		Backlog: Backlog{
-			Since: b.Oldest.At.Live(), Seq: b.Oldest.Seq, Found: b.Found,
-			StillSince: b.StillSince.Live(), Growths: b.Growths, Excused: b.Excused, Head: b.Head,
+			Oldest: restoreCheckpoint(b.Oldest), Probed: b.Probed,
+			StillSince: b.StillSince.Live(), Growths: b.Growths, PossiblyDeletedUpTo: b.PossiblyDeletedUpTo, OriginLastSeq: b.OriginLastSeq,
 		},
-		Shortfall: Shortfall{Count: saved.Shortfall.Count, Seq: saved.Shortfall.Seq, Stored: saved.Shortfall.Stored},
 		Ledger: Ledger{
-			Started: l.Started, Open: l.Open, Settled: l.Settled, Stored: l.Stored, Credit: l.Credit, NotOwedUpTo: l.NotOwedUpTo,
-			Short: l.Unconfirmed, Unexplained: l.Unexplained, UnexplainedFrom: l.UnexplainedFrom,
+			Started: l.Started, Open: l.Open, Settled: l.Settled, Credit: l.Credit, NotOwedUpTo: l.NotOwedUpTo,
+			Unconfirmed: UnconfirmedLoss(l.Unconfirmed), Unexplained: l.Unexplained, UnexplainedFrom: l.UnexplainedFrom,
 			Interrupted: l.Interrupted, UncountedAt: l.UncountedAt.Live(),
 		},
 		Identity: Identity{
-			Shifted: id.SameStampOtherSeq, AheadSince: id.AheadSince.Live(), ComparedAt: id.Compared.Live(),
-			Recent: Witness{Seq: id.Recent.Seq, By: id.Recent.At.Live()}, Routine: Witness{Seq: id.Routine.Seq, By: id.Routine.At.Live()},
+			SameStampOtherSeq: id.SameStampOtherSeq, AheadSince: id.AheadSince.Live(), ComparedAt: id.Compared.Live(),
+			Recent: restoreCheckpoint(id.Recent), Routine: restoreCheckpoint(id.Routine),
 		},
 		Totals: Totals{
 			Skipped: saved.Skipped, ContactLosses: saved.ContactLosses, LastSkipped: saved.LastSkipped,
@@ -143,7 +141,7 @@ func RestoreMemory(saved *record.Evidence) Memory {
 		m.Delivery = &Delivery{
 			Name: d.Name, Created: d.Created.Live(), StartSeq: d.StartSeq, Unfiltered: d.Unfiltered, LeftOut: d.LeftOut,
 			Sent: d.Sent, SentBy: d.SentBy.Live(), Reached: d.Reached, Passed: d.Passed, Drained: d.Drained,
-			Owed: restoreBounds(d.Owed), Stored: restoreBounds(d.Stored),
+			Owed: Bounds(d.Owed), StoredSince: Bounds(d.StoredSince),
 		}
 	}
 	if c := id.Conflict; c != nil {
@@ -155,6 +153,8 @@ func RestoreMemory(saved *record.Evidence) Memory {
 	return m
 }
 
-func (b Bounds) save() record.Bounds { return record.Bounds{Least: b.Least, Most: b.Most} }
+func (c Checkpoint) save() record.Mark { return record.Mark{Seq: c.Seq, At: record.Time(c.At)} }
 
-func restoreBounds(b record.Bounds) Bounds { return Bounds{Least: b.Least, Most: b.Most} }
+func restoreCheckpoint(mark record.Mark) Checkpoint {
+	return Checkpoint{Seq: mark.Seq, At: mark.At.Live()}
+}

@@ -7,15 +7,19 @@ import (
 	"github.com/natslag/natslag/internal/snapshot"
 )
 
-// serves reports whether the consumer's metadata names that copy.
-func serves(c *snapshot.SyncConsumer, copied *snapshot.StreamKey) bool {
-	return c.CopyName == copied.Name && c.CopyAccount == copied.Account && c.CopyDomain == copied.Domain
+// mayOwn goes by the name of a consumer that the user made, and by the metadata of any other.
+func (o *Observation) mayOwn(c *snapshot.SyncConsumer, filters []string) bool {
+	if o.hasOwnConsumer() {
+		return c.Name == o.Link.Consumer
+	}
+	copied := &o.Copy.Key
+	return c.CopyName == copied.Name && c.CopyAccount == copied.Account && c.CopyDomain == copied.Domain && slices.Equal(c.Filters, filters)
 }
 
 // syncConsumer finds the link's consumer, and gives the number of links that could own it. Sources
 // that differ only in their destination have consumers that look alike, so each is held to the worst.
 func (o *Observation) syncConsumer() (found snapshot.SyncConsumer, twins int) {
-	if o.Link == nil || len(o.Origin.Consumers) == 0 {
+	if o.Link == nil || o.Origin == nil || len(o.Origin.Consumers) == 0 {
 		return found, 0
 	}
 	filters := o.Link.Filters()
@@ -23,9 +27,8 @@ func (o *Observation) syncConsumer() (found snapshot.SyncConsumer, twins int) {
 	for _, name := range [...]string{o.Copy.Key.Name, ""} {
 		all := o.Origin.Consumers[name]
 		for i := range all {
-			c := &all[i]
-			if o.hasOwnConsumer() && c.Name == o.Link.Consumer || !o.hasOwnConsumer() && serves(c, &o.Copy.Key) && slices.Equal(c.Filters, filters) {
-				matching = append(matching, c)
+			if o.mayOwn(&all[i], filters) {
+				matching = append(matching, &all[i])
 			}
 		}
 	}

@@ -62,7 +62,7 @@ func (t *Timeline) Observe(stream *snapshot.Stream, lastGather snapshot.Instant)
 		return false
 	}
 	if t.Latest.Answered.Known() {
-		if !t.followHistory(stream) {
+		if !t.trackHistory(stream) {
 			return false
 		}
 		if t.Latest.Answered < lastGather || t.LeaderID != stream.LeaderID {
@@ -80,16 +80,17 @@ func (t *Timeline) Observe(stream *snapshot.Stream, lastGather snapshot.Instant)
 	return true
 }
 
-// followHistory notices another history. It returns false for a reading that may only be out of date.
-func (t *Timeline) followHistory(stream *snapshot.Stream) bool {
+// trackHistory notices another history. It returns false for a reading that may only be out of date.
+func (t *Timeline) trackHistory(stream *snapshot.Stream) bool {
 	was, is := &t.Latest.State, &stream.State
 	bothHold := was.Messages > 0 && is.Messages > 0
 	restamped := bothHold && is.FirstSeq == was.FirstSeq && is.FirstTime != was.FirstTime && is.FirstTime.Known() && was.FirstTime.Known()
 	renumbered := is.Messages > 0 && is.FirstSeq <= was.LastSeq && is.FirstTime > was.LastTime
 	wentBack := is.LastSeq < was.LastSeq
+	differs := restamped || renumbered || wentBack || is.FirstSeq < was.FirstSeq
 
 	switch {
-	case !stream.CreatedAt(t.Created) && (restamped || renumbered || wentBack || is.FirstSeq < was.FirstSeq):
+	case differs && !stream.CreatedAt(t.Created):
 		t.startHistory(0)
 	case wentBack:
 		// A lost or restored store keeps `created`.
@@ -122,7 +123,7 @@ func (t *Timeline) addSample(stream *snapshot.Stream) {
 	state, window := &stream.State, stream.Clock.Window
 	sample := Sample{Head: state.LastSeq, Messages: state.Messages, After: t.Previous.Asked, By: window.Answered, Until: window.Asked}
 	if len(t.Samples) > 0 {
-		last := &t.Samples[len(t.Samples)-1]
+		last := t.newest()
 		if last.Head == sample.Head {
 			last.Until, last.Messages = sample.Until, sample.Messages
 			return
@@ -149,6 +150,9 @@ func (t *Timeline) date(stream *snapshot.Stream, seq uint64, stamp snapshot.Stam
 	return stream.Local(stamp)
 }
 
+// newest is the sample of the origin's latest reading.
+func (t *Timeline) newest() *Sample { return &t.Samples[len(t.Samples)-1] }
+
 // split gives the last sample that a copy at seq holds whole, if there is one, and those after it.
 func (t *Timeline) split(seq uint64) (held *Sample, ahead []Sample) {
 	at := sort.Search(len(t.Samples), func(i int) bool { return t.Samples[i].Head > seq })
@@ -160,7 +164,7 @@ func (t *Timeline) split(seq uint64) (held *Sample, ahead []Sample) {
 
 // SetCompleteAt notes the recovery point of an origin that is itself a copy, as of its latest reading.
 func (t *Timeline) SetCompleteAt(at snapshot.Instant) {
-	last := &t.Samples[len(t.Samples)-1]
+	last := t.newest()
 	last.CompleteAt = max(last.CompleteAt, min(at, last.Until))
 }
 

@@ -116,7 +116,7 @@ func (l *linkReading) inherit() {
 	}
 	v.Lacks.Known = v.Lacks.Value
 	// What the copy lacks may have been old already when it reached the origin.
-	if held := timeline.CompleteAt(l.memory.Cover.UpTo); held.Known() && v.RPO.Known {
+	if held := timeline.CompleteAt(l.memory.Complete.UpTo); held.Known() && v.RPO.Known {
 		v.RPO.Value = max(v.RPO.Value, now.Since(held))
 	} else {
 		v.RPO = snapshot.Maybe[time.Duration]{}

@@ -16,9 +16,9 @@ func recoveryPoint(s *situation) snapshot.Maybe[time.Duration] {
 // lacks needs no contact: a copy that has all that its origin has loses nothing by a cut.
 func lacks(s *situation) snapshot.Maybe[bool] {
 	switch {
-	case s.Sameness == evidence.Diverged, s.Loss == evidence.Skipped, s.Gap.Lacks(), s.LastSeen != nil && s.LastSeen.Lacking.Value > 0:
+	case s.History == evidence.Diverged, s.Loss == evidence.Skipped, s.Gap.Lacks(), s.LastSeen != nil && s.LastSeen.Lacking.Value > 0:
 		return snapshot.Known(true)
-	case s.Origin == nil, !s.LeaderWasRead(), s.Sameness == evidence.Suspect, s.Loss == evidence.PossiblySkipped:
+	case s.Origin == nil, !s.LeaderWasRead(), s.History == evidence.Suspect, s.Loss == evidence.PossiblySkipped:
 		return snapshot.Maybe[bool]{}
 	default:
 		return snapshot.Maybe[bool]{Known: s.Gap == evidence.CaughtUp && s.RecoveryPoint == s.Now}
@@ -63,7 +63,7 @@ func fillVerdict(v *verdict.Verdict, s *situation, a *alarm) {
 	if !withoutProof {
 		v.Behind, v.BehindIs = s.Behind, s.BehindIs
 	}
-	if s.Sameness != evidence.Suspect && (!withoutProof || s.Origin == nil) {
+	if s.History != evidence.Suspect && (!withoutProof || s.Origin == nil) {
 		v.RPO = recoveryPoint(s)
 	}
 }

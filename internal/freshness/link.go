@@ -99,7 +99,8 @@ func (j *Judge) judge(l *linkReading, view *diagnose.View) {
 	o := l.observe()
 	o.CriticalAfter = limits.CriticalAfter
 	o.PathDown = view.Paths.Down(l.copy.Key.Scope, o.Link, l.originKey())
-	facts := evidence.Examine(&o, &l.memory)
+	memory, facts := evidence.Examine(&o, l.memory)
+	l.memory = memory
 	if o.Origin != nil && o.Origin.Consumers != nil {
 		l.identified = facts.SyncConsumerRead
 	}

@@ -25,8 +25,8 @@ func (all origins) keepThoseOf(copies []*copied) {
 	slowest := make(map[*origin]uint64, len(all))
 	for _, c := range copies {
 		for _, l := range c.links {
-			if least, found := slowest[l.origin]; !found || l.memory.Cover.UpTo < least {
-				slowest[l.origin] = l.memory.Cover.UpTo
+			if least, found := slowest[l.origin]; !found || l.memory.Complete.UpTo < least {
+				slowest[l.origin] = l.memory.Complete.UpTo
 			}
 		}
 	}

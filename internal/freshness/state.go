@@ -41,7 +41,7 @@ func stateOf(s *situation, a *alarm) verdict.State {
 	moved := s.Movement == evidence.Moved
 	upToDate := s.Gap == evidence.CaughtUp || moved && s.Recency == evidence.OneGatherOld
 	switch {
-	case s.Sameness == evidence.Diverged && s.Copy != nil:
+	case s.History == evidence.Diverged && s.Copy != nil:
 		return verdict.Diverged
 	case s.absence == noLeader, s.absence == notRecovered:
 		return verdict.NoLeader
@@ -54,7 +54,7 @@ func stateOf(s *situation, a *alarm) verdict.State {
 		return verdict.Stalled
 	case s.Contact.Lost():
 		return verdict.Disconnected
-	case upToDate && (s.Sameness == evidence.Suspect || s.Loss == evidence.PossiblySkipped):
+	case upToDate && (s.History == evidence.Suspect || s.Loss == evidence.PossiblySkipped):
 		return verdict.Unverified
 	case upToDate:
 		return verdict.Fresh

@@ -13,7 +13,7 @@ func promotionsOf(mirrors []promotedMirror) (promotions coverage.Promotions) {
 		m := &l.memory
 		was := coverage.Mirror{
 			CopiedAtLeast: m.Position.Seq, CopiedAtMost: max(m.Position.Seq, l.stream.State.LastSeq),
-			CompleteUpTo: m.Cover.UpTo, Lacked: m.Shortfall.Left(&m.Position), Filtered: l.config == nil || l.config.Filtered(),
+			CompleteUpTo: m.Complete.UpTo, Lacked: m.Shortfall, Filtered: l.config == nil || l.config.Filtered(),
 		}
 		if l.alarm.State == verdict.Disconnected {
 			was.CopiedAtMost = was.CopiedAtLeast

@@ -31,6 +31,8 @@ type Evidence struct {
 	// The copy lacks nothing up to the origin sequence CompleteUpTo, nor anything accepted before RecoveryPoint.
 	CompleteUpTo  uint64 `json:"complete_up_to,omitzero"`
 	RecoveryPoint Time   `json:"recovery_point,omitzero"`
+	// Shortfall is the least number of messages that the copy lacks.
+	Shortfall uint64 `json:"shortfall,omitzero"`
 	// Waiting is a sequence up to which the origin has held nothing owed since its time.
 	Waiting Mark `json:"waiting,omitzero"`
 
@@ -38,7 +40,6 @@ type Evidence struct {
 	Contact      Contact       `json:"contact,omitzero"`
 	SyncConsumer *SyncConsumer `json:"sync_consumer,omitzero"`
 	Backlog      Backlog       `json:"backlog,omitzero"`
-	Shortfall    Shortfall     `json:"shortfall,omitzero"`
 	Ledger       Ledger        `json:"ledger,omitzero"`
 	Identity     Identity      `json:"identity,omitzero"`
 	Totals
@@ -61,8 +62,6 @@ type Position struct {
 	Seq     uint64  `json:"seq"`
 	Exact   bool    `json:"exact,omitzero"`
 	AtMost  *uint64 `json:"at_most,omitzero"`
-	Stored  Bounds  `json:"stored,omitzero"`
-	Grown   uint64  `json:"grown,omitzero"`
 	WroteBy Time    `json:"wrote_by,omitzero"`
 
 	Read     Time   `json:"read,omitzero"`
@@ -83,50 +82,48 @@ type Contact struct {
 
 // SyncConsumer is the last reading of the origin's end of a link.
 type SyncConsumer struct {
-	Name       string `json:"name"`
-	Created    Stamp  `json:"created,omitzero"`
-	StartSeq   uint64 `json:"start_seq,omitzero"`
-	Unfiltered bool   `json:"unfiltered,omitzero"`
-	LeftOut    uint64 `json:"left_out,omitzero"`
-	Sent       uint64 `json:"sent,omitzero"`
-	SentBy     Time   `json:"sent_by,omitzero"`
-	Reached    uint64 `json:"reached,omitzero"`
-	Passed     uint64 `json:"passed,omitzero"`
-	Drained    bool   `json:"drained,omitzero"`
-	Owed       Bounds `json:"owed,omitzero"`
-	Stored     Bounds `json:"stored,omitzero"`
+	Name        string `json:"name"`
+	Created     Stamp  `json:"created,omitzero"`
+	StartSeq    uint64 `json:"start_seq,omitzero"`
+	Unfiltered  bool   `json:"unfiltered,omitzero"`
+	LeftOut     uint64 `json:"left_out,omitzero"`
+	Sent        uint64 `json:"sent,omitzero"`
+	SentBy      Time   `json:"sent_by,omitzero"`
+	Reached     uint64 `json:"reached,omitzero"`
+	Passed      uint64 `json:"passed,omitzero"`
+	Drained     bool   `json:"drained,omitzero"`
+	Owed        Bounds `json:"owed,omitzero"`
+	StoredSince Bounds `json:"stored_since,omitzero"`
 }
 
 // Backlog is the oldest message that the copy is known to lack.
 type Backlog struct {
-	Oldest     Mark   `json:"oldest,omitzero"`
-	Found      uint64 `json:"found,omitzero"`
-	StillSince Time   `json:"still_since,omitzero"`
-	Growths    int    `json:"growths,omitzero"`
-	Excused    uint64 `json:"possibly_deleted_up_to,omitzero"`
-	Head       uint64 `json:"origin_last_seq,omitzero"`
+	Oldest              Mark   `json:"oldest,omitzero"`
+	Probed              uint64 `json:"probed,omitzero"`
+	StillSince          Time   `json:"still_since,omitzero"`
+	Growths             int    `json:"growths,omitzero"`
+	PossiblyDeletedUpTo uint64 `json:"possibly_deleted_up_to,omitzero"`
+	OriginLastSeq       uint64 `json:"origin_last_seq,omitzero"`
 }
 
-// Shortfall is the least number of messages that the copy lacked at a position.
-type Shortfall struct {
-	Count  uint64 `json:"count,omitzero"`
-	Seq    uint64 `json:"seq,omitzero"`
-	Stored uint64 `json:"stored,omitzero"`
+// UnconfirmedLoss is what each of the last two readings showed, and is not counted yet.
+type UnconfirmedLoss struct {
+	Last       uint64 `json:"last"`
+	BeforeLast uint64 `json:"before_last"`
 }
 
 // Ledger sets the sequences that the link has passed against the messages that it has stored.
 type Ledger struct {
-	Started         bool      `json:"started,omitzero"`
-	Open            bool      `json:"open,omitzero"`
-	Settled         uint64    `json:"settled,omitzero"`
-	Stored          uint64    `json:"stored,omitzero"`
-	Credit          uint64    `json:"credit,omitzero"`
-	NotOwedUpTo     uint64    `json:"not_owed_up_to,omitzero"`
-	Unconfirmed     [3]uint64 `json:"unconfirmed_loss,omitzero"`
-	Unexplained     uint64    `json:"unexplained,omitzero"`
-	UnexplainedFrom uint64    `json:"unexplained_from,omitzero"`
-	Interrupted     bool      `json:"interrupted,omitzero"`
-	UncountedAt     Time      `json:"uncounted_at,omitzero"`
+	Started         bool            `json:"started,omitzero"`
+	Open            bool            `json:"open,omitzero"`
+	Settled         uint64          `json:"settled,omitzero"`
+	Credit          uint64          `json:"credit,omitzero"`
+	NotOwedUpTo     uint64          `json:"not_owed_up_to,omitzero"`
+	Unconfirmed     UnconfirmedLoss `json:"unconfirmed_loss,omitzero"`
+	Unexplained     uint64          `json:"unexplained,omitzero"`
+	UnexplainedFrom uint64          `json:"unexplained_from,omitzero"`
+	Interrupted     bool            `json:"interrupted,omitzero"`
+	UncountedAt     Time            `json:"uncounted_at,omitzero"`
 }
 
 // Identity is whether the copy and its origin hold one history.

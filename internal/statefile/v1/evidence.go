@@ -15,6 +15,7 @@ func (c *converter) timeline(old *timeline) record.Timeline {
 	}
 }
 
+// evidence turns the running totals of stored messages that version 1 kept into what was stored since each part last looked.
 func (c *converter) evidence(m *memory) record.Evidence {
 	p, b, l, id := &m.Position, &m.Backlog, &m.Ledger, &m.Identity
 	is := record.Evidence{
@@ -22,7 +23,7 @@ func (c *converter) evidence(m *memory) record.Evidence {
 		CompleteUpTo: m.Cover.UpTo, RecoveryPoint: c.time(m.RecoveryPoint.At),
 		Waiting: record.Mark{Seq: m.Cover.Waiting, At: c.time(m.Cover.WaitingSince)},
 		Position: record.Position{
-			Seq: p.Seq, Exact: p.Exact, AtMost: p.AtMost.optional(), Stored: record.Bounds(p.Stored), Grown: p.Grown, WroteBy: c.time(p.WroteBy),
+			Seq: p.Seq, Exact: p.Exact, AtMost: p.AtMost.optional(), WroteBy: c.time(p.WroteBy),
 			Read: c.time(p.ReadAt), FirstSeq: p.FirstSeq, LastSeq: p.LastSeq, Messages: p.Messages, Lag: p.Lag,
 		},
 		Contact: record.Contact{
@@ -30,13 +31,14 @@ func (c *converter) evidence(m *memory) record.Evidence {
 			SteadySince: c.time(m.Contact.SteadySince), SteadyReadings: m.Contact.SteadyReadings, PathDown: m.Contact.PathWasDown,
 		},
 		Backlog: record.Backlog{
-			Oldest: record.Mark{Seq: b.Seq, At: c.time(b.Since)}, Found: b.Found,
-			StillSince: c.time(b.StillSince), Growths: b.Growths, Excused: b.Excused, Head: b.Head,
+			Oldest: record.Mark{Seq: b.Seq, At: c.time(b.Since)}, Probed: b.Found,
+			StillSince: c.time(b.StillSince), Growths: b.Growths, PossiblyDeletedUpTo: b.Excused, OriginLastSeq: b.Head,
 		},
-		Shortfall: record.Shortfall(m.Shortfall),
+		Shortfall: minus(m.Shortfall.Count, max(minus(p.Stored.Most, m.Shortfall.Stored), minus(p.Seq, m.Shortfall.Seq))),
 		Ledger: record.Ledger{
-			Started: l.Started, Open: l.Open, Settled: l.Settled, Stored: l.Stored, Credit: l.Credit, NotOwedUpTo: l.NotOwedUpTo,
-			Unconfirmed: l.Short, Unexplained: l.Unexplained, UnexplainedFrom: l.UnexplainedFrom,
+			Started: l.Started, Open: l.Open, Settled: l.Settled, Credit: l.Credit + minus(p.Grown, l.Stored), NotOwedUpTo: l.NotOwedUpTo,
+			Unconfirmed: record.UnconfirmedLoss{Last: l.Short[1], BeforeLast: l.Short[2]},
+			Unexplained: l.Unexplained, UnexplainedFrom: l.UnexplainedFrom,
 			Interrupted: l.Interrupted, UncountedAt: c.time(l.UncountedAt),
 		},
 		Identity: record.Identity{
@@ -53,7 +55,8 @@ func (c *converter) evidence(m *memory) record.Evidence {
 		is.SyncConsumer = &record.SyncConsumer{
 			Name: d.Name, Created: record.Stamp(d.Created), StartSeq: d.StartSeq, Unfiltered: d.Unfiltered, LeftOut: d.LeftOut,
 			Sent: d.Sent, SentBy: c.time(d.SentBy), Reached: d.Reached, Passed: d.Passed, Drained: d.Drained,
-			Owed: record.Bounds(d.Owed), Stored: record.Bounds(d.Stored),
+			Owed:        record.Bounds(d.Owed),
+			StoredSince: record.Bounds{Least: minus(p.Stored.Least, d.Stored.Least), Most: minus(p.Stored.Most, d.Stored.Most)},
 		}
 	}
 	if old := id.Conflict; old != nil {
@@ -64,3 +67,5 @@ func (c *converter) evidence(m *memory) record.Evidence {
 	}
 	return is
 }
+
+func minus(a, b uint64) uint64 { return a - min(a, b) }
