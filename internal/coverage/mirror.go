@@ -43,19 +43,20 @@ func (m Mirror) noFurtherThan(seq uint64) Mirror {
 	return m
 }
 
-// leftBehind counts the messages that the origin had, and the mirror never got.
-func (m Mirror) leftBehind() (atLeast, atMost snapshot.Maybe[uint64]) {
-	after := func(seq uint64) uint64 {
-		return m.OriginState.LastSeq - min(m.OriginState.LastSeq, max(seq, m.CompleteUpTo))
-	}
-	least, atMost := after(m.CopiedAtMost), snapshot.Known(after(m.CopiedAtLeast))
-	switch {
-	case least == 0:
-		return snapshot.Known[uint64](0), atMost
+// sequencesAfter counts those of the origin, up to its last, that a mirror which stopped at seq may lack.
+func (m Mirror) sequencesAfter(seq, originLast uint64) uint64 {
+	return originLast - min(originLast, max(seq, m.CompleteUpTo))
+}
+
+// leftBehind is the least number of messages that the origin had, and the mirror never got.
+func (m Mirror) leftBehind() snapshot.Maybe[uint64] {
+	switch sequences := m.sequencesAfter(m.CopiedAtMost, m.OriginState.LastSeq); {
+	case sequences == 0:
+		return snapshot.Known[uint64](0)
 	case m.Filtered:
 		// Only a count that was made at this very position says how many of them it was owed.
-		return snapshot.Maybe[uint64]{Value: m.Lacked, Known: m.CopiedAtLeast == m.CopiedAtMost && m.Lacked > 0}, atMost
+		return snapshot.Maybe[uint64]{Value: m.Lacked, Known: m.CopiedAtLeast == m.CopiedAtMost && m.Lacked > 0}
 	default:
-		return snapshot.Known(least - min(least, m.OriginState.Deleted())), atMost
+		return snapshot.Known(sequences - min(sequences, m.OriginState.Deleted()))
 	}
 }

@@ -188,7 +188,11 @@ func (p *Promotion) verdict(snap *snapshot.Snapshot, originFate topology.Fate) v
 	}
 	origin := snap.Streams[p.Origin.Key]
 	v.OriginSite, v.OriginInView = p.Origin.Key.Site.Name(), origin != nil
-	v.LeftBehind, v.LeftBehindAtMost = p.Was.leftBehind()
+	v.LeftBehind = p.Was.leftBehind()
+	// An origin that has not been read since may have had any number more.
+	if p.Origin.Base.Known {
+		v.LeftBehindAtMost = snapshot.Known(p.Was.sequencesAfter(p.Was.CopiedAtLeast, p.Origin.Base.Value.Seq))
+	}
 	mayHaveWritten := p.Promoted.Base.Value.Seq > p.Was.CopiedAtLeast
 	switch {
 	case !originFate.Expected():

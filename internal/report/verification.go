@@ -89,6 +89,7 @@ func (v Verification) Write(out io.Writer, style Style) error {
 	}
 	p.list("Selection", Unmatched(v.Assessment))
 	p.list("Targets", ViewProblems(v.Assessment))
+	p.list("Warnings", Warnings(v.Assessment))
 	return p.print(out)
 }
 
@@ -130,7 +131,7 @@ func (v Verification) WriteJSON(out io.Writer) error {
 		Verdict  string   `json:"verdict"`
 		Links    []object `json:"links"`
 		Warnings []string `json:"warnings"`
-	}{v.Outcome().String(), []object{}, append([]string{}, slices.Concat(ViewProblems(v.Assessment), Unmatched(v.Assessment))...)}
+	}{v.Outcome().String(), []object{}, append([]string{}, slices.Concat(ViewProblems(v.Assessment), Unmatched(v.Assessment), Warnings(v.Assessment))...)}
 	for _, r := range v.worstFirst() {
 		link := flatten(&metrics.Point{Tags: metrics.LinkPoint(r.Link).Tags})
 		doc.Links, link["verdict"] = append(doc.Links, link), r.Outcome().String()

@@ -114,7 +114,7 @@ func TestMirrorsOnOneServer(t *testing.T) {
 	show("busy: execd", costs[0])
 	show("busy: exporter", costs[1])
 	atMost(t, "CPU, of the exporter's", costs[0].cpu, costs[1].cpu, maxCPU)
-	measureStateFile(t, url)
+	measureStateFile(t, url, links)
 }
 
 func TestTheUsualEstate(t *testing.T) {
@@ -127,6 +127,7 @@ func TestTheUsualEstate(t *testing.T) {
 	atMost(t, "CPU, of the exporter's", execd.cpu, exporter.cpu, maxUsualCPU)
 	atMost(t, "peak memory, of the exporter's", execd.peakMiB, exporter.peakMiB, maxUsualMemory)
 	showUntimed("usual: serve, a gather and a scrape", trial{rounds: rounds}.measure(t, startServe(t, usualLinks, 500*time.Millisecond, "-s", url))[0])
+	measureStateFile(t, url, usualLinks)
 }
 
 func TestEveryLinkCut(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 	"github.com/natslag/natslag"
 )
 
-func measureStateFile(t *testing.T, url string) {
+func measureStateFile(t *testing.T, url string, links int) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "state")
 	timed := func(do func()) float64 {
@@ -38,6 +38,6 @@ func measureStateFile(t *testing.T, url string) {
 	next.Servers, next.StateFile = c.Servers, path
 	load := timed(func() { require.NoError(t, next.Init()) })
 	require.InDelta(t, len(data), len(next.GetState().([]byte)), float64(len(data))/20, "it did not load")
-	fmt.Printf("state file, %d links: %.1f MB, encoded in %.0f ms, written in %.0f ms, loaded in %.0f ms\n", links, float64(len(data))/1e6, encode, write, load)
+	fmt.Printf("state file, %d links: %.2f MB, encoded in %.0f ms, written in %.0f ms, loaded in %.0f ms\n", links, float64(len(data))/1e6, encode, write, load)
 	require.Less(t, load, 1000.0)
 }

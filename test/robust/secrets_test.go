@@ -1,10 +1,8 @@
 package robust_test
 
 import (
-	"bytes"
 	"encoding/base64"
 	"fmt"
-	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -12,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/influxdata/telegraf/config"
-	"github.com/klauspost/compress/s2"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/require"
 
@@ -42,9 +39,7 @@ func TestTheStateFileHoldsNoSecretOrPayload(t *testing.T) {
 	w := watch.New(t, []string{server.URL("sys"), strings.Replace(server.MonitorURL(), "//", "//u:XYZZY@", 1)}, watch.Probing(server.URL("app")))
 	w.Until("SOURCE", watch.Fresh)
 
-	_, body, _ := bytes.Cut(w.GetState().([]byte), []byte("\n"))
-	content, err := io.ReadAll(s2.NewReader(bytes.NewReader(body)))
-	require.NoError(t, err)
+	content := w.GetState().([]byte)
 	require.Contains(t, string(content), "private.new")
 	require.NotContains(t, string(content), "XYZZY")
 	require.NotContains(t, string(content), testbed.Password)

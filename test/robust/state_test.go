@@ -46,14 +46,14 @@ func TestAStateFilesFaultCostsOneLine(t *testing.T) {
 	flipped[len(flipped)-9] ^= 1
 	for _, damaged := range []string{"", "{", string(saved[:len(saved)/2]), string(flipped)} {
 		path := testbed.WriteFile(t, "state", damaged)
-		require.Regexp(t, `^W! going without history.*it is damaged.*\n$`, run(path))
+		require.Regexp(t, `^W! cannot read the state file .*it is damaged.*\n$`, run(path))
 		require.Equal(t, damaged, string(content(t, path+".damaged")))
 		require.Empty(t, run(path))
 	}
 
-	newer := strings.Replace(string(saved), `"version":1`, `"version":2`, 1)
+	newer := strings.Replace(string(saved), `"version":2`, `"version":3`, 1)
 	path := testbed.WriteFile(t, "state", newer)
-	require.Regexp(t, `^W! going without history.*from a newer natslag.*\n$`, run(path))
+	require.Regexp(t, `^W! cannot read the state file .*from a newer natslag.*\n$`, run(path))
 	require.Equal(t, newer, string(content(t, path)))
 
 	// Even root can write nothing below a plain file, or in /proc.
