@@ -43,6 +43,8 @@ type Snapshot struct {
 	ShortOfServers []*Server
 	// Imports has an entry for each account whose imports are known.
 	Imports map[Scope][]Import
+	// Asked has each domain that a target asked for through its prefix, once for each such target.
+	Asked []AskedDomain
 	// Notes are warnings for the operator. They hold no secret.
 	Notes []string
 }
@@ -81,6 +83,16 @@ func (t *Target) Problems() []string {
 	return lines
 }
 
+// AskedDomain is a JetStream domain that a working connection asked for, by follow_domains or jetstream_domain.
+// One that the user may not ask for is left out.
+type AskedDomain struct {
+	Name, Target string
+	// Answered is false for one that is not connected, or is frozen.
+	Answered bool
+	// Expected is true if the config or a link in view names it. Any other was only found among the leafs.
+	Expected bool
+}
+
 // Site is a cluster, or a standalone server, in its JetStream domain.
 type Site struct {
 	Domain  string
@@ -104,6 +116,8 @@ type Scope struct {
 // Listing is one account's own list of its streams, which spans every cluster of one JetStream.
 type Listing struct {
 	Target string
+	// Followed names the domain, for a list that follow_domains brought.
+	Followed string
 	// From is where the target's user is connected, and API the prefix that it asked through.
 	From Scope
 	API  string
@@ -116,6 +130,16 @@ type Listing struct {
 	Silent map[string]bool
 	// Leaderless names streams that answered only that they have no leader.
 	Leaderless map[string]bool
+	// Unread names streams that existed at the last list, and were not asked for since no link uses them.
+	Unread map[string]bool
+}
+
+// Name is what a Stream's ListedBy holds. A followed domain has a list of its own, apart from its target's.
+func (l *Listing) Name() string {
+	if l.Followed == "" {
+		return l.Target
+	}
+	return l.Target + " " + l.Followed
 }
 
 // Import is one subject that an account takes from another.

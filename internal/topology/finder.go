@@ -43,6 +43,7 @@ type Finder struct {
 	jetStreams groups.Of[snapshot.Site]
 	// labelled finds a server by the label that outlives its restarts.
 	labelled map[siteLabel]*snapshot.Server
+	listings map[string]*snapshot.Listing
 	domains  map[string]bool
 	// listed counts each JetStream's servers that listed all their streams, and size all that it has.
 	listed, size map[snapshot.Site]int
@@ -87,7 +88,9 @@ func newFinder(known *Map, snap *snapshot.Snapshot, untraced []snapshot.Scope, s
 			f.domains[root.Domain], f.listed[root], f.size[root] = true, f.listed[root]+1, max(f.size[root], server.MetaSize)
 		}
 	}
-	for _, listing := range snap.Listings {
+	f.listings = make(map[string]*snapshot.Listing, len(snap.Listings))
+	for i, listing := range snap.Listings {
+		f.listings[listing.Name()] = &snap.Listings[i]
 		for _, scope := range listing.Scopes {
 			if f.users[scope.Domain] == nil {
 				f.users[scope.Domain] = map[string]bool{}

@@ -43,14 +43,7 @@ func (w *Whereabouts) Labels() []string {
 	return labels
 }
 
-func (f *Finder) listing(w *Whereabouts) *snapshot.Listing {
-	for i := range f.snap.Listings {
-		if f.snap.Listings[i].Target == w.ListedBy {
-			return &f.snap.Listings[i]
-		}
-	}
-	return nil
-}
+func (f *Finder) listing(w *Whereabouts) *snapshot.Listing { return f.listings[w.ListedBy] }
 
 // Left reports whether a stream that is not in the snapshot would be, if it were still where it was.
 func (f *Finder) Left(w *Whereabouts, key snapshot.StreamKey) bool {
@@ -58,7 +51,7 @@ func (f *Finder) Left(w *Whereabouts, key snapshot.StreamKey) bool {
 		return false
 	}
 	if listing := f.listing(w); listing != nil && listing.Complete {
-		return !listing.Silent[key.Name]
+		return !listing.Silent[key.Name] && !listing.Unread[key.Name]
 	}
 	for _, holder := range w.Holders {
 		server := f.labelled[siteLabel{key.Site, holder.Label}]
