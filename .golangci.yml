@@ -56,7 +56,7 @@ linters:
         record:
           list-mode: strict
           files: ["**/internal/record/*.go", "!$test"]
-          allow: [errors, slices, time, github.com/natslag/natslag/internal/snapshot]
+          allow: [errors, slices, time, github.com/go-json-experiment/json/jsontext, github.com/natslag/natslag/internal/snapshot]
         evidence:
           list-mode: strict
           files: ["**/internal/evidence/*.go", "**/internal/verdict/*.go", "**/internal/words/*.go", "**/internal/groups/*.go", "!$test"]

@@ -23,6 +23,8 @@ type Options struct {
 	AllowUnlistedServers bool
 	// LikelyStreams are asked for by name when JetStream cannot list an account's streams.
 	LikelyStreams []string
+	// WholeConfigs keeps all of each stream's settings, for a failover.
+	WholeConfigs bool
 }
 
 // Reader gives a snapshot for each gather. It is not safe for concurrent use.
@@ -49,7 +51,7 @@ type View struct {
 // Read reads all targets at once, and merges what they gave.
 func (r *Reader) Read(ctx context.Context) *View {
 	wall, began := time.Now(), r.clock.Now()
-	readings, contacts := r.targets.Read(ctx, read.Hints{LikelyStreams: r.options.LikelyStreams, StaleServerIDs: r.memory.StaleServerIDs})
+	readings, contacts := r.targets.Read(ctx, read.Hints{WholeConfigs: r.options.WholeConfigs, LikelyStreams: r.options.LikelyStreams, StaleServerIDs: r.memory.StaleServerIDs})
 	snap, memory := r.memory.Next(readings, began, view.Options{AllowUnlistedServers: r.options.AllowUnlistedServers})
 	snap.Time, r.memory = wall, memory
 	// After a restart, the servers' clocks can show that more time has passed than this host's did.

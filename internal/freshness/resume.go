@@ -92,6 +92,9 @@ func (j *Judge) takePromotion(p *coverage.Promotion) {
 
 func (j *Judge) takeOrigin(saved *record.Origin) {
 	is := origin{Remembered: topology.Restore(&saved.Stream), timeline: evidence.RestoreTimeline(&saved.Timeline, saved.Created.Live())}
+	if is.Config != nil {
+		is.Config.Whole.Saved = string(saved.Config)
+	}
 	switch have := j.origins[is.Key]; {
 	case have == nil:
 		j.origins[is.Key] = &is

@@ -101,10 +101,13 @@ func (j *Judge) saveCopy(c *copied, originsSaved map[*origin]bool) []record.Line
 // save takes the origin's durable consumers, or nil.
 func (o *origin) save(durables *durableList) *record.Origin {
 	saved := &record.Origin{Stream: o.Save(), Timeline: o.timeline.Save()}
+	if o.Config != nil {
+		saved.Config = record.ConfigOf(o.Config.Whole)
+	}
 	if durables != nil {
 		saved.Consumers = &record.Consumers{
 			Read: record.Time(durables.readAt),
-			List: record.Each(durables.list, func(d snapshot.Durable) record.Consumer { return record.Consumer{Name: d.Name, ResumeAt: d.Resume} }),
+			List: record.Each(durables.list, record.ConsumerOf),
 		}
 	}
 	return saved
@@ -113,7 +116,7 @@ func (o *origin) save(durables *durableList) *record.Origin {
 func restoreDurables(saved *record.Consumers) *durableList {
 	return &durableList{
 		readAt: saved.Read.Live(),
-		list:   record.Each(saved.List, func(c record.Consumer) snapshot.Durable { return snapshot.Durable{Name: c.Name, Resume: c.ResumeAt} }),
+		list:   record.Each(saved.List, record.Consumer.Live),
 	}
 }
 

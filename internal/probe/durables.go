@@ -17,8 +17,8 @@ import (
 type durables map[string]snapshot.Durable
 
 // take trusts a consumer's leader over its followers, whose positions are only older.
-func (d durables) take(c *wire.Consumer, leads bool) {
-	durable, ok := c.Durable()
+func (d durables) take(c *wire.Consumer, stream *snapshot.Stream, leads bool) {
+	durable, ok := c.Durable(stream.State)
 	if _, have := d[c.Name]; have && !leads {
 		return
 	}
@@ -40,14 +40,14 @@ func (p *Prober) addDurables(ctx context.Context, streams []*snapshot.Stream, wa
 	p.eachConsumerRow(ctx, streams, transport.Query{Config: true}, warnings, func(stream *snapshot.Stream, row consumerRow) {
 		replicas[stream]++
 		for i := range row.Durable {
-			found[stream].take(&row.Durable[i], row.Durable[i].LedBy(row.server))
+			found[stream].take(&row.Durable[i], stream, row.Durable[i].LedBy(row.server))
 		}
 	})
 	transport.Each(streams, concurrentStreams, func(stream *snapshot.Stream) {
 		if stream.Config != nil && replicas[stream] >= max(stream.Config.Replicas, 1) {
 			stream.Durables = found[stream].list()
 		} else if js := p.userFor(stream); js != nil {
-			all, err := askForDurables(ctx, js, stream.Key.Name)
+			all, err := askForDurables(ctx, js, stream)
 			if err != nil {
 				warnings.Addf("cannot read durable consumers: %v", err)
 				return
@@ -58,20 +58,20 @@ func (p *Prober) addDurables(ctx context.Context, streams []*snapshot.Stream, wa
 }
 
 // askForDurables asks for one consumer at a time, so that no reply is too large for a leaf.
-func askForDurables(ctx context.Context, js *transport.JetStream, stream string) (durables, error) {
-	names, err := js.ConsumerNames(ctx, stream)
+func askForDurables(ctx context.Context, js *transport.JetStream, stream *snapshot.Stream) (durables, error) {
+	names, err := js.ConsumerNames(ctx, stream.Key.Name)
 	if err != nil {
 		return nil, err
 	}
 	var mu sync.Mutex
 	all := durables{}
 	transport.Each(names, concurrentProbes, func(name string) {
-		info, _, failed := js.Consumer(ctx, stream, name)
+		info, _, failed := js.Consumer(ctx, stream.Key.Name, name)
 		mu.Lock()
 		defer mu.Unlock()
 		err = cmp.Or(err, failed)
 		if info != nil {
-			all.take(&info.Consumer, true)
+			all.take(&info.Consumer, stream, true)
 		}
 	})
 	return all, err

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net"
 	"slices"
+	"time"
 
 	"github.com/nats-io/nats.go"
 
@@ -24,7 +25,8 @@ type accountReader struct {
 	prefix string
 	js     *transport.JetStream
 	// known is what the account had, to ask for by name when JetStream cannot list it.
-	known map[string]placement
+	known        map[string]placement
+	wholeConfigs wholeConfigCache
 }
 
 // placement is where a stream was when it last answered. It is zero for one that never has.
@@ -51,7 +53,8 @@ func (a *accountReader) read(ctx context.Context, result *reading) (*view.Accoun
 		return account, nil
 	}
 
-	found, listErr := a.js.Streams(ctx, slices.AppendSeq(slices.Clone(result.LikelyStreams), maps.Keys(a.known)))
+	readWhole := result.WholeConfigs && a.wholeConfigs.due(time.Now())
+	found, listErr := a.js.Streams(ctx, slices.AppendSeq(slices.Clone(result.LikelyStreams), maps.Keys(a.known)), readWhole)
 	if errors.Is(listErr, nats.ErrNoResponders) && len(a.known)+len(found.Infos) == 0 && ownAPI && !conn.Peer.HasJetStream {
 		result.warnings.Add("this server has no JetStream, so there are no streams to read")
 		return nil, nil //nolint:nilnil // There is no account to show, and nothing is wrong.
@@ -66,8 +69,12 @@ func (a *accountReader) read(ctx context.Context, result *reading) (*view.Accoun
 		result.markIncomplete("cannot list streams, so only known ones were read: %v", listErr)
 	}
 	result.missed.Add(found.Skipped...)
-	for _, info := range found.Infos {
+	if readWhole {
+		a.wholeConfigs = newWholeConfigCache(found, time.Now())
+	}
+	for name, info := range found.Infos {
 		stream := a.convert(info, &result.warnings)
+		stream.Config.Whole = a.wholeConfigs.byStream[name]
 		account.Streams = append(account.Streams, stream)
 		if site := stream.Key.Site; wire.Unnamed(site.Cluster) && site.Cluster != conn.Peer.Name {
 			account.Labels[site.Cluster] = cmp.Or(site.Domain, a.prefix)

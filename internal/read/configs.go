@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/natslag/natslag/internal/snapshot"
+	"github.com/natslag/natslag/internal/transport"
 	"github.com/natslag/natslag/internal/wire"
 )
 
@@ -63,4 +64,22 @@ func (c *configCache) apply(replicas []wire.Replica) bool {
 		}
 	}
 	return true
+}
+
+// wholeConfigCache keeps those of an account's listing, which has every config each time, at the same pace.
+type wholeConfigCache struct {
+	byStream map[string]snapshot.WholeConfig
+	read     time.Time
+}
+
+func newWholeConfigCache(found *transport.StreamList, now time.Time) wholeConfigCache {
+	cache := wholeConfigCache{make(map[string]snapshot.WholeConfig, len(found.Infos)), now}
+	for name, info := range found.Infos {
+		cache.byStream[name] = info.WholeConfig()
+	}
+	return cache
+}
+
+func (c *wholeConfigCache) due(now time.Time) bool {
+	return now.Sub(c.read) >= time.Duration(len(c.byStream))*configPace
 }

@@ -25,6 +25,8 @@ type Options struct {
 type Hints struct {
 	// LikelyStreams are asked for by name when JetStream cannot list an account's streams.
 	LikelyStreams []string
+	// WholeConfigs keeps all of each stream's settings, for a failover.
+	WholeConfigs bool
 	// StaleServerIDs counts the servers that a system user is told of, and need not wait for.
 	StaleServerIDs func(target string) int
 }

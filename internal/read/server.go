@@ -7,7 +7,6 @@ import (
 	"io"
 	"time"
 
-	"github.com/natslag/natslag/internal/findings"
 	"github.com/natslag/natslag/internal/snapshot"
 	"github.com/natslag/natslag/internal/transport"
 	"github.com/natslag/natslag/internal/view"
@@ -47,7 +46,7 @@ func (s *serverReader) read(ctx context.Context, monitor *transport.Monitor, rea
 	if server.Health, err = s.health.poll(ctx, monitor.Endpoint); err != nil {
 		markIncomplete(err)
 	}
-	skipped, err := s.readStreams(ctx, monitor, server, &result.warnings)
+	skipped, err := s.readStreams(ctx, monitor, server, result)
 	if err != nil {
 		return server, err
 	}
@@ -97,12 +96,13 @@ func readLeafs(ctx context.Context, monitor *transport.Monitor) (unknown snapsho
 
 // readStreams gives the server its streams, and says why any were left out. It asks again, with
 // configs, if the cached ones do not explain the reply.
-func (s *serverReader) readStreams(ctx context.Context, monitor *transport.Monitor, server *view.Server, warnings *findings.List) (skipped []string, err error) {
+func (s *serverReader) readStreams(ctx context.Context, monitor *transport.Monitor, server *view.Server, result *reading) (skipped []string, err error) {
+	warnings := &result.warnings
 	var jsz *wire.Jsz
 	var listed wire.Streams
 	list := func(withConfig bool) (snapshot.Clock, error) {
 		return monitor.ReadJsz(ctx, transport.Query{Streams: true, Config: withConfig}, func(body io.Reader) (_ *wire.Jsz, err error) {
-			jsz, listed, err = wire.ReadStreams(body, monitor.ReplyLimit, server.Server, warnings)
+			jsz, listed, err = wire.ReadStreams(body, monitor.ReplyLimit, result.WholeConfigs, server.Server, warnings)
 			return jsz, err
 		})
 	}

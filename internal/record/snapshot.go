@@ -3,6 +3,8 @@ package record
 import (
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/natslag/natslag/internal/snapshot"
 )
 
@@ -161,4 +163,22 @@ func (s *Settings) Live() *snapshot.Config {
 		c.Rewrite = new(s.Transform.live())
 	}
 	return c
+}
+
+// ConfigOf gives the part of a whole config that may be saved, or nil.
+func ConfigOf(whole snapshot.WholeConfig) jsontext.Value {
+	if whole.Saved == "" {
+		return nil
+	}
+	return jsontext.Value(whole.Saved)
+}
+
+// ConsumerOf makes the record.
+func ConsumerOf(d snapshot.Durable) Consumer {
+	return Consumer{Name: d.Name, ResumeAt: d.Resume, MayRepeat: d.Repeats, Config: ConfigOf(d.Config)}
+}
+
+// Live reads the record.
+func (c Consumer) Live() snapshot.Durable {
+	return snapshot.Durable{Name: c.Name, Resume: c.ResumeAt, Repeats: c.MayRepeat, Config: snapshot.WholeConfig{Saved: string(c.Config)}}
 }

@@ -1,5 +1,7 @@
 package record
 
+import "github.com/go-json-experiment/json/jsontext"
+
 // Key identifies a stream.
 type Key struct {
 	Place
@@ -7,7 +9,7 @@ type Key struct {
 	Stream  string `json:"stream"`
 }
 
-// Stream is what is remembered of any stream. The key "config" is kept free for the server's whole config.
+// Stream is what is remembered of any stream.
 type Stream struct {
 	Key
 	AccountName string `json:"account_name,omitzero"`
@@ -92,6 +94,8 @@ type State struct {
 type Origin struct {
 	Stream
 	Timeline
+	// Config is the server's own, without its description, metadata, mirror and sources.
+	Config jsontext.Value `json:"config,omitzero"`
 	// Consumers is left out if they were never read.
 	Consumers *Consumers `json:"consumers,omitzero"`
 }
@@ -102,11 +106,15 @@ type Consumers struct {
 	List []Consumer `json:"list"`
 }
 
-// Consumer is one of them. The key "config" is kept free for its whole config.
+// Consumer is one of them.
 type Consumer struct {
 	Name string `json:"name"`
 	// ResumeAt is the first sequence that it may not have finished with.
 	ResumeAt uint64 `json:"resume_at"`
+	// MayRepeat is the most messages from there on that it had finished with.
+	MayRepeat uint64 `json:"may_repeat,omitzero"`
+	// Config is the server's own, without its description and metadata.
+	Config jsontext.Value `json:"config,omitzero"`
 }
 
 // Link is one mirror or source. Its Key is the copy's.

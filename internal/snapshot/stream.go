@@ -83,6 +83,20 @@ type Durable struct {
 	Name string
 	// Resume is the first sequence that it may not have finished with.
 	Resume uint64
+	// Repeats is the most messages from there on that it has finished with.
+	Repeats uint64
+	// Idle is true if it had finished with every message. The state file does not keep it.
+	Idle   bool
+	Config WholeConfig
+}
+
+// WholeConfig is a stream's or a consumer's config as the server spells it, without the settings that are off.
+// Each part is a JSON object, or empty where it is not known.
+type WholeConfig struct {
+	// Saved may go into the state file.
+	Saved string
+	// Unsaved has the free text, where people may have put a secret, and the sources, which can be very many.
+	Unsaved string
 }
 
 // State is what a stream holds.
@@ -148,6 +162,9 @@ type Config struct {
 	SeenCritical Maybe[time.Duration]
 	// MinSources and MaxSources are 0 for no bound.
 	MinSources, MaxSources int
+
+	// Whole is read only where a failover may need it.
+	Whole WholeConfig
 }
 
 // HasLimit reports whether the stream is bounded by age, count or size.

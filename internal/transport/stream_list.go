@@ -31,6 +31,8 @@ type StreamList struct {
 	Failed map[string]error
 	// Skipped says why streams were left out.
 	Skipped []string
+
+	keepReplies bool
 }
 
 func newStreamList() *StreamList {
@@ -46,8 +48,10 @@ func (l *StreamList) add(info StreamInfo) {
 }
 
 // Streams describes every stream. If JetStream cannot list them it says why, and asks for the likely ones by name.
-func (j *JetStream) Streams(ctx context.Context, likely []string) (*StreamList, error) {
+// With keepReplies, each description can give its whole config.
+func (j *JetStream) Streams(ctx context.Context, likely []string, keepReplies bool) (*StreamList, error) {
 	found := newStreamList()
+	found.keepReplies = keepReplies
 	// Without a meta leader the list may never be answered, so leave time for asking by name.
 	listing, cancel := PartOfTheTime(ctx, 3, 4)
 	defer cancel()
@@ -79,6 +83,9 @@ func (j *JetStream) list(ctx context.Context, found *StreamList) error {
 		found.Named = nil
 	}
 	total, err := eachPage(ctx, j, api.JSApiStreamList, func(page *wire.Page[wire.StreamInfo], window snapshot.Window) {
+		if found.keepReplies {
+			wire.KeepReplies(page)
+		}
 		for i := range page.Rows {
 			// A stream whose servers are all down has a row too, with a made-up empty state.
 			if !slices.Contains(page.Missing, page.Rows[i].StreamName()) {

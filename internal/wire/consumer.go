@@ -24,22 +24,25 @@ type Consumer struct {
 		LastSent time.Time `json:"last_active"`
 	} `json:"delivered"`
 	AckFloor struct {
+		Sent    uint64 `json:"consumer_seq"`
 		Reached uint64 `json:"stream_seq"`
 	} `json:"ack_floor"`
-	Pending uint64 `json:"num_pending"`
-	Paused  bool   `json:"paused"`
-	Bound   bool   `json:"push_bound"`
+	Pending    uint64 `json:"num_pending"`
+	AckPending uint64 `json:"num_ack_pending"`
+	Paused     bool   `json:"paused"`
+	Bound      bool   `json:"push_bound"`
 }
 
 // ConsumerConfig is empty in a list that was asked for without configs.
 type ConsumerConfig struct {
-	Durable   string    `json:"durable_name"`
-	AckPolicy string    `json:"ack_policy"`
-	Filter    string    `json:"filter_subject"`
-	Filters   []string  `json:"filter_subjects"`
-	StartSeq  uint64    `json:"opt_start_seq"`
-	StartTime time.Time `json:"opt_start_time"`
-	Metadata  struct {
+	Durable       string    `json:"durable_name"`
+	AckPolicy     string    `json:"ack_policy"`
+	DeliverPolicy string    `json:"deliver_policy"`
+	Filter        string    `json:"filter_subject"`
+	Filters       []string  `json:"filter_subjects"`
+	StartSeq      uint64    `json:"opt_start_seq"`
+	StartTime     time.Time `json:"opt_start_time"`
+	Metadata      struct {
 		MirrorDomain  string `json:"_nats.mirror.domain"`
 		MirrorAccount string `json:"_nats.mirror.acc"`
 		MirrorName    string `json:"_nats.mirror.stream"`
@@ -47,6 +50,8 @@ type ConsumerConfig struct {
 		SourceAccount string `json:"_nats.src.acc"`
 		SourceName    string `json:"_nats.src.stream"`
 	} `json:"metadata"`
+
+	whole snapshot.WholeConfig
 }
 
 // ConsumerInfo is the reply to CONSUMER.INFO.
@@ -80,16 +85,6 @@ func (c *Consumer) ServesACopy() bool {
 	names := &c.Config.Metadata
 	forALink := names.MirrorName != "" || names.SourceName != "" || c.Config.AckPolicy == flowControlAcks
 	return forALink && c.Pending < plausible
-}
-
-// Durable reports whether it is an application's durable consumer, and where that would resume.
-func (c *Consumer) Durable() (snapshot.Durable, bool) {
-	durable := snapshot.Durable{Name: c.Name, Resume: c.AckFloor.Reached + 1}
-	if c.Delivered.Sent == 0 {
-		// It stands where it was told to start.
-		durable.Resume = c.Delivered.Reached + 1
-	}
-	return durable, c.Config.Durable != "" && !c.ServesACopy() && checkNames(c.Name) == nil
 }
 
 // LedBy reports whether that server's word on the consumer counts as its leader's.

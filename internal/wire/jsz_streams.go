@@ -18,10 +18,10 @@ type Streams struct {
 	Skipped []string
 }
 
-// ReadStreams decodes the server's /jsz as it arrives.
-func ReadStreams(body io.Reader, limit int64, server *snapshot.Server, warnings *findings.List) (*Jsz, Streams, error) {
+// ReadStreams decodes the server's /jsz as it arrives. Whole configs cost a second pass over each row.
+func ReadStreams(body io.Reader, limit int64, wholeConfigs bool, server *snapshot.Server, warnings *findings.List) (*Jsz, Streams, error) {
 	rows := &streamVisitor{
-		server: server, holders: []*snapshot.Server{server}, warnings: warnings,
+		server: server, holders: []*snapshot.Server{server}, warnings: warnings, wholeConfigs: wholeConfigs,
 		maxLinks: int(max(limit, DefaultReplyLimit) / minLinkBytes),
 	}
 	jsz, err := walkJsz(body, limit, rows)
@@ -47,6 +47,8 @@ type streamVisitor struct {
 	holders  []*snapshot.Server
 	warnings *findings.List
 	skipped  findings.List
+
+	wholeConfigs bool
 	// owned counts the replicas that have their account.
 	owned int
 	// Past maxLinks, no more rows are kept.
@@ -69,6 +71,9 @@ func (v *streamVisitor) stream(data []byte) {
 	}
 	replica := row.replica(row.Cluster.claimBy(v.server.Name, !v.server.Standalone), v.warnings)
 	replica.Holders = v.holders
+	if v.wholeConfigs && replica.Config != nil {
+		replica.Config.Whole = wholeConfigIn(data)
+	}
 	if replica.claim.role(0) == snapshot.Leader {
 		replica.LeaderID = v.server.ID
 	}

@@ -18,6 +18,8 @@ type StreamInfo struct {
 	Domain string        `json:"domain"`
 	Now    time.Time     `json:"ts"`
 	Error  *api.ApiError `json:"error"`
+
+	data []byte
 }
 
 // DecodeStreamInfo fails for an error reply. The stream itself still needs a Check.
@@ -29,6 +31,7 @@ func DecodeStreamInfo(data []byte) (*StreamInfo, error) {
 	if info.Error != nil {
 		return nil, serverSays(info.Error)
 	}
+	info.data = data
 	return info, nil
 }
 
@@ -68,6 +71,8 @@ type Page[Row any] struct {
 	Consumers []string          `json:"consumers"`
 	Missing   []string          `json:"missing"`
 	Offline   map[string]string `json:"offline"`
+
+	data []byte
 }
 
 // DecodePage leaves a row that does not fit empty, so that it costs only itself.
@@ -77,7 +82,7 @@ func DecodePage[Row any](data []byte) (*Page[Row], error) {
 	if errors.Is(err, errWrongShape) {
 		var raw Page[json.RawMessage]
 		err = Decode(data, &raw)
-		page = &Page[Row]{raw.JSApiIterableResponse, raw.Type, raw.Error, decodeRows[Row](raw.Rows), raw.Consumers, raw.Missing, raw.Offline}
+		page = &Page[Row]{raw.JSApiIterableResponse, raw.Type, raw.Error, decodeRows[Row](raw.Rows), raw.Consumers, raw.Missing, raw.Offline, nil}
 	}
 	switch {
 	case err != nil:
@@ -88,6 +93,7 @@ func DecodePage[Row any](data []byte) (*Page[Row], error) {
 	case page.Type == "":
 		return nil, errWrongShape
 	}
+	page.data = data
 	return page, nil
 }
 
