@@ -118,7 +118,8 @@ func (d *diagnoser) copyFull() diagnosis {
 func (d *diagnoser) copyRefuses() diagnosis {
 	const largestMessage = 8 << 20
 	config := d.Config
-	if config == nil || d.Copy == nil || !d.Gap.Lacks() || d.v.State != verdict.Stalled && d.Contact == evidence.Silent {
+	getsThrough := d.v.State == verdict.Stalled || d.Contact != evidence.Silent
+	if config == nil || d.Copy == nil || !d.Gap.Lacks() || !getsThrough {
 		return diagnosis{}
 	}
 	var limits []string
@@ -128,7 +129,8 @@ func (d *diagnoser) copyRefuses() diagnosis {
 	if config.DiscardNewPerSubject {
 		limits = append(limits, "discard_new_per_subject")
 	}
-	if room := config.MaxBytes - min(config.MaxBytes, d.Copy.State.Bytes); config.DiscardNew && config.MaxBytes > 0 && room < largestMessage {
+	room := config.MaxBytes - min(config.MaxBytes, d.Copy.State.Bytes)
+	if config.DiscardNew && config.MaxBytes > 0 && room < largestMessage {
 		limits = append(limits, fmt.Sprintf("room for %d more bytes under max_bytes", room))
 	}
 	if len(limits) == 0 {

@@ -27,12 +27,23 @@ func (d *diagnoser) skipped() diagnosis {
 	return found
 }
 
+func (d *diagnoser) holes() diagnosis {
+	if d.Missing.Value == 0 {
+		return diagnosis{}
+	}
+	return diagnosis{
+		verdict.CopyHasHoles, "The copy has holes where its origin holds messages.",
+		"The link will not go back for them. Find out whether the copy's store is damaged or someone deleted from it, and make a new copy beside it.",
+		fmt.Sprintf("It is missing at least %s.", words.Messages(d.Missing.Value)),
+	}
+}
+
 func (d *diagnoser) possiblySkipped() diagnosis {
 	if d.Loss != evidence.PossiblySkipped {
 		return diagnosis{}
 	}
 	return diagnosis{
-		verdict.PossiblySkipped, "While the link was behind, the origin dropped messages that it may have been owed.",
+		verdict.PossiblySkipped, "The link may have passed over messages that it was owed: the origin dropped some while it was behind, or the source started late.",
 		"Check what the copy holds from that time. " + keepLonger, fmt.Sprintf("That was %s ago.", words.Duration(d.Now.Since(d.Totals.PossiblySkippedAt))),
 	}
 }

@@ -26,8 +26,7 @@ type View struct {
 	// CausesOnly spares the sentences, which no metric carries.
 	CausesOnly bool
 
-	current diagnoser
-	paths   map[path]diagnosis
+	paths map[path]diagnosis
 }
 
 // Case is what is known of one link that is not well.
@@ -46,7 +45,7 @@ type Case struct {
 	OriginMissing, FirstSync, ShortOfHeadroom bool
 	// WellAt is when the link last worked, and CutAt when a connection on its way was last seen down.
 	WellAt, CutAt snapshot.Instant
-	// OwnSeverity is without what a loss adds.
+	// OwnSeverity is without what a loss or a hole adds.
 	OwnSeverity verdict.Severity
 	// LagLimit and Budget are set if the link is past them.
 	LagLimit uint64
@@ -69,8 +68,10 @@ type diagnoser struct {
 type suspect func(*diagnoser) diagnosis
 
 var (
-	whyBehind = []suspect{(*diagnoser).firstSync, (*diagnoser).originOverloaded, (*diagnoser).slowLink, (*diagnoser).possiblySkipped}
-	whyStill  = []suspect{
+	// whyIncomplete is for a link whose severity comes from what the copy holds, and not from its state.
+	whyIncomplete = []suspect{(*diagnoser).skipped, (*diagnoser).holes}
+	whyBehind     = []suspect{(*diagnoser).firstSync, (*diagnoser).originOverloaded, (*diagnoser).slowLink, (*diagnoser).possiblySkipped}
+	whyStill      = []suspect{
 		(*diagnoser).originMissing, (*diagnoser).copyFull, (*diagnoser).pathDown, (*diagnoser).ownConsumer, (*diagnoser).importMissing,
 		(*diagnoser).flowControl, (*diagnoser).originLeaderless, (*diagnoser).reconnecting, (*diagnoser).copyRefuses, (*diagnoser).originOverloaded,
 	}
@@ -89,11 +90,13 @@ var suspects = map[verdict.State][]suspect{
 }
 
 func (d *diagnoser) diagnose() diagnosis {
-	if d.v.Severity > d.OwnSeverity && d.Loss == evidence.Skipped {
-		return d.skipped()
+	candidates := suspects[d.v.State]
+	if d.v.Severity > d.OwnSeverity {
+		candidates = whyIncomplete
 	}
-	for _, suspect := range suspects[d.v.State] {
-		if found := suspect(d); found.cause != "" {
+	for _, suspect := range candidates {
+		found := suspect(d)
+		if found.cause != "" {
 			return found
 		}
 	}
@@ -102,14 +105,14 @@ func (d *diagnoser) diagnose() diagnosis {
 
 // Explain fills in a verdict's cause, evidence and next step.
 func (view *View) Explain(v *verdict.Verdict, c Case) {
-	d := &view.current
-	*d = diagnoser{view, c, v}
+	d := &diagnoser{view, c, v}
 	found := d.diagnose()
-	if v.Cause = found.cause; view.CausesOnly {
+	v.Cause = found.cause
+	if view.CausesOnly {
 		return
 	}
 	v.Reason, v.Next, v.Details = found.reason, found.next, nil
-	for _, text := range []string{found.detail, d.skipped().detail, d.serverError(), d.limitPassed(), d.lastCopied(), d.lost()} {
+	for _, text := range []string{found.detail, d.skipped().detail, d.holes().detail, d.serverError(), d.limitPassed(), d.lastCopied(), d.lost()} {
 		if text != "" && !slices.Contains(v.Details, text) {
 			v.Details = append(v.Details, text)
 		}

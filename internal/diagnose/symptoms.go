@@ -42,7 +42,8 @@ func (d *diagnoser) symptoms() []string {
 	}
 	// A message that was lacking at the first look would only show how long natslag has run.
 	sinceFirstLook := max(d.LackingSince.Since(d.Life.WatchedSince), d.Life.WatchedSince.Since(d.LackingSince)) < time.Second/2
-	if lacking := d.LackingFor(d.Now); lacking >= time.Second && !sinceFirstLook {
+	lacking := d.LackingFor(d.Now)
+	if lacking >= time.Second && !sinceFirstLook {
 		say("It has lacked a message for at least %s.", words.DurationDown(lacking))
 	}
 	if v.State.Behind() && v.OriginRate.Known && v.SyncRate.Known {

@@ -257,6 +257,9 @@ func (b Backlog) recency(o *Observation, link *standing, covered cover, lastComp
 		return Outdated
 	case link.sync.mayHaveArrived, o.probe().Next.Seq > max(lastCompared, latest.FirstSeq):
 		return NearlyRecent
+	case link.filtered && link.sync.replaced && link.position.Exact:
+		// A new consumer does not say what the old one had left to send.
+		return NearlyRecent
 	case !link.filtered && covered.upTo+latest.Deleted() >= lastCompared:
 		return NearlyRecent
 	default:

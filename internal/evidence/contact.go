@@ -1,16 +1,17 @@
 package evidence
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/natslag/natslag/internal/snapshot"
 )
 
 const (
-	// longestHeartbeat is the most that `active` shows on a link that is well. Heartbeats come each second.
-	longestHeartbeat = 1500 * time.Millisecond
-	// silentAfter is an `active` that means no contact.
-	silentAfter = 3 * time.Second
+	// usualHeartbeat is that of the server's own sync consumers. From 2.15.4, one that a user made may have slowestHeartbeat.
+	usualHeartbeat, slowestHeartbeat = time.Second, time.Minute
+	// On a link that is well, `active` passes the heartbeat by at most heartbeatJitter. silenceMargin more is no contact.
+	heartbeatJitter, silenceMargin = 500 * time.Millisecond, 2 * time.Second
 	// Two contacts less than closestHeartbeats apart may be one retry, and less than closestRetries apart cannot be two.
 	closestHeartbeats = 800 * time.Millisecond
 	closestRetries    = 4 * time.Second
@@ -45,6 +46,8 @@ type Contact struct {
 	SteadySince    snapshot.Instant
 	SteadyReadings int
 	PathWasDown    bool
+	// Heartbeat is that of a sync consumer that the user made, once it has been read.
+	Heartbeat time.Duration
 }
 
 // lastContact is not known if there has been none since the copy's leader took over.
@@ -58,14 +61,22 @@ func lastContact(o *Observation) snapshot.Span {
 
 // next takes in a reading from the copy's leader.
 func (c Contact) next(o *Observation, movement Movement) Contact {
+	if o.hasOwnConsumer() {
+		consumer, twins := o.syncConsumer()
+		if twins > 0 {
+			c.Heartbeat = cmp.Or(consumer.Heartbeat, usualHeartbeat)
+		}
+	}
+	heartbeat := c.awaitedHeartbeat(o)
+	longestPause := heartbeat + heartbeatJitter
 	heard := o.Status != nil && o.Status.Active.Known && o.ErrorCode() != snapshot.CodeStreamNotFound &&
-		o.Status.Active.Value < min(silentAfter, max(o.CriticalAfter, longestHeartbeat))
+		o.Status.Active.Value < min(heartbeat+silenceMargin, max(o.CriticalAfter, longestPause))
 	// A 2.10 source retries on a tick that gathers can fall in step with, so `active` may never show the cut.
 	// Messages that keep coming overrule that: they have another way.
 	hasOtherWay := movement == Moved && c.PathWasDown
 	onlyRetries := o.PathDown && !o.IsMirror() && !hasOtherWay
 	c.PathWasDown = o.PathDown
-	steady := heard && !onlyRetries && o.Status.Active.Value <= longestHeartbeat
+	steady := heard && !onlyRetries && o.Status.Active.Value <= longestPause
 	if steady {
 		c.SteadySince, c.SteadyReadings = snapshot.Earlier(c.SteadySince, lastContact(o).Latest), c.SteadyReadings+1
 	} else {
@@ -89,6 +100,14 @@ func (c Contact) next(o *Observation, movement Movement) Contact {
 		c.Liveness, c.Relapses = Alive, 0
 	}
 	return c
+}
+
+// awaitedHeartbeat allows for a slow one only while nothing else shows that the link is broken.
+func (c Contact) awaitedHeartbeat(o *Observation) time.Duration {
+	if !o.hasOwnConsumer() || o.PathDown || o.ErrorCode() != 0 {
+		return usualHeartbeat
+	}
+	return cmp.Or(c.Heartbeat, slowestHeartbeat)
 }
 
 // hasHeld tells heartbeats from retries: by two that came too close together, or else by the number of

@@ -46,6 +46,12 @@ type delivered struct {
 	movement Movement
 	// resumedAfter is the position from which the link asked a consumer to start, before the origin was read.
 	resumedAfter uint64
+	// fromStart is true for a consumer that the server made to begin where the link itself begins.
+	fromStart bool
+	// startedLate is true for a new consumer that begins at a later time than the link asks for. Without
+	// a filter, it left out the sequences up to leftOutUpTo.
+	startedLate bool
+	leftOutUpTo uint64
 }
 
 // next takes in a reading of the copy's leader, and of the link's consumer if there is one.
@@ -75,9 +81,16 @@ func (d Delivery) read(o *Observation, c *snapshot.SyncConsumer, twins int, p Po
 	if created.Known() && created < o.Origin.Clock.Asked {
 		found.resumedAfter = minus(c.StartSeq, 1)
 	}
+	found.fromStart = minus(c.StartSeq, 1) <= o.beforeStart() && c.StartTime <= o.Link.StartTime && !o.hasOwnConsumer()
 	var overdueSince snapshot.Instant
 	if d.Name != c.Name || d.Created != c.Created || d.StartSeq != c.StartSeq || c.Sent < d.Sent {
 		found.replaced = d.Name != ""
+		// The server starts a source that has no position at its copy's last timestamp.
+		found.startedLate = c.StartTime > o.Link.StartTime && !o.hasOwnConsumer()
+		if found.startedLate && len(c.Filters) == 0 {
+			found.leftOutUpTo = minus(c.Reached, c.Sent)
+			d.LeftOut = found.leftOutUpTo
+		}
 		d = d.replacedBy(o, c, p)
 	} else {
 		sent, owed := c.Sent-d.Sent, d.Owed.less(d.StoredSince)
@@ -141,10 +154,6 @@ func (d Delivery) replacedBy(o *Observation, c *snapshot.SyncConsumer, p Positio
 	} else if broughtAll(o, c) {
 		had.Least = state.Messages
 	}
-	// The server starts a source that is added to an old stream at that stream's last timestamp.
-	if c.StartTime > o.Link.StartTime && len(c.Filters) == 0 && !o.hasOwnConsumer() && p.Seq == 0 {
-		d.LeftOut = minus(c.Reached, c.Sent)
-	}
 	return Delivery{
 		Name: c.Name, Created: c.Created, StartSeq: c.StartSeq, LeftOut: d.LeftOut,
 		SentBy: snapshot.Earlier(c.Clock.Answered, c.Clock.Local(c.LastSent).Latest), Owed: exactly(c.Sent).less(had),
@@ -198,6 +207,11 @@ func (d Delivery) heardSinceSending(o *Observation, contact Liveness) bool {
 func (d Delivery) hasArrived(o *Observation, p Position, owed Bounds, contact Liveness) bool {
 	if owed.Most == 0 || p.Seq >= d.Reached {
 		return true
+	}
+	next := o.probe().Next.Seq
+	if p.Exact && p.Seq < next && next <= d.Reached {
+		// A probe has named one of them that the link has yet to pass.
+		return false
 	}
 	// Contact that stored nothing was a heartbeat, which queues behind the messages.
 	return owed.Least == 0 && d.heardSinceSending(o, contact) && lastContact(o).Earliest > p.WroteBy

@@ -33,9 +33,10 @@ func Examine(o *Observation, before Memory) (Memory, Facts) {
 		m.Identity, history = m.Identity.next(o, &link, covered)
 		m.Ledger, lost = m.Ledger.next(o, &link, covered, lacking, history, m.Life)
 		m.Totals = m.Totals.plus(lost, o.Now)
+		m.Missing = countMissing(o, &link, covered, history, before.Position)
 	} else if o.LeaderWasRead() && o.Timeline != nil {
 		m.Identity = m.Identity.withoutOrigin(o, link.position)
-		m.Ledger = m.Ledger.withoutOrigin(&link)
+		m.Ledger = m.Ledger.afterCopyReading(o, &link, covered)
 	}
 	return m, m.facts(o, &link, covered, lacking, history)
 }
@@ -85,7 +86,7 @@ func (m *Memory) facts(o *Observation, link *standing, covered cover, lacking ga
 		Gap: lacking.kind, Recency: lacking.recency, LackingSince: lacking.since,
 		RecoveryPoint:   m.reportedRecoveryPoint(o, covered, lacking.kind, history),
 		HasSyncConsumer: m.Delivery != nil, SyncConsumerRead: link.sync.read,
-		History: history, Conflict: m.Identity.Conflict, Loss: totals.recentLoss(o.Now), Totals: totals,
+		History: history, Conflict: m.Identity.Conflict, Loss: totals.recentLoss(o.Now), Totals: totals, Missing: m.Missing,
 		Behind: lacking.behind, BehindIs: behindIs(o, link, lacking.behind.Value), SyncRate: syncRate(o, link),
 	}
 	if link.contact == Silent {
@@ -93,7 +94,7 @@ func (m *Memory) facts(o *Observation, link *standing, covered cover, lacking ga
 	}
 	if o.Copy != nil && o.Origin != nil {
 		f.Dropped = droppedCount(o, link, covered, lacking.kind)
-		f.HistoryGap = historyGap(o, link, covered, m.Delivery)
+		f.HistoryGap = historyGap(o, link, covered, m.Delivery, m.Missing.Value)
 		if history != Diverged {
 			f.Headroom = headroom(o, link, covered, lacking.kind, f.RecoveryPoint)
 		}

@@ -37,6 +37,8 @@ type Facts struct {
 	Conflict *Conflict
 	Loss     Loss
 	Totals   Totals
+	// Missing is a least number of messages that the origin holds, and that have left holes in the copy.
+	Missing snapshot.Maybe[uint64]
 
 	Behind, Dropped, HistoryGap snapshot.Maybe[uint64]
 	BehindIs                    verdict.Bound
@@ -90,13 +92,13 @@ func (f *Facts) Describe(now snapshot.Instant) string {
 		}
 		return now.Since(then).Round(time.Millisecond).String()
 	}
-	return fmt.Sprintf("position=%s covered=%d movement=%s contact=%s gap=%s recency=%s behind=%s dropped=%s lacking_for=%s recovery_point=%s history=%s loss=%s refusal=%s",
+	return fmt.Sprintf("position=%s covered=%d movement=%s contact=%s gap=%s recency=%s behind=%s dropped=%s missing=%s lacking_for=%s recovery_point=%s history=%s loss=%s refusal=%s",
 		count(f.Position), f.CompleteUpTo,
 		[...]string{"unclear", "still", "moved"}[f.Movement],
 		[...]string{"not_read", "silent", "retrying", "returning", "alive", "steady"}[f.Contact],
 		[...]string{"unproven", "caught_up", "explainable", "lacking_by_lag", "lacking"}[f.Gap],
 		[...]string{"outdated", "nearly_recent", "recent", "one_gather_old"}[f.Recency],
-		count(f.Behind), count(f.Dropped), age(f.LackingSince), age(f.RecoveryPoint),
+		count(f.Behind), count(f.Dropped), count(f.Missing), age(f.LackingSince), age(f.RecoveryPoint),
 		[...]string{"same", "suspect", "diverged"}[f.History],
 		[...]string{"none", "possible", "skipped"}[f.Loss],
 		[...]string{"none", "possible", "full", "sealed"}[f.Refusal])

@@ -55,13 +55,12 @@ func behindIs(o *Observation, link *standing, behind uint64) verdict.Bound {
 
 // droppedCount counts the messages past the position that the origin no longer holds.
 func droppedCount(o *Observation, link *standing, covered cover, found Gap) snapshot.Maybe[uint64] {
-	config := o.Origin.Config
 	switch {
 	case found == CaughtUp, o.droppedAfter(covered.upTo) == 0:
 		return snapshot.Known[uint64](0)
 	case o.originReplaces():
-		// Only an age limit removes a value that was not replaced, and nothing tells the two apart.
-		return snapshot.Maybe[uint64]{Known: config != nil && config.MaxAge == 0 && !config.MessageTTLs}
+		// Nothing tells a value that retention removed from one that was replaced.
+		return snapshot.Maybe[uint64]{Known: !o.mayHaveDroppedAfter(covered.upTo)}
 	case link.filtered, !link.position.Exact && !o.IsMirror():
 		return snapshot.Maybe[uint64]{}
 	default:
@@ -70,7 +69,7 @@ func droppedCount(o *Observation, link *standing, covered cover, found Gap) snap
 }
 
 // historyGap counts what the origin still holds from before the copy's oldest message.
-func historyGap(o *Observation, link *standing, covered cover, delivery *Delivery) snapshot.Maybe[uint64] {
+func historyGap(o *Observation, link *standing, covered cover, delivery *Delivery, missing uint64) snapshot.Maybe[uint64] {
 	state, origin := &o.Copy.State, &o.Origin.State
 	switch {
 	case !o.LeaderWasRead():
@@ -92,9 +91,7 @@ func historyGap(o *Observation, link *standing, covered cover, delivery *Deliver
 		leftOut = min(minus(delivery.LeftOut, origin.DroppedUpTo()), origin.Messages)
 	}
 	// A source's sequences are its own, so only a count shows it. Other writers can hide some or all of it.
-	passed := minus(min(covered.upTo, origin.LastSeq), origin.DroppedUpTo()+origin.Deleted())
-	held := state.Messages + link.position.LastSeq - state.LastSeq
-	count := max(leftOut, minus(passed, held))
+	count := max(leftOut, minus(passedAndNotHeld(o, link, covered), missing))
 	countable := o.soleWriter() && link.position.Exact
 	return snapshot.Maybe[uint64]{Value: count, Known: count > 0 || countable}
 }

@@ -25,6 +25,8 @@ type Identity struct {
 	// is checked after the origin returns. Routine is the position at ComparedAt, and is checked from time to time.
 	Recent, Routine Checkpoint
 	ComparedAt      snapshot.Instant
+	// OldestChecked is true once a source's oldest message has been set against its origin.
+	OldestChecked bool
 }
 
 // HistoryMatch is what is known of the two histories.
@@ -58,7 +60,7 @@ func (id Identity) inNewHistory(o *Observation, p Position) Identity {
 	id.History = t.History
 	// An origin that is a mirror can be made again with the same history.
 	if upTo > max(t.KeptUpTo, o.beforeStart()) && o.Origin != nil && !o.Origin.IsMirror() && id.Conflict == nil {
-		id.Conflict = &Conflict{Kind: NewHistory, Seq: upTo, UpTo: upTo, CopyLastSeq: p.LastSeq}
+		id.Conflict = &Conflict{Kind: NewHistory, Seq: upTo, UpTo: upTo, CopyLastSeq: p.LastSeq, NewIdentity: t.NewIdentity}
 	}
 	return id
 }
@@ -78,15 +80,21 @@ func (id Identity) next(o *Observation, link *standing, covered cover) (Identity
 			id.SameStampOtherSeq = sameStamp
 		}
 	} else {
-		found = cmp.Or(sourceOlderThanOrigin(o, link), checkpointReplaced(o, id.Recent), checkpointReplaced(o, id.Routine), tooFewMessages(o, link, covered))
+		found = cmp.Or(
+			oldestFromOtherHistory(o), sourceOlderThanOrigin(o, link), checkpointReplaced(o, id.Recent), checkpointReplaced(o, id.Routine),
+			tooFewMessages(o, link, covered))
+		id.OldestChecked = id.OldestChecked || o.probe().SearchedOldest
 	}
-	found = cmp.Or(ahead, found)
+	if !found.NewIdentity {
+		found = cmp.Or(ahead, found)
+	}
 
 	switch {
-	case found.Kind != 0 && id.Conflict == nil:
+	case found.Kind != 0 && id.Conflict == nil, found.NewIdentity && !id.Conflict.NewIdentity:
 		id.Conflict = found.latched(o, link.position)
 	case found.Kind == 0 && id.Conflict != nil && id.Conflict.isLifted(o, link, same):
-		id.Conflict = nil
+		// The checkpoints may be positions in the other history.
+		id.Conflict, id.Recent, id.Routine = nil, Checkpoint{}, Checkpoint{}
 	}
 	id = id.withCheckpoints(o, link.position)
 	if outOfOrder || id.AheadSince.Known() {
@@ -140,6 +148,8 @@ func (id Identity) toCompare(o *Observation, position uint64) uint64 {
 		return id.Recent.Seq
 	case o.IsMirror() && id.SameStampOtherSeq, o.IsMirror() && isOutOfOrder(mirror, origin):
 		return position
+	case !id.ComparedAt.Known() && o.IsMirror() && mirror.FirstSeq > origin.FirstSeq && mirror.Messages > 0 && mirror.FirstTime < origin.FirstTime:
+		return mirror.FirstSeq
 	case due && id.Routine.Seq > 0 && origin.LastSeq > id.Routine.Seq:
 		return id.Routine.Seq
 	case !id.ComparedAt.Known() && o.IsMirror() && mirror.LastTime != origin.LastTime:
@@ -147,6 +157,11 @@ func (id Identity) toCompare(o *Observation, position uint64) uint64 {
 	default:
 		return 0
 	}
+}
+
+// wantsOldest reports whether a source's oldest message could show a history that ended before natslag looked.
+func (id Identity) wantsOldest(o *Observation) bool {
+	return !id.OldestChecked && !o.IsMirror() && o.Copy.State.Messages > 0 && o.Origin.State.Messages > 0 && originMayHaveRestarted(o)
 }
 
 // isOutOfOrder finds timestamps that do not rise with their sequences. Clocks that differ can do that too.

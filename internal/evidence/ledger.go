@@ -17,6 +17,8 @@ type Ledger struct {
 	Unexplained, UnexplainedFrom uint64
 	// Interrupted is true from a loss of contact, or a message that is late, until the link has caught up.
 	Interrupted bool
+	// Cut is where the link last stood while its way to the origin was down, until the origin is read again.
+	Cut Checkpoint
 	// UncountedAt is when the origin last dropped messages that can be counted only once the position is known.
 	UncountedAt snapshot.Instant
 }
@@ -31,10 +33,14 @@ type losses struct {
 	possibleAt snapshot.Instant
 }
 
-// withoutOrigin takes in a gather in which only the copy's leader was read.
-func (l Ledger) withoutOrigin(link *standing) Ledger {
-	l.Credit += link.progress.grown
-	l.Interrupted = l.Interrupted || link.contact.Lost()
+// afterCopyReading takes in what the copy's leader shows. It is all there is in a gather without the origin.
+func (l Ledger) afterCopyReading(o *Observation, link *standing, covered cover) Ledger {
+	l.Credit += link.progress.stored.Most
+	l.Interrupted = l.Interrupted || link.contact.Lost() || link.sync.replaced
+	wayDown := o.PathDown || o.OwnLeafDown
+	if wayDown && link.contact == Silent && link.position.Exact {
+		l.Cut = Checkpoint{covered.upTo, o.Copy.Clock.Asked}
+	}
 	return l
 }
 
@@ -44,43 +50,75 @@ func (l Ledger) next(o *Observation, link *standing, covered cover, lacking gap,
 		// Sequences of two histories do not subtract.
 		return Ledger{Started: true}, losses{possibleAt: l.UncountedAt}
 	}
-	l.Credit += link.progress.grown
-	isNew := life.Young && !l.Started
-	mayBeOnTime := link.contact >= Alive || link.position.Seq == 0
-	if isNew && mayBeOnTime {
-		l.NotOwedUpTo = o.Origin.State.LastSeq
-	}
-	if !l.Open || o.originReplaces() {
-		l = l.opened(o, link, covered, isNew)
-	}
-	l.Started, l.NotOwedUpTo = true, max(l.NotOwedUpTo, lacking.possiblyDeletedUpTo)
+	found := l.lostToLateStart(o, link, covered, life)
+	l = l.afterCopyReading(o, link, covered).opened(o, link, covered, life)
+	l.Settled, l.NotOwedUpTo = max(l.Settled, link.sync.leftOutUpTo), max(l.NotOwedUpTo, lacking.possiblyDeletedUpTo)
 
-	interrupted := l.Interrupted || link.contact.Lost() || link.sync.replaced
 	late := o.Now.Since(lacking.waitingSince) > lateFor
-	fellBehind := interrupted || late
+	fellBehind := l.Interrupted || late
 	recovered := link.contact >= Alive && covered.upTo >= o.Timeline.Previous.LastSeq && !late
-	l.Interrupted = fellBehind && !recovered
-	mayHaveLost := fellBehind && o.removalAfter(max(covered.before, l.NotOwedUpTo)) == dropped
-
-	var found losses
-	countable := !link.filtered && l.Open && o.soleWriter()
+	mayHaveLost := fellBehind && l.mayHaveLost(o, link, covered)
+	countable := l.Open && !link.filtered && !o.originReplaces() && countsExactly(o)
 	if mayHaveLost && !countable {
 		found.possibleAt = o.Now
 	}
+
+	var lost uint64
 	switch {
 	case !l.Open || o.originReplaces():
 	case link.filtered:
-		l, found.skipped = l.writeOffProbed(o, link, covered, lacking.probedBefore)
+		l, lost = l.writeOffProbed(o, link, covered, lacking.probedBefore)
 	default:
-		var counted, unreachable uint64
-		l, counted = l.settle(o, link, covered)
-		l, unreachable = l.writeOffUnreachable(o, link)
-		found.skipped = counted + unreachable
-		if countable {
-			l.UncountedAt = l.uncountedAt(o, link, mayHaveLost)
-		}
+		l, lost = l.count(o, link, covered)
 	}
+	if countable {
+		l.UncountedAt = l.uncountedAt(o, link, mayHaveLost)
+	}
+	l.Interrupted, l.Cut = fellBehind && !recovered, Checkpoint{}
+	found.skipped += lost
 	return l, found
+}
+
+// mayHaveLost reports whether the origin may have dropped a message that the link had not reached.
+func (l Ledger) mayHaveLost(o *Observation, link *standing, covered cover) bool {
+	from := covered.before
+	if l.Cut.At.Known() {
+		from = min(from, l.Cut.Seq)
+	}
+	from = max(from, l.NotOwedUpTo)
+	// Such streams have holes in good times too, so a doubt needs a sequence that was passed and not seen stored.
+	looseMirror := o.IsMirror() && !link.filtered && !countsExactly(o)
+	usualHoles := looseMirror || o.originReplaces()
+	if usualHoles && minus(covered.upTo, from) <= link.progress.stored.Least {
+		return false
+	}
+	return o.mayHaveDroppedAfter(from)
+}
+
+// lostToLateStart finds what a source was owed from before the time at which its server started it.
+func (l Ledger) lostToLateStart(o *Observation, link *standing, covered cover, life Life) losses {
+	origin := &o.Origin.State
+	// A copy that has dropped messages may have had these from an earlier consumer.
+	neverHadThem := life.Young || link.sync.replaced || o.Copy.State.FirstSeq <= 1
+	from := origin.DroppedUpTo()
+	if l.Started {
+		from = max(from, l.Settled, covered.before)
+	}
+	switch {
+	case !link.sync.startedLate || !neverHadThem || origin.LastSeq <= from || o.startsAfter(origin.LastTime):
+		return losses{}
+	case link.filtered:
+		return losses{possibleAt: o.Now}
+	case link.sync.leftOutUpTo <= from:
+		return losses{}
+	case !o.startsAfter(origin.FirstTime):
+		return losses{skipped: minus(link.sync.leftOutUpTo, from+origin.Deleted())}
+	case link.sync.leftOutUpTo >= origin.LastSeq:
+		// Only the newest message is known to be past the start time.
+		return losses{skipped: 1}
+	default:
+		return losses{possibleAt: o.Now}
+	}
 }
 
 // uncountedAt keeps a doubt only until the count has caught up, so that one failed probe does not cost ten minutes.
@@ -96,17 +134,43 @@ func (l Ledger) uncountedAt(o *Observation, link *standing, mayHaveLost bool) sn
 	}
 }
 
-// opened needs a point from which to count: an exact position, or the start of a new source.
-func (l Ledger) opened(o *Observation, link *standing, covered cover, isNew bool) Ledger {
-	l.Open, l.Settled, l.Credit = link.position.Exact, covered.upTo, 0
-	startsAtFirst := o.Link != nil && !o.Link.StartTime.Known() && !o.hasOwnConsumer()
+// opened looks for a point from which to count: an exact position, or the start of a new source.
+func (l Ledger) opened(o *Observation, link *standing, covered cover, life Life) Ledger {
+	if l.Open && !o.originReplaces() {
+		return l
+	}
+	isNew := life.Young && !l.Started
+	l.Started, l.Open, l.Settled, l.Credit = true, link.position.Exact, covered.upTo, 0
+	if !isNew {
+		return l
+	}
+	if link.contact >= Alive || link.position.Seq == 0 {
+		l.NotOwedUpTo = o.Origin.State.LastSeq
+	}
+	startsAtFirst := o.Link != nil && !o.startsAfter(o.Origin.State.FirstTime) && !o.hasOwnConsumer()
 	start := max(o.Origin.State.DroppedUpTo(), o.beforeStart())
 	mayHaveBegun := covered.upTo > start || !link.position.Exact
-	if isNew && startsAtFirst && !o.IsMirror() && mayHaveBegun {
+	if startsAtFirst && !o.IsMirror() && mayHaveBegun {
 		// Any message in the copy may have come through this link.
 		l.Open, l.Settled, l.Credit = true, start, link.position.LastSeq
 	}
 	return l
+}
+
+// count gives an unfiltered link's loss. What the origin dropped during a cut needs no count of the copy's
+// messages, nor any wait for the link to pass it.
+func (l Ledger) count(o *Observation, link *standing, covered cover) (Ledger, uint64) {
+	from, unreachable := max(l.Cut.Seq, l.Settled, l.NotOwedUpTo), l.unreachableUpTo(o)
+	lost := minus(unreachable, from)
+	notBegun := o.Link.StartTime.Known() && l.Cut.Seq == 0
+	if notBegun || o.startsAfter(o.Timeline.Previous.FirstTime) {
+		lost = 0
+	}
+	// Those that the link has passed since are accounted for.
+	l.Credit += min(lost, minus(covered.upTo, from))
+	l, unstored := l.settle(o, link, covered)
+	l.Settled = max(l.Settled, unreachable)
+	return l, lost + unstored
 }
 
 // settle sets the sequences that the link has passed against the messages that it has stored, and
@@ -166,30 +230,18 @@ func (u UnconfirmedLoss) confirmedOf(shown uint64, o *Observation, moved progres
 	return lost
 }
 
-// unreachableUpTo is the last sequence that can never arrive: the origin had dropped it before the
-// copy was read, and no connection is left that could hold it.
-func unreachableUpTo(o *Observation, link *standing) uint64 {
-	if !o.PathDown || link.contact != Silent || !link.position.Exact {
+// unreachableUpTo is the last sequence that can never arrive: the origin had dropped it at a time when
+// no connection was left that could hold it.
+func (l Ledger) unreachableUpTo(o *Observation) uint64 {
+	if !l.Cut.At.Known() {
 		return 0
 	}
-	return o.Timeline.Previous.DroppedUpTo()
-}
-
-// writeOffUnreachable counts a loss during an outage, without waiting for the copy to pass it.
-func (l Ledger) writeOffUnreachable(o *Observation, link *standing) (Ledger, uint64) {
-	upTo := unreachableUpTo(o, link)
-	lost := minus(upTo, max(l.Settled, l.NotOwedUpTo))
-	notBegun := o.Link.StartTime.Known() && link.position.Seq == 0
-	if notBegun || o.startsAfter(o.Timeline.Previous.FirstTime) {
-		lost = 0
-	}
-	l.Settled = max(l.Settled, upTo)
-	return l, lost
+	return o.droppedBy(l.Cut.At)
 }
 
 // writeOffProbed is for a filtered link, where only a message that a probe named is known to have been owed.
 func (l Ledger) writeOffProbed(o *Observation, link *standing, covered cover, seq uint64) (Ledger, uint64) {
-	goneUpTo := max(unreachableUpTo(o, link), min(covered.upTo, o.Origin.State.DroppedUpTo()))
+	goneUpTo := max(l.unreachableUpTo(o), min(covered.upTo, o.Origin.State.DroppedUpTo()))
 	if !link.position.Exact || seq <= max(link.position.Seq, l.Settled, l.NotOwedUpTo) || seq > goneUpTo {
 		return l, 0
 	}

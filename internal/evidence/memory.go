@@ -15,9 +15,11 @@ type Memory struct {
 	RecoveryPoint snapshot.Instant
 	// Shortfall is the least number of messages that the copy lacks, where sequences do not tell that.
 	Shortfall uint64
-	Ledger    Ledger
-	Identity  Identity
-	Totals    Totals
+	// Missing counts the holes in the copy, as of the last gather that could compare it with its origin.
+	Missing  snapshot.Maybe[uint64]
+	Ledger   Ledger
+	Identity Identity
+	Totals   Totals
 }
 
 // Checkpoint is an origin sequence, and a time at which something was known about it.
@@ -56,7 +58,8 @@ func (m *Memory) Reset(reason Reason) {
 	if reason >= CopyWentBack {
 		m.Totals = m.Totals.withDoubt(m.Ledger.UncountedAt)
 		m.Position, m.Backlog, m.Shortfall, m.Ledger = Position{}, Backlog{}, 0, Ledger{}
-		m.Identity.Recent, m.Identity.Routine, m.Life.Young = Checkpoint{}, Checkpoint{}, false
+		m.Identity.Recent, m.Identity.Routine = Checkpoint{}, Checkpoint{}
+		m.Missing, m.Life.Young = snapshot.Maybe[uint64]{}, false
 	}
 	if reason >= OriginChanged {
 		m.Identity = Identity{Conflict: m.Identity.Conflict}

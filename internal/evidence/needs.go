@@ -18,18 +18,39 @@ func (m *Memory) Needs(o *Observation) Needs {
 	var needs Needs
 	if o.Origin != nil {
 		needs = m.needsToCompare(o, position, exact)
+		needs.SyncConsumer = needs.SyncConsumer || m.onlyConsumerTells(o)
+		needs.Probe.FindOldest = m.Identity.wantsOldest(o)
+		needs.Probe.FindPosition = needs.Probe.FindPosition || needs.Probe.FindOldest
 	} else if !exact {
 		needs.Probe.FindPosition = m.Position.Exact || !m.Position.ReadAt.Known()
 	}
 	probe := &needs.Probe
 	if o.hasOwnConsumer() {
 		// Its filter is not in the link's config.
-		probe.FindNext, probe.FindPosition = false, false
+		probe.FindNext, probe.FindPosition, probe.FindOldest = false, false, false
 	}
 	if probe.FindPosition || probe.FindNext || probe.Compare > 0 {
 		probe.Copy, probe.Origin, probe.Link = o.Copy, o.Origin, o.Link
 	}
 	return needs
+}
+
+// onlyConsumerTells reports whether the sync consumer must be read, however well the link looks. It
+// has the filter and the heartbeat of one that the user made, and shows where a source really began.
+func (m *Memory) onlyConsumerTells(o *Observation) bool {
+	first := !m.Position.ReadAt.Known()
+	if o.hasOwnConsumer() {
+		return first || m.Contact.Heartbeat == 0
+	}
+	if o.IsMirror() {
+		return false
+	}
+	if m.Identity.Conflict != nil {
+		return true
+	}
+	addedToOldStream := m.Life.Young && o.Copy.State.FirstSeq > 1
+	mayStartLate := addedToOldStream || o.Link.StartTime.Known()
+	return first && mayStartLate
 }
 
 // needsToCompare is for a link whose origin is in view.
@@ -46,8 +67,7 @@ func (m *Memory) needsToCompare(o *Observation, position uint64, exact bool) Nee
 		// A copy's last message can show that its origin was recreated, however level the two look.
 		look := behind || first
 		probe.FindPosition = look && !exact
-		consumerTells := behind || !exact || o.hasOwnConsumer()
-		return Needs{Probe: probe, SyncConsumer: look && consumerTells}
+		return Needs{Probe: probe, SyncConsumer: behind || probe.FindPosition}
 	}
 
 	still := !first && position == m.Position.Seq

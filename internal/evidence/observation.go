@@ -28,7 +28,8 @@ type Observation struct {
 	Origin   *snapshot.Stream
 
 	// PathDown is true when the leaf or gateway that the link needs is known to be down.
-	PathDown bool
+	// OwnLeafDown is true when a leaf on its way went down as it stopped working, though others are up.
+	PathDown, OwnLeafDown bool
 	// CriticalAfter shortens the silence that counts as lost contact.
 	CriticalAfter time.Duration
 }

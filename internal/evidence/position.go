@@ -15,6 +15,9 @@ type Position struct {
 	AtMost snapshot.Maybe[uint64]
 	// WroteBy is the latest time at which the link can have stored its last message.
 	WroteBy snapshot.Instant
+	// Uncounted is for a copy with several writers. It counts sequences that the link has just passed,
+	// and that the copy's state did not show yet.
+	Uncounted uint64
 
 	// These describe the copy at its last reading.
 	ReadAt                           snapshot.Instant
@@ -40,7 +43,6 @@ type progress struct {
 	// passed counts the origin's sequences, and stored the link's own messages.
 	passed snapshot.Maybe[uint64]
 	stored Bounds
-	grown  uint64
 }
 
 func (p progress) isFirst() bool { return !p.readBefore.Known() }
@@ -52,7 +54,7 @@ func (p Position) next(o *Observation) (Position, progress) {
 	if p.ReadAt.Known() {
 		moved = p.progressTo(o, now)
 	}
-	now.Seq = max(now.Seq, p.Seq)
+	now.Seq, now.Uncounted = max(now.Seq, p.Seq), uncounted(o, p, now, moved)
 	if moved.movement == Still {
 		now.WroteBy, now.AtMost = p.WroteBy, p.AtMost
 	} else {
@@ -123,10 +125,7 @@ func (p Position) progressTo(o *Observation, now Position) progress {
 	if bothExact || moved.movement == Still {
 		moved.passed = snapshot.Known(minus(now.Seq, p.Seq))
 	}
-	moved.stored, moved.grown = storedBetween(o, p, now, moved.passed), grown
-	if o.IsMirror() {
-		moved.grown = moved.stored.Most
-	}
+	moved.stored = storedBetween(o, p, now, moved.passed)
 	return moved
 }
 

@@ -1,5 +1,7 @@
 package evidence
 
+import "github.com/natslag/natslag/internal/snapshot"
+
 // removal is what can have become of the origin's sequences past some point.
 type removal int
 
@@ -12,17 +14,75 @@ const (
 )
 
 func (o *Observation) removalAfter(seq uint64) removal {
+	removed := o.removalByPlace(seq)
+	if removed == dropped && o.Origin.Config != nil && o.Origin.Config.Replaces {
+		return deleted
+	}
+	return removed
+}
+
+// removalByPlace goes by where the vanished sequences lay, as if no message could replace another.
+func (o *Observation) removalByPlace(seq uint64) removal {
 	state := &o.Origin.State
 	fromFront := state.DroppedUpTo() > seq || o.probe().Overtaken
 	holes := state.Deleted() > 0 && state.LastSeq > seq
 	switch {
-	case !fromFront && !holes:
-		return allHeld
-	case o.Origin.Config != nil && o.Origin.Config.Replaces, !fromFront && !o.originDropsAnywhere():
+	case fromFront, holes && o.originDropsAnywhere():
+		return dropped
+	case holes:
 		return deleted
 	default:
-		return dropped
+		return allHeld
 	}
+}
+
+// mayHaveDroppedAfter reports whether retention can explain a sequence past seq that has vanished. A
+// limit for each subject is sure to replace messages, but a stream that allows rollups may never have had one.
+func (o *Observation) mayHaveDroppedAfter(seq uint64) bool {
+	config := o.Origin.Config
+	if o.removalByPlace(seq) != dropped {
+		return false
+	}
+	if config == nil || config.MaxPerSubject == 0 || o.originDropsAnywhere() {
+		return true
+	}
+	held, _ := o.Timeline.split(seq)
+	oldEnough := held == nil || o.Now.Since(held.Until) >= config.MaxAge
+	expired, crowdedOut := config.MaxAge > 0 && oldEnough, !config.DiscardNew && isAtLimit(config, &o.Origin.State)
+	return expired || crowdedOut
+}
+
+// droppedBy gives a sequence up to which the origin had surely dropped everything at some time. It
+// may have been out of view then, but a limit on count or size acts as soon as a message is accepted.
+func (o *Observation) droppedBy(at snapshot.Instant) uint64 {
+	config, state := o.Origin.Config, &o.Origin.State
+	var upTo uint64
+	if o.Timeline.Previous.Answered <= at {
+		upTo = o.Timeline.Previous.DroppedUpTo()
+	}
+	if removesAnywhere(config) || !lastTimeIsAMessages(state) {
+		return upTo
+	}
+	var accepted uint64
+	for _, message := range ends(state) {
+		by := o.acceptedAt(message.Seq, message.Time).Latest
+		if by.Known() && by <= at {
+			accepted = message.Seq
+		}
+	}
+	switch {
+	case config.MaxAge == 0 && accepted == state.LastSeq && isAtLimit(config, state):
+		return state.DroppedUpTo()
+	case config.MaxMessages > 0:
+		return max(upTo, min(minus(accepted, config.MaxMessages), state.DroppedUpTo()))
+	default:
+		return upTo
+	}
+}
+
+// ends gives the first and the last message of a stream.
+func ends(state *snapshot.State) []snapshot.Message {
+	return []snapshot.Message{{Seq: state.FirstSeq, Time: state.FirstTime}, {Seq: state.LastSeq, Time: state.LastTime}}
 }
 
 // originReplaces errs towards true, which counts fewer losses.

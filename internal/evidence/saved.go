@@ -1,6 +1,8 @@
 package evidence
 
 import (
+	"time"
+
 	"github.com/natslag/natslag/internal/record"
 	"github.com/natslag/natslag/internal/snapshot"
 )
@@ -19,7 +21,7 @@ var (
 func (t *Timeline) Save() record.Timeline {
 	return record.Timeline{
 		State: record.StateOf(t.Latest.State), Read: record.ClockOf(t.Latest.Clock),
-		WentBackSince: record.Time(t.RegressedSince), UndatedUpTo: t.UndatedUpTo,
+		WentBackSince: record.Time(t.RegressedSince), UndatedUpTo: t.UndatedUpTo, TellsIdentity: t.TellsIdentity,
 		Samples: record.Each(thinned(t.Samples), func(s Sample) record.Sample {
 			return record.Sample{
 				LastSeq: s.Head, Messages: s.Messages,
@@ -45,7 +47,7 @@ func thinned(samples []Sample) (kept []Sample) {
 func RestoreTimeline(saved *record.Timeline, created snapshot.Stamp) Timeline {
 	t := Timeline{
 		Latest: Reading{saved.Read.Live(), saved.State.Live()}, Created: created,
-		RegressedSince: saved.WentBackSince.Live(), UndatedUpTo: saved.UndatedUpTo,
+		RegressedSince: saved.WentBackSince.Live(), UndatedUpTo: saved.UndatedUpTo, TellsIdentity: saved.TellsIdentity,
 		Samples: record.Each(saved.Samples, func(s record.Sample) Sample {
 			return Sample{Head: s.LastSeq, Messages: s.Messages, After: s.After.Live(), By: s.By.Live(), Until: s.Until.Live(), CompleteAt: s.CompleteAt.Live()}
 		}),
@@ -60,13 +62,13 @@ func (m *Memory) Save() record.Evidence {
 	saved := record.Evidence{
 		Born: record.Time(m.Life.Born), WatchedSince: record.Time(m.Life.WatchedSince), Young: m.Life.Young,
 		CompleteUpTo: m.Complete.UpTo, RecoveryPoint: record.Time(m.RecoveryPoint),
-		Waiting: m.Complete.Waiting.save(), Shortfall: m.Shortfall,
+		Waiting: m.Complete.Waiting.save(), Shortfall: m.Shortfall, Missing: record.Optional(m.Missing),
 		Position: record.Position{
-			Seq: p.Seq, Exact: p.Exact, AtMost: record.Optional(p.AtMost), WroteBy: record.Time(p.WroteBy),
+			Seq: p.Seq, Exact: p.Exact, Uncounted: p.Uncounted, AtMost: record.Optional(p.AtMost), WroteBy: record.Time(p.WroteBy),
 			Read: record.Time(p.ReadAt), FirstSeq: p.FirstSeq, LastSeq: p.LastSeq, Messages: p.Messages, Lag: p.Lag,
 		},
 		Contact: record.Contact{
-			Liveness: livenesses[c.Liveness], Relapses: c.Relapses,
+			Liveness: livenesses[c.Liveness], Heartbeat: record.Duration(c.Heartbeat), Relapses: c.Relapses,
 			SteadySince: record.Time(c.SteadySince), SteadyReadings: c.SteadyReadings, PathDown: c.PathWasDown,
 		},
 		Backlog: record.Backlog{
@@ -76,11 +78,11 @@ func (m *Memory) Save() record.Evidence {
 		Ledger: record.Ledger{
 			Started: l.Started, Open: l.Open, Settled: l.Settled, Credit: l.Credit, NotOwedUpTo: l.NotOwedUpTo,
 			Unconfirmed: record.UnconfirmedLoss(l.Unconfirmed), Unexplained: l.Unexplained, UnexplainedFrom: l.UnexplainedFrom,
-			Interrupted: l.Interrupted, UncountedAt: record.Time(l.UncountedAt),
+			Interrupted: l.Interrupted, Cut: l.Cut.save(), UncountedAt: record.Time(l.UncountedAt),
 		},
 		Identity: record.Identity{
 			SameStampOtherSeq: id.SameStampOtherSeq, AheadSince: record.Time(id.AheadSince), Compared: record.Time(id.ComparedAt),
-			Recent: id.Recent.save(), Routine: id.Routine.save(),
+			Recent: id.Recent.save(), Routine: id.Routine.save(), OldestChecked: id.OldestChecked,
 		},
 		Totals: record.Totals{
 			Skipped: m.Totals.Skipped, ContactLosses: m.Totals.ContactLosses, LastSkipped: m.Totals.LastSkipped,
@@ -97,7 +99,7 @@ func (m *Memory) Save() record.Evidence {
 	if c := id.Conflict; c != nil {
 		saved.Identity.Conflict = &record.Conflict{
 			Kind: conflictKinds[c.Kind], Seq: c.Seq, OriginLastSeq: c.Head,
-			InCopy: record.Stamp(c.InCopy), InOrigin: record.Stamp(c.InOrigin), UpTo: c.UpTo, CopyLastSeq: c.CopyLastSeq,
+			InCopy: record.Stamp(c.InCopy), InOrigin: record.Stamp(c.InOrigin), UpTo: c.UpTo, CopyLastSeq: c.CopyLastSeq, NewIdentity: c.NewIdentity,
 		}
 	}
 	return saved
@@ -111,12 +113,13 @@ func RestoreMemory(saved *record.Evidence) Memory {
 		Complete:      Completeness{UpTo: saved.CompleteUpTo, Waiting: restoreCheckpoint(saved.Waiting)},
 		RecoveryPoint: saved.RecoveryPoint.Live(),
 		Shortfall:     saved.Shortfall,
+		Missing:       record.Maybe(saved.Missing),
 		Position: Position{
-			Seq: p.Seq, Exact: p.Exact, AtMost: record.Maybe(p.AtMost), WroteBy: p.WroteBy.Live(),
+			Seq: p.Seq, Exact: p.Exact, Uncounted: p.Uncounted, AtMost: record.Maybe(p.AtMost), WroteBy: p.WroteBy.Live(),
 			ReadAt: p.Read.Live(), FirstSeq: p.FirstSeq, LastSeq: p.LastSeq, Messages: p.Messages, Lag: p.Lag,
 		},
 		Contact: Contact{
-			Liveness: livenesses.Value(c.Liveness), Relapses: c.Relapses,
+			Liveness: livenesses.Value(c.Liveness), Heartbeat: time.Duration(c.Heartbeat), Relapses: c.Relapses,
 			SteadySince: c.SteadySince.Live(), SteadyReadings: c.SteadyReadings, PathWasDown: c.PathDown,
 		},
 		Backlog: Backlog{
@@ -126,11 +129,11 @@ func RestoreMemory(saved *record.Evidence) Memory {
 		Ledger: Ledger{
 			Started: l.Started, Open: l.Open, Settled: l.Settled, Credit: l.Credit, NotOwedUpTo: l.NotOwedUpTo,
 			Unconfirmed: UnconfirmedLoss(l.Unconfirmed), Unexplained: l.Unexplained, UnexplainedFrom: l.UnexplainedFrom,
-			Interrupted: l.Interrupted, UncountedAt: l.UncountedAt.Live(),
+			Interrupted: l.Interrupted, Cut: restoreCheckpoint(l.Cut), UncountedAt: l.UncountedAt.Live(),
 		},
 		Identity: Identity{
 			SameStampOtherSeq: id.SameStampOtherSeq, AheadSince: id.AheadSince.Live(), ComparedAt: id.Compared.Live(),
-			Recent: restoreCheckpoint(id.Recent), Routine: restoreCheckpoint(id.Routine),
+			Recent: restoreCheckpoint(id.Recent), Routine: restoreCheckpoint(id.Routine), OldestChecked: id.OldestChecked,
 		},
 		Totals: Totals{
 			Skipped: saved.Skipped, ContactLosses: saved.ContactLosses, LastSkipped: saved.LastSkipped,
@@ -147,7 +150,7 @@ func RestoreMemory(saved *record.Evidence) Memory {
 	if c := id.Conflict; c != nil {
 		m.Identity.Conflict = &Conflict{
 			Kind: conflictKinds.Value(c.Kind), Seq: c.Seq, Head: c.OriginLastSeq,
-			InCopy: c.InCopy.Live(), InOrigin: c.InOrigin.Live(), UpTo: c.UpTo, CopyLastSeq: c.CopyLastSeq,
+			InCopy: c.InCopy.Live(), InOrigin: c.InOrigin.Live(), UpTo: c.UpTo, CopyLastSeq: c.CopyLastSeq, NewIdentity: c.NewIdentity,
 		}
 	}
 	return m

@@ -14,7 +14,8 @@ func (b Bounds) less(taken Bounds) Bounds {
 	return Bounds{minus(b.Least, taken.Most), minus(b.Most, taken.Least)}
 }
 
-// storedBetween counts the messages that the link stored between two readings of the copy.
+// storedBetween counts the messages that the link stored between two readings of the copy. Every
+// step takes this count. Where the copy has other writers, its growth is only an upper bound.
 func storedBetween(o *Observation, was, now Position, passed snapshot.Maybe[uint64]) Bounds {
 	grown := minus(now.LastSeq, was.LastSeq)
 	switch {
@@ -24,9 +25,24 @@ func storedBetween(o *Observation, was, now Position, passed snapshot.Maybe[uint
 		return exactly(grown)
 	case passed.Known:
 		least := min(passed.Value, 1)
-		return Bounds{least, max(least, min(passed.Value, grown))}
+		return Bounds{least, max(least, min(passed.Value+was.Uncounted, grown))}
 	default:
 		return Bounds{0, grown}
+	}
+}
+
+// uncounted carries a shortage over to the next reading, since a source's `seq` can run ahead of its
+// copy's state. The carry ends when the link stands still, so that other writers do not pay it off.
+func uncounted(o *Observation, was, now Position, moved progress) uint64 {
+	switch {
+	case o.soleWriter():
+		return 0
+	case moved.isFirst():
+		return minus(now.Seq, now.LastSeq)
+	case moved.passed.Value > 0:
+		return minus(was.Uncounted+moved.passed.Value, moved.stored.Most)
+	default:
+		return 0
 	}
 }
 
@@ -48,4 +64,12 @@ func storedByMirror(config *snapshot.Config, was, now Position) Bounds {
 // removesAnywhere reports whether a stream's own settings can remove a message while older ones stay.
 func removesAnywhere(config *snapshot.Config) bool {
 	return config == nil || config.Replaces || config.Consumed() || config.MessageTTLs
+}
+
+// countsExactly reports whether the most that the link can have stored is also what it did store.
+func countsExactly(o *Observation) bool {
+	if o.IsMirror() {
+		return !removesAnywhere(o.Config)
+	}
+	return o.soleWriter()
 }

@@ -30,7 +30,10 @@ type Timeline struct {
 	// its sequences up to KeptUpTo live on.
 	History           int
 	EndedAt, KeptUpTo uint64
-	RegressedSince    snapshot.Instant
+	// TellsIdentity is true while its server tells sources which stream it is, as from 2.15.
+	// NewIdentity is true if that made this history known to them as another than the last.
+	TellsIdentity, NewIdentity bool
+	RegressedSince             snapshot.Instant
 
 	// Returns counts the times that the leader changed, restarted or came back into view.
 	Returns  int
@@ -73,7 +76,7 @@ func (t *Timeline) Observe(stream *snapshot.Stream, lastGather snapshot.Instant)
 	if stampedInFuture || clockChanged(t.Latest.Clock, stream.Clock) {
 		t.UndatedUpTo = stream.State.LastSeq
 	}
-	t.Created, t.LeaderID, t.RegressedSince = stream.Created, stream.LeaderID, 0
+	t.Created, t.LeaderID, t.RegressedSince, t.TellsIdentity = stream.Created, stream.LeaderID, 0, tellsIdentity(stream)
 	t.Previous, t.Latest = t.Latest, Reading{stream.Clock, stream.State}
 	t.addSample(stream)
 	t.moveAnchors()
@@ -91,7 +94,9 @@ func (t *Timeline) trackHistory(stream *snapshot.Stream) bool {
 
 	switch {
 	case differs && !stream.CreatedAt(t.Created):
+		told := t.TellsIdentity
 		t.startHistory(0)
+		t.NewIdentity = told && tellsIdentity(stream)
 	case wentBack:
 		// A lost or restored store keeps `created`.
 		t.RegressedSince = snapshot.Earlier(t.RegressedSince, stream.Clock.Answered)

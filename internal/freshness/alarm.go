@@ -50,7 +50,8 @@ func (a alarm) next(s *situation) alarm {
 		a.Severity = verdict.Critical
 	}
 
-	if a.UnprovenSince = snapshot.Earlier(a.UnprovenSince, s.Now); a.State == verdict.Fresh && s.Loss == evidence.NoLoss {
+	a.UnprovenSince = snapshot.Earlier(a.UnprovenSince, s.Now)
+	if a.State == verdict.Fresh && !s.passedOver() {
 		a.UnprovenSince = 0
 	}
 	return a

@@ -13,10 +13,13 @@ func recoveryPoint(s *situation) snapshot.Maybe[time.Duration] {
 	return snapshot.Maybe[time.Duration]{Value: s.Now.Since(s.RecoveryPoint), Known: s.RecoveryPoint.Known()}
 }
 
+// passedOver reports whether the copy lacks messages behind its position, which the link will not bring.
+func (s *situation) passedOver() bool { return s.Loss == evidence.Skipped || s.Missing.Value > 0 }
+
 // lacks needs no contact: a copy that has all that its origin has loses nothing by a cut.
 func lacks(s *situation) snapshot.Maybe[bool] {
 	switch {
-	case s.History == evidence.Diverged, s.Loss == evidence.Skipped, s.Gap.Lacks(), s.LastSeen != nil && s.LastSeen.Lacking.Value > 0:
+	case s.History == evidence.Diverged, s.passedOver(), s.Gap.Lacks(), s.LastSeen != nil && s.LastSeen.Lacking.Value > 0:
 		return snapshot.Known(true)
 	case s.Origin == nil, !s.LeaderWasRead(), s.History == evidence.Suspect, s.Loss == evidence.PossiblySkipped:
 		return snapshot.Maybe[bool]{}
@@ -31,7 +34,7 @@ func fillVerdict(v *verdict.Verdict, s *situation, a *alarm) {
 	if !a.TroubleSince.Known() {
 		v.Since = s.Now.Since(a.UnprovenSince)
 	}
-	if s.Loss == evidence.Skipped {
+	if s.passedOver() {
 		v.Severity = max(v.Severity, verdict.Warning)
 	}
 	v.Lacks = lacks(s)
@@ -51,6 +54,7 @@ func fillVerdict(v *verdict.Verdict, s *situation, a *alarm) {
 		return
 	}
 
+	v.Missing = s.Missing
 	v.SyncRate, v.HistoryGap, v.Dropped, v.Headroom = s.SyncRate, s.HistoryGap, s.Dropped, s.Headroom
 	if s.LastSeen != nil {
 		v.BehindAtLeast = s.LastSeen.Lacking

@@ -99,6 +99,9 @@ func (j *Judge) judge(l *linkReading, view *diagnose.View) {
 	o := l.observe()
 	o.CriticalAfter = limits.CriticalAfter
 	o.PathDown = view.Paths.Down(l.copy.Key.Scope, o.Link, l.originKey())
+	if l.alarm.State == verdict.Disconnected && !o.PathDown {
+		o.OwnLeafDown = len(view.Paths.LeafsCut(l.copy.Key.Scope, l.id, l.originKey(), l.alarm.WellAt)) > 0
+	}
 	memory, facts := evidence.Examine(&o, l.memory)
 	l.memory = memory
 	if o.Origin != nil && o.Origin.Consumers != nil {

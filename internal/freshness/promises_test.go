@@ -50,6 +50,7 @@ func drawRun(t *rapid.T) *run {
 	w.skews, w.copySkew = rapid.SliceOfN(skews, 1, 3).Draw(t, "skews"), skews.Draw(t, "copySkew")
 	w.deletes, w.probes = rapid.IntRange(0, 2).Draw(t, "deletes") == 1, rapid.Bool().Draw(t, "probes")
 	w.keeps = rapid.SampledFrom([]uint64{0, 0, 10}).Draw(t, "keeps")
+	w.seesGateway, w.originConfig.InMemory = rapid.Bool().Draw(t, "seesGateway"), rapid.Bool().Draw(t, "inMemory")
 	// On 2.14 a source with a second writer is one of the promises' exceptions.
 	if w.kind == snapshot.Source && (w.tellsSeq || !w.hasConsumers) && rapid.Bool().Draw(t, "secondWriter") {
 		w.copyConfig.Subjects = []string{"own"}
@@ -64,7 +65,9 @@ func (r *run) chance(label string, oneIn int) bool {
 func (r *run) write() {
 	r.publish(rapid.SampledFrom([]int{0, 0, 1, 7}).Draw(r.t, "writes"), rapid.Bool().Draw(r.t, "matching"))
 	if len(r.copyConfig.Subjects) > 0 && r.chance("own", 2) {
-		r.writeOwn()
+		for range rapid.SampledFrom([]int{1, 50}).Draw(r.t, "ownWrites") {
+			r.writeOwn()
+		}
 	}
 	if !r.deletes {
 		return
@@ -162,8 +165,9 @@ func (r *run) countable() bool {
 func (r *run) mend() { r.cut, r.frozen, r.pace = false, false, unlimited }
 
 func TestNoFalseAllClearAndNoUnderstatement(t *testing.T) {
-	fresh, bounded := 0, 0
+	runs, fresh, bounded := 0, 0, 0
 	rapid.Check(t, func(t *rapid.T) {
+		runs++
 		r := drawRun(t)
 		for range rapid.IntRange(3, 40).Draw(t, "gathers") {
 			r.drawFault()
@@ -202,8 +206,8 @@ func TestNoFalseAllClearAndNoUnderstatement(t *testing.T) {
 			}
 		}
 	})
-	require.Greater(t, fresh, 50, "too few cases had a link that is fresh with messages in flight")
-	require.Greater(t, bounded, 50, "too few cases had a recovery point to check")
+	require.Greater(t, fresh, runs/10, "too few cases had a link that is fresh with messages in flight")
+	require.Greater(t, bounded, runs/10, "too few cases had a recovery point to check")
 }
 
 // lackedWhenRead counts the messages past the copy's position, whether or not the origin still holds them.
@@ -228,8 +232,9 @@ func samplesAround(reads []time.Time, at time.Time) (time.Duration, bool) {
 }
 
 func TestNoFalseAlarm(t *testing.T) {
-	proven := 0
+	runs, proven := 0, 0
 	rapid.Check(t, func(t *rapid.T) {
+		runs++
 		r := drawRun(t)
 		r.watch(rapid.SampledFrom([]time.Duration{0, 10 * time.Minute}).Draw(t, "age"), 0)
 		var elected time.Time
@@ -252,7 +257,7 @@ func TestNoFalseAlarm(t *testing.T) {
 			}
 		}
 	})
-	require.Greater(t, proven, 1000, "staying quiet by proving nothing would be easy")
+	require.Greater(t, proven, 2*runs, "staying quiet by proving nothing would be easy")
 }
 
 // settle mends the link, and gathers with all in view until the judge has had time to count.
@@ -267,13 +272,17 @@ func (r *run) settle() (v *verdict.Verdict) {
 }
 
 func TestEveryLossIsShownAndNoOther(t *testing.T) {
-	counted := 0
+	runs, counted := 0, 0
 	rapid.Check(t, func(t *rapid.T) {
+		runs++
 		r := drawRun(t)
 		r.keeps, r.deletes, r.interval, r.stepped = 10, false, min(r.interval, 10*time.Second), true
+		// Neither setting is ever used, so neither may hide a loss.
+		r.originConfig.Replaces, r.copyConfig.MessageTTLs = r.chance("allowsRollups", 6), r.chance("allowsTTLs", 6)
 		r.publish(1, true)
 		r.watch(2*time.Minute, 0)
-		began, counts := r.now, r.countable() && len(r.copyConfig.Subjects) == 0
+		began := r.now
+		counts := r.countable() && len(r.copyConfig.Subjects) == 0 && !r.originConfig.Replaces && !r.copyConfig.MessageTTLs
 		r.cut = true
 		r.pass(5 * time.Second)
 		r.look(nil)
@@ -296,24 +305,94 @@ func TestEveryLossIsShownAndNoOther(t *testing.T) {
 			counted += int(min(lost, 1))
 		}
 	})
-	require.Greater(t, counted, 30, "too few cases lost a message")
+	require.Greater(t, counted, runs*6/100, "too few cases lost a message")
+}
+
+// An edge is out of view for as long as it is cut off, and its hub has other writers.
+func TestALossDuringACutIsCountedWhateverElseTheCopyStores(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		r := drawRun(t)
+		r.kind, r.copyConfig.Subjects, r.filtered, r.tellsSeq = snapshot.Source, []string{"own"}, false, true
+		r.keeps, r.deletes, r.seesGateway, r.skews = 10, false, true, r.skews[:1]
+		r.publish(1, true)
+		r.watch(2*time.Minute, 0)
+		r.cut, r.hideOrigin = true, rapid.Bool().Draw(t, "hideOrigin")
+		r.pass(time.Second)
+		r.publish(rapid.IntRange(0, 60).Draw(t, "published"), true)
+		r.watch(30*time.Second, 0)
+		for range rapid.IntRange(0, 100).Draw(t, "others") {
+			r.writeOwn()
+		}
+		require.Equal(t, r.lost(r.born), r.settle().Skipped)
+	})
 }
 
 func TestAnotherHistoryIsNeverFresh(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		r := drawRun(t)
 		r.keeps, r.deletes, r.probes, r.skews = 0, false, true, r.skews[:1]
+		r.bothAre215 = r.tellsSeq && r.chance("bothAre215", 2)
 		r.publish(rapid.IntRange(1, 20).Draw(t, "before"), true)
 		r.settle()
-		if r.chance("recreated", 2) {
+		// A cold start finds an origin that lost everything, but not one that was restored. Nor does it
+		// where the copy's clock is so far ahead that the new origin seems the older stream.
+		recreated, mayStartCold := r.chance("recreated", 2), r.copySkew < time.Minute
+		switch {
+		case recreated:
 			r.recreateOrigin()
-		} else {
+		case r.originConfig.InMemory:
+			r.restore(0)
+		default:
 			r.restore(rapid.Uint64Range(0, r.head()-1).Draw(t, "kept"))
+			mayStartCold = false
 		}
+		r.cut = r.chance("cut", 2)
 		r.pass(time.Second)
 		r.publish(rapid.IntRange(0, 40).Draw(t, "after"), true)
+		for range rapid.IntRange(0, 3).Draw(t, "gathers") {
+			r.pass(r.interval)
+			r.write()
+			if mayStartCold && r.chance("coldStart", 2) {
+				r.restartCollector()
+			}
+			r.look(nil)
+		}
+		r.settle()
+		// A source that has started again tells no position until it has a message.
+		r.write()
+		r.publish(1, true)
 		v := r.settle()
 		require.True(t, r.diverged())
+		if recreated && r.bothAre215 && r.kind == snapshot.Source {
+			require.Less(t, v.Severity, verdict.Warning, "the source started again")
+			return
+		}
 		require.Equal(t, "diverged critical", describe(v))
 	})
+}
+
+func TestHolesAreCountedAndNoMore(t *testing.T) {
+	runs, counted := 0, 0
+	rapid.Check(t, func(t *rapid.T) {
+		runs++
+		r := drawRun(t)
+		r.keeps = 0
+		r.publish(20, true)
+		r.settle()
+		r.damaged = rapid.Uint64Range(0, 10).Draw(t, "damaged")
+		for range rapid.IntRange(1, 10).Draw(t, "gathers") {
+			r.drawFault()
+			if v := r.step(); v != nil {
+				require.LessOrEqual(t, v.Missing.Value, r.damaged)
+			}
+		}
+		v := r.settle()
+		if r.countable() && !r.deletes && len(r.copyConfig.Subjects) == 0 {
+			counted++
+			require.Equal(t, snapshot.Known(r.damaged), v.Missing)
+			require.Equal(t, r.damaged > 0, v.Cause == verdict.CopyHasHoles)
+			require.Equal(t, snapshot.Known(r.damaged > 0), v.Lacks)
+		}
+	})
+	require.Greater(t, counted, runs/20, "too few cases had holes to count")
 }

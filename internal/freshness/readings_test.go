@@ -20,6 +20,8 @@ type collector struct {
 	// probes is true when it has users that may read messages, and seesPeers when it reads every replica.
 	probes, seesPeers               bool
 	hideOrigin, hideCopy, copyFirst bool
+	// seesGateway puts the origin in another cluster, and shows whether the gateway to it is up.
+	seesGateway bool
 	// staleOrigin, if set, answers in place of the origin's leader.
 	staleOrigin *snapshot.Stream
 	// originServer is nil for a reader that sees no servers.
@@ -83,9 +85,27 @@ func (w *world) read(skew time.Duration) snapshot.Clock {
 	return clock
 }
 
+func (w *world) originKey() snapshot.StreamKey {
+	origin := key("ORIGIN")
+	if w.seesGateway {
+		origin.Cluster = "west"
+	}
+	return origin
+}
+
+func (w *world) readGateway() *snapshot.Server {
+	var gateways []snapshot.Gateway
+	if !w.cut || w.connected {
+		gateways = append(gateways, snapshot.Gateway{Name: "west", Outbound: true})
+	}
+	return &snapshot.Server{ID: "1", Label: "east-1", Site: site, Target: "user", GatewayNames: []string{"west"}, Gateways: snapshot.Known(gateways)}
+}
+
 func (w *world) readOrigin() *snapshot.Stream {
+	config := w.originConfig
+	config.MaxMessages, config.TellsIdentity = w.keeps, w.bothAre215
 	stream := &snapshot.Stream{
-		Key: key("ORIGIN"), Role: snapshot.Leader, LeaderID: fmt.Sprint(w.leader, w.restarts), Config: &snapshot.Config{},
+		Key: w.originKey(), Role: snapshot.Leader, LeaderID: fmt.Sprint(w.leader, w.restarts), Config: &config,
 		Created: stamp(w.originCreated, 0), Clock: w.read(w.skews[w.leader]), Replicated: len(w.skews) > 1,
 		State: snapshot.State{FirstSeq: w.first, LastSeq: w.head(), Messages: w.held, Bytes: 100 * w.held},
 	}
@@ -108,7 +128,10 @@ func (w *world) readOrigin() *snapshot.Stream {
 }
 
 func (w *world) link() snapshot.LinkConfig {
-	link := snapshot.LinkConfig{ID: snapshot.LinkID{Kind: w.kind, Origin: "ORIGIN"}}
+	link := snapshot.LinkConfig{ID: snapshot.LinkID{Kind: w.kind, Origin: "ORIGIN"}, StartTime: stamp(w.startTime, 0)}
+	if w.heartbeat > time.Second {
+		link.Consumer = "own"
+	}
 	if w.filtered {
 		link.ID.Filter, link.Transforms = "some.>", []snapshot.Transform{{Source: "some.>"}}
 	}
@@ -117,7 +140,7 @@ func (w *world) link() snapshot.LinkConfig {
 
 func (w *world) readCopy() *snapshot.Stream {
 	config := w.copyConfig
-	config.Links = []snapshot.LinkConfig{w.link()}
+	config.Links, config.TellsIdentity = []snapshot.LinkConfig{w.link()}, w.tellsSeq
 	status := snapshot.LinkStatus{ID: w.link().ID, Lag: snapshot.Known(w.lag)}
 	if !w.lastContact.IsZero() {
 		status.Active = snapshot.Known(w.now.Sub(w.lastContact))
@@ -126,6 +149,7 @@ func (w *world) readCopy() *snapshot.Stream {
 	state := snapshot.State{Messages: count + w.own, FirstSeq: min(count+w.own, 1), LastSeq: count + w.own, LastTime: stamp(w.wroteAt, w.copySkew)}
 	switch {
 	case w.kind == snapshot.Source:
+		state.FirstTime = stamp(w.firstWrite, w.copySkew)
 		status.Seq = snapshot.Maybe[uint64]{Value: w.position, Known: w.tellsSeq && w.position > 0}
 	case count == 0:
 		state = snapshot.State{FirstSeq: w.position + 1, LastSeq: w.position}
@@ -133,6 +157,7 @@ func (w *world) readCopy() *snapshot.Stream {
 		first, last := w.stored[0], w.stored[count-1]
 		state.FirstSeq, state.FirstTime, state.LastSeq, state.LastTime = first.originSeq, stamp(first.stamp, 0), w.position, stamp(last.stamp, 0)
 	}
+	state.Messages -= w.damaged
 	return &snapshot.Stream{
 		Key: key("COPY"), Created: stamp(w.born, w.copySkew), Role: snapshot.Leader, Config: &config,
 		State: state, Links: []snapshot.LinkStatus{status}, Clock: w.read(w.copySkew),
@@ -150,7 +175,10 @@ func (w *world) readConsumer() map[string][]snapshot.SyncConsumer {
 	consumer := snapshot.SyncConsumer{
 		Name: fmt.Sprint(c.created), Created: stamp(c.created, 0), CopyAccount: "APP", CopyName: "COPY",
 		StartSeq: c.start, Sent: c.sent, Reached: c.reached, Pending: w.pending(), LastSent: stamp(c.lastSent, 0), Clock: w.read(skew),
-		First: w.first, Head: w.head(),
+		First: w.first, Head: w.head(), StartTime: stamp(c.startTime, 0), Heartbeat: w.heartbeat,
+	}
+	if w.link().Consumer != "" {
+		consumer.Name, consumer.Durable = w.link().Consumer, true
 	}
 	if w.filtered {
 		consumer.Filters = []string{"some.>"}
@@ -158,11 +186,24 @@ func (w *world) readConsumer() map[string][]snapshot.SyncConsumer {
 	return map[string][]snapshot.SyncConsumer{"COPY": {consumer}}
 }
 
+func (w *world) sourced(index int) snapshot.Sourced {
+	s := w.stored[index]
+	found := snapshot.Sourced{Message: snapshot.Message{Seq: s.seq, Time: stamp(s.at, w.copySkew)}, OriginSeq: s.originSeq}
+	if w.bothAre215 {
+		found.OriginID = s.originCreated.String()
+	}
+	return found
+}
+
 func (w *world) probe(request snapshot.ProbeRequest) (probe snapshot.Probe) {
 	if probe.Exact = request.FindPosition; probe.Exact && len(w.stored) > 0 {
-		last := w.stored[len(w.stored)-1]
-		probe.Position, probe.Stored = last.originSeq, snapshot.Message{Seq: last.seq, Time: stamp(last.at, w.copySkew)}
+		last := w.sourced(len(w.stored) - 1)
+		probe.Position, probe.Stored, probe.OriginID = last.OriginSeq, last.Message, last.OriginID
+		if request.FindOldest {
+			probe.Oldest = w.sourced(0)
+		}
 	}
+	probe.SearchedOldest = request.FindOldest
 	if request.FindPosition {
 		probe.Answered = w.read(0).Answered
 	}
@@ -198,7 +239,10 @@ func (w *world) gather(between func()) *verdict.Verdict {
 	}
 	snap := &snapshot.Snapshot{Time: w.now, Began: instant(w.now), Streams: map[snapshot.StreamKey]*snapshot.Stream{}}
 	snap.Targets = []snapshot.Target{{Name: "user", Complete: !w.hideOrigin && !w.hideCopy}}
-	snap.Listings = []snapshot.Listing{{Target: "user", API: snapshot.LocalAPI, Scopes: []snapshot.Scope{key("COPY").Scope}}}
+	snap.Listings = []snapshot.Listing{{Target: "user", API: snapshot.LocalAPI, Scopes: slices.Compact([]snapshot.Scope{key("COPY").Scope, w.originKey().Scope})}}
+	if w.seesGateway {
+		snap.Servers = []*snapshot.Server{w.readGateway()}
+	}
 	if w.originServer != nil {
 		snap.Servers = []*snapshot.Server{w.originServer}
 	}

@@ -136,6 +136,38 @@ func TestRules(t *testing.T) {
 			}
 			return w.gather(nil)
 		}},
+		{"a message that expires in a cut is not explained by rollups that are only allowed", "unverified unknown", snapshot.Mirror, func(w *world) *verdict.Verdict {
+			w.originConfig = snapshot.Config{Replaces: true, MessageTTLs: true}
+			return expireInACut(w)
+		}},
+		{"nor by TTLs that the mirror only allows", "unverified unknown", snapshot.Mirror, func(w *world) *verdict.Verdict {
+			w.originConfig.MessageTTLs, w.copyConfig.MessageTTLs = true, true
+			return expireInACut(w)
+		}},
+		{"a bucket that can only replace values loses nothing in a cut", "fresh ok", snapshot.Mirror, func(w *world) *verdict.Verdict {
+			w.originConfig = snapshot.Config{Replaces: true, MaxPerSubject: 1, MaxAge: time.Hour}
+			return skip(w, time.Minute)
+		}},
+		{"unless the cut outlasts its values", "unverified unknown", snapshot.Mirror, func(w *world) *verdict.Verdict {
+			w.originConfig = snapshot.Config{Replaces: true, MaxPerSubject: 1, MaxAge: 15 * time.Second}
+			return skip(w, time.Minute)
+		}},
+		{"a source that starts later than it asked has skipped what came before", "fresh warning", snapshot.Source, func(w *world) *verdict.Verdict {
+			return addWithStartTime(w, true)
+		}},
+		{"with a filter it may have", "unverified unknown", snapshot.Source, func(w *world) *verdict.Verdict {
+			w.filtered = true
+			return addWithStartTime(w, true)
+		}},
+		{"a start time that is honoured is no loss", "fresh ok", snapshot.Source, func(w *world) *verdict.Verdict { return addWithStartTime(w, false) }},
+		{"a slow heartbeat is no silence", "fresh ok", snapshot.Mirror, func(w *world) *verdict.Verdict {
+			w.heartbeat = time.Minute
+			return w.watch(50*time.Second, 0)
+		}},
+		{"until one is missed", "disconnected critical", snapshot.Mirror, func(w *world) *verdict.Verdict {
+			w.heartbeat, w.frozen = time.Minute, true
+			return w.watch(70*time.Second, 0)
+		}},
 		{"a skip is a warning", "fresh warning", snapshot.Mirror, func(w *world) *verdict.Verdict { return skip(w, 9*time.Minute) }},
 		{"for ten minutes", "fresh ok", snapshot.Source, func(w *world) *verdict.Verdict { return skip(w, 11*time.Minute) }},
 	} {
@@ -199,6 +231,31 @@ func skip(w *world, after time.Duration) *verdict.Verdict {
 	w.watch(20*time.Second, 0)
 	w.cut = false
 	return w.watch(after, 0)
+}
+
+func expireInACut(w *world) *verdict.Verdict {
+	w.cut = true
+	w.pass(time.Second)
+	w.publish(1, true)
+	w.watch(20*time.Second, 0)
+	w.expire()
+	w.publish(1, true)
+	w.cut = false
+	return w.watch(time.Minute, 0)
+}
+
+// addWithStartTime makes a new source that asks for the origin's last ten messages.
+func addWithStartTime(w *world, copyHasMessages bool) *verdict.Verdict {
+	w.copySide, w.connected, w.startTime = copySide{}, false, w.now
+	w.publish(10, true)
+	w.now = w.now.Add(time.Second)
+	if copyHasMessages {
+		w.copyConfig.Subjects = []string{"own"}
+		w.writeOwn()
+		w.dropUpTo(w.head() - 10)
+	}
+	w.restartCollector()
+	return w.watch(time.Minute, 0)
 }
 
 func TestRates(t *testing.T) {

@@ -1,6 +1,7 @@
 package freshness_test
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -28,6 +29,12 @@ type world struct {
 	// consumer lingers after a cut. connected is false from then until the copy has made another.
 	consumer  consumer
 	connected bool
+	// heartbeat is more than a second only for a sync consumer that the user made.
+	heartbeat time.Duration
+	// startTime is the link's opt_start_time, if it has one.
+	startTime time.Time
+	// bothAre215 makes a source start again when it reaches an origin that was made again.
+	bothAre215 bool
 
 	collector
 }
@@ -39,6 +46,7 @@ type originSide struct {
 	// keeps is the origin's max_msgs, or 0.
 	keeps         uint64
 	originCreated time.Time
+	originConfig  snapshot.Config
 	// The origin has a replica for each skew of its clock. restarts changes its server's id.
 	skews            []time.Duration
 	leader, restarts int
@@ -53,7 +61,12 @@ type copySide struct {
 	positionRead uint64
 	stored       []storedMessage
 	// own counts the messages of its other writer, if it has one.
-	own         uint64
+	own uint64
+	// damaged counts the messages that are gone from its middle.
+	damaged uint64
+	// copiesFrom is the `created` of the origin that the position belongs to.
+	copiesFrom  time.Time
+	firstWrite  time.Time
 	wroteAt     time.Time
 	lag         uint64
 	copySkew    time.Duration
@@ -74,8 +87,8 @@ func (m *message) isHeld() bool { return !m.deleted && !m.dropped }
 
 type storedMessage struct {
 	*message
-	originSeq, seq uint64
-	at             time.Time
+	originSeq, seq    uint64
+	at, originCreated time.Time
 }
 
 // frame is a heartbeat if it has no message.
@@ -86,8 +99,8 @@ type frame struct {
 
 // consumer stays on the origin's first replica, whichever leads, and goes by its clock.
 type consumer struct {
-	created, lastSent, lastFrame time.Time
-	start, sent, reached         uint64
+	created, lastSent, lastFrame, startTime time.Time
+	start, sent, reached                    uint64
 }
 
 const (
@@ -97,7 +110,7 @@ const (
 
 func newWorld(kind snapshot.Kind) *world {
 	now := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
-	w := &world{now: now, born: now, kind: kind, pace: unlimited, window: 1500, collector: collector{tellsSeq: true, hasConsumers: true}}
+	w := &world{now: now, born: now, kind: kind, pace: unlimited, window: 1500, heartbeat: time.Second, collector: collector{tellsSeq: true, hasConsumers: true}}
 	w.originSide = originSide{first: 1, originCreated: now.Add(-24 * time.Hour), skews: []time.Duration{0}, leaderSince: now}
 	w.connect()
 	w.restartCollector()
@@ -152,7 +165,15 @@ func (w *world) dropUpTo(seq uint64) {
 }
 
 // writeOwn stores a message of the copy's other writer.
-func (w *world) writeOwn() { w.own, w.wroteAt = w.own+1, w.now }
+func (w *world) writeOwn() {
+	w.own, w.wroteAt, w.firstWrite = w.own+1, w.now, cmp.Or(w.firstWrite, w.now)
+}
+
+// expire removes the newest message by its own TTL.
+func (w *world) expire() {
+	w.at(w.head()).dropped = true
+	w.held--
+}
 
 // restore takes the origin back to its first messages, as a restart with an older disk does.
 func (w *world) restore(kept uint64) {
@@ -181,10 +202,28 @@ func (w *world) stepClock(by time.Duration) { w.skews[w.leader] += by }
 
 // connect makes a consumer that goes on from the copy's position. A mirror skips to where that starts.
 func (w *world) connect() {
+	if w.bothAre215 && w.kind == snapshot.Source && !w.copiesFrom.Equal(w.originCreated) {
+		w.position, w.writtenOff = 0, 0
+	}
+	w.copiesFrom = w.originCreated
 	w.consumer = consumer{created: w.now.Add(w.skews[0]), lastFrame: w.now, start: w.position + 1, reached: max(w.position, w.first-1)}
 	w.connected, w.lastContact = true, w.now
 	if w.kind == snapshot.Mirror {
 		w.position = w.consumer.reached
+	} else if w.position == 0 && !w.startTime.IsZero() {
+		w.startByTime()
+	}
+}
+
+// startByTime begins a source at its start time, or at its copy's last timestamp if that is later.
+func (w *world) startByTime() {
+	c := &w.consumer
+	c.start, c.startTime = 0, w.startTime
+	if w.wroteAt.After(w.startTime) {
+		c.startTime = w.wroteAt
+	}
+	for c.reached < w.head() && w.at(c.reached+1).stamp.Before(c.startTime) {
+		c.reached++
 	}
 }
 
@@ -213,7 +252,7 @@ func (w *world) send() {
 			w.wire = append(w.wire, frame{m, c.reached, w.pending()})
 		}
 	}
-	if w.now.Sub(c.lastFrame) >= time.Second {
+	if w.now.Sub(c.lastFrame) >= w.heartbeat {
 		c.lastFrame, w.wire = w.now, append(w.wire, frame{})
 	}
 }
@@ -256,7 +295,8 @@ func (w *world) deliver(wholeTick bool) {
 		if f.message != nil {
 			budget--
 			f.copied, w.position, w.lag, w.wroteAt = true, f.seq, f.pending, w.now
-			w.stored = append(w.stored, storedMessage{f.message, f.seq, uint64(len(w.stored)) + w.own + 1, w.now})
+			w.stored = append(w.stored, storedMessage{f.message, f.seq, uint64(len(w.stored)) + w.own + 1, w.now, w.originCreated})
+			w.firstWrite = cmp.Or(w.firstWrite, w.now)
 		}
 	}
 }

@@ -20,6 +20,7 @@ var help = map[string]map[string]string{
 		"skipped":          "Messages that the link was owed, and went past without storing",
 		"dropped":          "Messages past the link's position that the origin has dropped",
 		"history_gap":      "Messages at the start of the origin that the copy does not hold",
+		"missing":          "Least number of messages that the origin holds, and that have left holes in the copy",
 		"behind_at_least":  "Messages that an origin out of view was last seen to have, and the copy lacks",
 		"headroom_seconds": "How long the copy can stand still before the origin drops a message that it lacks",
 		"contact_losses":   "Times that contact was lost",
@@ -35,10 +36,11 @@ var help = map[string]map[string]string{
 		"severity": severityHelp,
 	},
 	"promotion": {
-		"since_seconds": "Time since the mirror was promoted",
-		"left_behind":   "Messages that the old origin had and the mirror never got",
-		"split_brain":   "1 once both streams have stored messages on the same subjects",
-		"severity":      severityHelp,
+		"since_seconds":       "Time since the mirror was promoted",
+		"left_behind":         "Messages that the old origin had and the mirror never got",
+		"left_behind_at_most": "Upper bound on the messages that the old origin had and the mirror never got",
+		"split_brain":         "1 once both streams have stored messages on the same subjects",
+		"severity":            severityHelp,
 	},
 	"server": {
 		"api_inflight":            "JetStream API requests waiting or being served",

@@ -51,5 +51,8 @@ func looksEncoded(text string) bool {
 		return false
 	}
 	b, err := strconv.ParseUint(text[1:3], 16, 8)
-	return err == nil && (b == '%' || b >= utf8.RuneSelf || unsafeRune(rune(b)))
+	if err != nil {
+		return false
+	}
+	return b == '%' || b >= utf8.RuneSelf || unsafeRune(rune(b))
 }

@@ -51,6 +51,12 @@ func (p *probe) run(ctx context.Context) (err error) {
 		p.result, err = findPosition(ctx, p.atCopy, p.ProbeRequest)
 		p.result.Answered = p.atCopy.Clock.Now()
 	}
+	if p.FindOldest && p.atCopy != nil && err == nil {
+		if p.result.Position > 0 {
+			p.result.Oldest, err = findOldest(ctx, p.atCopy, p.ProbeRequest)
+		}
+		p.result.SearchedOldest = err == nil
+	}
 	if p.atOrigin == nil {
 		return err
 	}
@@ -134,20 +140,16 @@ func findPosition(ctx context.Context, j *transport.JetStream, request snapshot.
 			unclear = true
 		}
 		if ours && header.Seq >= result.Position {
-			result.Position, result.Stored = header.Seq, message.Place()
+			result.Position, result.Stored, result.OriginID = header.Seq, message.Place(), message.OriginID()
 		}
 		return ours
 	}
 	// A later message of the link may have been removed from a stream with holes.
 	noHoles := state.Deleted() == 0 && !config.Consumed()
 
-	subjects := request.Link.StoredSubjects(config, request.OriginSubjects)
-	if len(subjects) > maxSubjects {
-		subjects = []string{">"}
-	}
 	allOurs := true
 	var newest uint64
-	for _, subject := range subjects {
+	for _, subject := range subjectsInCopy(request) {
 		message, err := j.Message(ctx, request.Copy.Key.Name, api.JSApiMsgGetRequest{LastFor: subject})
 		if err != nil {
 			return result, err

@@ -9,6 +9,8 @@ type Timeline struct {
 	WentBackSince Time `json:"went_back_since,omitzero"`
 	// UndatedUpTo is the last sequence that may have been stamped before the leader's clock changed.
 	UndatedUpTo uint64 `json:"undated_up_to,omitzero"`
+	// TellsIdentity is true if its server tells sources which stream it is, as from 2.15.
+	TellsIdentity bool `json:"tells_identity,omitzero"`
 }
 
 // Sample says that the origin accepted LastSeq between After and By, and nothing more until Until.
@@ -33,6 +35,8 @@ type Evidence struct {
 	RecoveryPoint Time   `json:"recovery_point,omitzero"`
 	// Shortfall is the least number of messages that the copy lacks.
 	Shortfall uint64 `json:"shortfall,omitzero"`
+	// Missing counts the holes in the copy whose messages the origin held.
+	Missing *uint64 `json:"missing,omitzero"`
 	// Waiting is a sequence up to which the origin has held nothing owed since its time.
 	Waiting Mark `json:"waiting,omitzero"`
 
@@ -59,10 +63,11 @@ type Bounds struct {
 
 // Position is how far the copy had come in its origin's sequences, and its own state then.
 type Position struct {
-	Seq     uint64  `json:"seq"`
-	Exact   bool    `json:"exact,omitzero"`
-	AtMost  *uint64 `json:"at_most,omitzero"`
-	WroteBy Time    `json:"wrote_by,omitzero"`
+	Seq       uint64  `json:"seq"`
+	Exact     bool    `json:"exact,omitzero"`
+	AtMost    *uint64 `json:"at_most,omitzero"`
+	WroteBy   Time    `json:"wrote_by,omitzero"`
+	Uncounted uint64  `json:"uncounted,omitzero"`
 
 	Read     Time   `json:"read,omitzero"`
 	FirstSeq uint64 `json:"first_seq,omitzero"`
@@ -78,6 +83,7 @@ type Contact struct {
 	SteadySince    Time     `json:"steady_since,omitzero"`
 	SteadyReadings int      `json:"steady_readings,omitzero"`
 	PathDown       bool     `json:"path_down,omitzero"`
+	Heartbeat      Duration `json:"heartbeat,omitzero"`
 }
 
 // SyncConsumer is the last reading of the origin's end of a link.
@@ -123,6 +129,7 @@ type Ledger struct {
 	Unexplained     uint64          `json:"unexplained,omitzero"`
 	UnexplainedFrom uint64          `json:"unexplained_from,omitzero"`
 	Interrupted     bool            `json:"interrupted,omitzero"`
+	Cut             Mark            `json:"cut,omitzero"`
 	UncountedAt     Time            `json:"uncounted_at,omitzero"`
 }
 
@@ -134,6 +141,7 @@ type Identity struct {
 	Recent            Mark      `json:"recent,omitzero"`
 	Routine           Mark      `json:"routine,omitzero"`
 	Compared          Time      `json:"compared,omitzero"`
+	OldestChecked     bool      `json:"oldest_checked,omitzero"`
 }
 
 // Conflict is a proof that they do not.
@@ -145,6 +153,7 @@ type Conflict struct {
 	InOrigin      Stamp        `json:"in_origin,omitzero"`
 	UpTo          uint64       `json:"up_to,omitzero"`
 	CopyLastSeq   uint64       `json:"copy_last_seq,omitzero"`
+	NewIdentity   bool         `json:"new_identity,omitzero"`
 }
 
 // Totals are the link's counters, and its latest run of losses.

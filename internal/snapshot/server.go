@@ -19,6 +19,8 @@ type Server struct {
 	JetStream  bool
 	// NamesConsumers is true when its sync consumers say which copy they serve, as from 2.14.
 	NamesConsumers bool
+	// TellsIdentity is true when it tells a source that its origin was made again, as from 2.15.
+	TellsIdentity bool
 	// Promotes is true when it can make a mirror a stream of its own, as from 2.12.
 	Promotes   bool
 	MetaLeader string

@@ -154,6 +154,8 @@ type Config struct {
 	MessageTTLs bool
 	// DuplicateWindow is how long the stream drops a message whose id it has seen.
 	DuplicateWindow time.Duration
+	// TellsIdentity is as for Server, where the config shows which API level its server has.
+	TellsIdentity bool
 	// Rewrite, if set, transforms the subject of all that the stream stores.
 	Rewrite *Transform
 

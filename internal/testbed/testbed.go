@@ -76,10 +76,19 @@ func Version(t T) string {
 // AtLeast reports whether the servers are version 2.minor or later.
 func AtLeast(t T, minor int) bool {
 	t.Helper()
-	var have int
-	_, err := fmt.Sscanf(Version(t), "2.%d", &have)
+	return AtLeastPatch(t, minor, 0)
+}
+
+// AtLeastPatch reports whether the servers are version 2.minor.patch or later.
+func AtLeastPatch(t T, minor, patch int) bool {
+	t.Helper()
+	var haveMinor, havePatch int
+	_, err := fmt.Sscanf(Version(t), "2.%d.%d", &haveMinor, &havePatch)
 	Must(t, err)
-	return have >= minor
+	if haveMinor == minor {
+		return havePatch >= patch
+	}
+	return haveMinor > minor
 }
 
 // FreePort gives a loopback port that stays this caller's, even while nothing listens on it.

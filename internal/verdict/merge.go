@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/natslag/natslag/internal/snapshot"
@@ -28,7 +29,7 @@ func Merge(parts []*Assessment) *Assessment {
 		all.Links, all.Notes = append(all.Links, part.Links...), append(all.Notes, part.Notes...)
 	}
 	all.Targets = distinct(all.Targets, func(t snapshot.Target) string { return t.Name },
-		func(a, b snapshot.Target) bool { return a.Err != nil || b.Complete && !a.Complete })
+		seesLess)
 	all.Servers = distinct(all.Servers, func(s *snapshot.Server) string { return s.ID },
 		func(_, _ *snapshot.Server) bool { return false })
 	all.Gateways = distinct(all.Gateways, func(g Gateway) [2]string { return [2]string{g.Server.ID, g.Name} },
@@ -38,7 +39,7 @@ func Merge(parts []*Assessment) *Assessment {
 	// One block may see the copy that another misses.
 	all.Coverage = distinct(all.Coverage, func(c Coverage) snapshot.StreamKey { return c.Key },
 		func(a, b Coverage) bool {
-			return a.Copies > b.Copies || a.Copies == b.Copies && a.Severity > b.Severity
+			return cmp.Or(cmp.Compare(a.Copies, b.Copies), cmp.Compare(a.Severity, b.Severity)) > 0
 		})
 	all.Promotions = distinct(all.Promotions, func(p Promotion) snapshot.StreamKey { return p.Key },
 		func(a, b Promotion) bool { return a.Severity > b.Severity })
@@ -46,6 +47,13 @@ func Merge(parts []*Assessment) *Assessment {
 		func(a, b Verdict) bool { return a.Severity > b.Severity })
 	slices.SortFunc(all.Links, func(a, b Verdict) int { return a.Key.Compare(&b.Key) })
 	return all
+}
+
+func seesLess(a, b snapshot.Target) bool {
+	if a.Err != nil {
+		return true
+	}
+	return b.Complete && !a.Complete
 }
 
 func distinct[T any, K comparable](items []T, keyOf func(T) K, worse func(a, b T) bool) []T {

@@ -78,6 +78,7 @@ const (
 	InitialSync         Cause = "initial_sync"
 	MessagesSkipped     Cause = "messages_skipped"
 	PossiblySkipped     Cause = "possibly_skipped"
+	CopyHasHoles        Cause = "copy_has_holes"
 	HistorySuspect      Cause = "history_suspect"
 	Reconnecting        Cause = "reconnecting"
 	CopyRefuses         Cause = "copy_refuses"
@@ -92,6 +93,6 @@ func Causes() []Cause {
 		GatewayDown, LeafDown, OriginMissing, OriginRecreated, OriginNotVisible, OriginAmbiguous, OriginOverloaded,
 		OriginNoLeader, OriginDeletes, PositionUnknown, ImportMissing, FlowControl, SlowLink, CopyFull, CopySealed,
 		CopyNoQuorum, CopyNotVisible, UpstreamStale, UpstreamUnproven, InitialSync, MessagesSkipped, PossiblySkipped,
-		HistorySuspect, Reconnecting, CopyRefuses, CopyNotRecovered, SyncConsumerPaused, SyncConsumerMissing, CauseUnknown,
+		CopyHasHoles, HistorySuspect, Reconnecting, CopyRefuses, CopyNotRecovered, SyncConsumerPaused, SyncConsumerMissing, CauseUnknown,
 	}
 }

@@ -97,6 +97,8 @@ type Verdict struct {
 	CatchUp                              snapshot.Maybe[time.Duration]
 	HistoryGap, Dropped                  snapshot.Maybe[uint64]
 	Skipped, ContactLosses               uint64
+	// Missing is a least number of messages that the origin holds, and that have left holes in the copy.
+	Missing snapshot.Maybe[uint64]
 	// Lacks is known where it is proven that the copy lacks a message that it is owed, or that it lacks none.
 	Lacks snapshot.Maybe[bool]
 }

@@ -34,6 +34,7 @@ type streamConfig struct {
 	Mirror            *linkConfig       `json:"mirror"`
 	Sources           []linkConfig      `json:"sources"`
 	Metadata          struct {
+		APILevel     string `json:"_nats.level"`
 		LagCritical  string `json:"io.nats.monitor.lag-critical"`
 		MinSources   string `json:"io.nats.monitor.min-sources"`
 		MaxSources   string `json:"io.nats.monitor.max-sources"`
@@ -72,6 +73,10 @@ func (w *streamConfig) config(warnings *findings.List) *snapshot.Config {
 		InMemory:             w.Storage == "memory",
 		Counts:               w.Counts,
 	}
+	// Only the JetStream API tells the server's level, and only from 2.11.
+	const identityLevel = 5
+	level, _ := strconv.Atoi(w.Metadata.APILevel)
+	result.TellsIdentity = level >= identityLevel
 	if w.Transform != nil {
 		result.Rewrite = new(w.Transform.transform())
 	}

@@ -35,13 +35,14 @@ type Consumer struct {
 
 // ConsumerConfig is empty in a list that was asked for without configs.
 type ConsumerConfig struct {
-	Durable       string    `json:"durable_name"`
-	AckPolicy     string    `json:"ack_policy"`
-	DeliverPolicy string    `json:"deliver_policy"`
-	Filter        string    `json:"filter_subject"`
-	Filters       []string  `json:"filter_subjects"`
-	StartSeq      uint64    `json:"opt_start_seq"`
-	StartTime     time.Time `json:"opt_start_time"`
+	Durable       string        `json:"durable_name"`
+	AckPolicy     string        `json:"ack_policy"`
+	DeliverPolicy string        `json:"deliver_policy"`
+	Filter        string        `json:"filter_subject"`
+	Filters       []string      `json:"filter_subjects"`
+	StartSeq      uint64        `json:"opt_start_seq"`
+	StartTime     time.Time     `json:"opt_start_time"`
+	Heartbeat     time.Duration `json:"idle_heartbeat"`
 	Metadata      struct {
 		MirrorDomain  string `json:"_nats.mirror.domain"`
 		MirrorAccount string `json:"_nats.mirror.acc"`
@@ -74,8 +75,8 @@ func (c *Consumer) SyncConsumer(first, head uint64) snapshot.SyncConsumer {
 		CopyName:    cmp.Or(names.MirrorName, names.SourceName),
 		Filters:     slices.DeleteFunc(filters, func(f string) bool { return f == "" || f == ">" }),
 		StartSeq:    c.Config.StartSeq, StartTime: snapshot.StampOf(c.Config.StartTime),
-		Durable: c.Config.AckPolicy == flowControlAcks,
-		Sent:    c.Delivered.Sent, Reached: c.Delivered.Reached, Pending: c.Pending, LastSent: snapshot.StampOf(c.Delivered.LastSent),
+		Durable: c.Config.AckPolicy == flowControlAcks, Heartbeat: max(c.Config.Heartbeat, 0),
+		Sent: c.Delivered.Sent, Reached: c.Delivered.Reached, Pending: c.Pending, LastSent: snapshot.StampOf(c.Delivered.LastSent),
 		First: first, Head: head,
 	}
 }

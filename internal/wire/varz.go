@@ -120,6 +120,7 @@ func (v *Varz) Server(reachedAt string, warnings *findings.List) *snapshot.Serve
 		Site:           snapshot.Site{Cluster: label},
 		Standalone:     v.Cluster.Port == 0 && v.Gateway.Name == "",
 		NamesConsumers: AtLeast(v.Version, 14),
+		TellsIdentity:  AtLeast(v.Version, 15),
 		Promotes:       Promotes(v.Version),
 		Cores:          v.Cores,
 		Routed:         v.Routed,

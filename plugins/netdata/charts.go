@@ -82,7 +82,7 @@ var (
 	links = &kind{name: "link", measurement: metrics.Link, titleTags: []string{"stream", "origin"}, priority: 70100, charts: []chart{
 		{name: "behind", family: "link backlog", title: "Messages behind, beside the server's own lag", units: "messages", dimensions: []dimension{
 			field("behind", "behind"), field("lag", "server_lag"), field("raft_lag", "raft_lag"),
-			field("behind_at_least", "at_least"), field("dropped", "dropped"),
+			field("behind_at_least", "at_least"), field("dropped", "dropped"), field("missing", "missing"),
 		}},
 		{name: "rpo", family: "link rpo", title: "Most data that a failover would lose", units: "seconds", dimensions: []dimension{
 			field("rpo_seconds", "rpo"),
@@ -113,7 +113,7 @@ var (
 	promotions = &kind{name: "promotion", measurement: metrics.Promotion, titleTags: []string{"stream", "origin"}, priority: 70160, charts: []chart{
 		{name: "status", family: "streams", title: "Severity of a promoted mirror", units: "status", stacked: true, dimensions: status},
 		{name: "left_behind", family: "streams", title: "Messages that a promoted mirror never got", units: "messages", dimensions: []dimension{
-			field("left_behind", "left_behind"),
+			field("left_behind", "left_behind"), field("left_behind_at_most", "at_most"),
 		}},
 	}}
 

@@ -22,12 +22,17 @@ import (
 // ownConsumer makes a durable sync consumer of ORDERS, named after the copy, and has the link use it.
 func (s *scene) ownConsumer(name string) change {
 	s.t.Helper()
+	return s.ownConsumerBeating(name, time.Second)
+}
+
+func (s *scene) ownConsumerBeating(name string, heartbeat time.Duration) change {
+	s.t.Helper()
 	if !testbed.AtLeast(s.t, 14) {
 		s.t.Skip("a link can have its own consumer from 2.14")
 	}
 	s.primary.Do("consumer "+name, func(ctx context.Context) error {
 		_, err := s.primary.JS.CreatePushConsumer(ctx, "ORDERS", jetstream.ConsumerConfig{
-			Durable: name, DeliverSubject: "to." + name, AckPolicy: jetstream.AckFlowControlPolicy, FlowControl: true, IdleHeartbeat: time.Second,
+			Durable: name, DeliverSubject: "to." + name, AckPolicy: jetstream.AckFlowControlPolicy, FlowControl: true, IdleHeartbeat: heartbeat,
 		})
 		return err
 	})
