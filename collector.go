@@ -46,6 +46,8 @@ type Collector struct {
 	AccountExclude Strings `toml:"account_exclude"`
 	StreamInclude  Strings `toml:"stream_include"`
 	StreamExclude  Strings `toml:"stream_exclude"`
+	DomainInclude  Strings `toml:"domain_include"`
+	DomainExclude  Strings `toml:"domain_exclude"`
 
 	WarningAfter        config.Duration `toml:"warning_after"`
 	CriticalAfter       config.Duration `toml:"critical_after"`
@@ -73,6 +75,7 @@ type Collector struct {
 	// stateFile is nil without one.
 	stateFile *stateFile
 	selected  *globs.Copies
+	domains   globs.Choice
 
 	// gathering keeps gathers from overlapping, and guards all below it.
 	gathering sync.Mutex
@@ -256,13 +259,14 @@ func (g Group) Assess(ctx context.Context) (*verdict.Assessment, error) {
 
 // unmatched gives the patterns to include that match no link of any block.
 func (g Group) unmatched(result *verdict.Assessment) (patterns []string) {
-	if !slices.ContainsFunc(g, func(c *Collector) bool { return c.selected.Narrows() }) {
+	if !slices.ContainsFunc(g, func(c *Collector) bool { return c.selected.Narrows() || len(c.DomainInclude) > 0 }) {
 		return nil
 	}
-	var accounts, streams []string
+	var accounts, streams, domains []string
 	for i := range result.Links {
 		v := &result.Links[i]
 		accounts, streams = append(accounts, v.Key.Copy.Account, v.AccountName), append(streams, v.Key.Copy.Name)
+		domains = append(domains, v.Domains()...)
 	}
 	for _, c := range g {
 		for _, pattern := range c.selected.Accounts.Include.Unmatched(accounts) {
@@ -270,6 +274,9 @@ func (g Group) unmatched(result *verdict.Assessment) (patterns []string) {
 		}
 		for _, pattern := range c.selected.Streams.Include.Unmatched(streams) {
 			patterns = append(patterns, "the stream "+pattern)
+		}
+		for _, pattern := range c.domains.Include.Unmatched(domains) {
+			patterns = append(patterns, "the domain "+pattern)
 		}
 	}
 	slices.Sort(patterns)

@@ -15,6 +15,7 @@ func (c *Collector) TakeInventory() {
 	c.inventory = true
 	// These select copies, and one that is left out would pass for a stream that has none.
 	c.AccountInclude, c.AccountExclude, c.StreamInclude, c.StreamExclude = nil, nil, nil, nil
+	c.DomainInclude, c.DomainExclude = nil, nil
 }
 
 // Verify compares a link of the last Assess with its origin, for `natslag verify`. It needs ProbeMessages.

@@ -148,6 +148,10 @@ type Copies struct {
 // Override sets other thresholds for some copies. A nil threshold is left as it is.
 type Override struct {
 	Copies
+	// Domains selects links by the domain at either end. OfflineFor is how long such a domain may be away.
+	Domains    Strings          `toml:"domains"`
+	OfflineFor *config.Duration `toml:"offline_for"`
+
 	WarningAfter     *config.Duration `toml:"warning_after"`
 	CriticalAfter    *config.Duration `toml:"critical_after"`
 	RPOBudget        *config.Duration `toml:"rpo_budget"`
@@ -174,6 +178,7 @@ func (c *Collector) policy() (freshness.Policy, error) {
 		Accounts: globs.Choice{Include: globs.Option("account_include", c.AccountInclude), Exclude: globs.Option("account_exclude", c.AccountExclude)},
 		Streams:  globs.Choice{Include: globs.Option("stream_include", c.StreamInclude), Exclude: globs.Option("stream_exclude", c.StreamExclude)},
 	}
+	c.domains = globs.Choice{Include: globs.Option("domain_include", c.DomainInclude), Exclude: globs.Option("domain_exclude", c.DomainExclude)}
 	defaults, errDefaults := (&Override{
 		WarningAfter: &c.WarningAfter, CriticalAfter: &c.CriticalAfter, RPOBudget: &c.RPOBudget,
 		HeadroomCritical: &c.HeadroomCritical, OnUnverified: c.OnUnverified,
@@ -184,6 +189,7 @@ func (c *Collector) policy() (freshness.Policy, error) {
 			RPOBudget: defaults.RPOBudget.Value, HeadroomCritical: defaults.HeadroomCritical.Value, OnUnverified: verdict.Unknown,
 		},
 		Reported:            c.selected.Has,
+		Domains:             c.domains.Admits,
 		GatewayMissingAfter: time.Duration(c.GatewayMissingAfter),
 		ProbeMessages:       c.ProbeMessages,
 		ConsumerInterval:    time.Duration(c.ConsumerInterval),
@@ -207,7 +213,7 @@ func (c *Collector) policy() (freshness.Policy, error) {
 		policy.Coverage.Named = slices.DeleteFunc(policy.Coverage.Named, func(name string) bool { return !required.Admits(name) })
 	}
 	errs := []error{
-		required.Include.Err, required.Exclude.Err,
+		required.Include.Err, required.Exclude.Err, c.domains.Include.Err, c.domains.Exclude.Err,
 		c.selected.Err(), errDefaults,
 		positive("timeout", c.Timeout), positive("gateway_missing_after", c.GatewayMissingAfter),
 		positive("max_reply_size", c.MaxReplySize),
@@ -238,7 +244,7 @@ func (o *Override) convert() (freshness.Override, error) {
 		if value == nil {
 			return snapshot.Maybe[time.Duration]{}
 		}
-		if canBeOff := key == "rpo_budget" || key == "headroom_critical"; !canBeOff || *value != 0 {
+		if canBeOff := key == "rpo_budget" || key == "headroom_critical" || key == "offline_for"; !canBeOff || *value != 0 {
 			errs = append(errs, positive(key, *value))
 		}
 		return snapshot.Known(time.Duration(*value))
@@ -247,6 +253,9 @@ func (o *Override) convert() (freshness.Override, error) {
 	converted.CriticalAfter = duration("critical_after", o.CriticalAfter)
 	converted.RPOBudget = duration("rpo_budget", o.RPOBudget)
 	converted.HeadroomCritical = duration("headroom_critical", o.HeadroomCritical)
+	converted.OfflineFor = duration("offline_for", o.OfflineFor)
+	domains := globs.Choice{Include: globs.Option("domains", o.Domains)}
+	converted.Domains, errs = domains.Admits, append(errs, domains.Include.Err)
 	if o.LagCritical != nil && *o.LagCritical < 0 {
 		errs = append(errs, errors.New("lag_critical must not be negative"))
 	} else if o.LagCritical != nil {

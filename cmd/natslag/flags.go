@@ -28,9 +28,9 @@ type collectFlags struct {
 	defaultStateFile string
 	onlyReadState    bool
 	// adjust, if set, has the last word on each block.
-	adjust                                         func(*natslag.Collector)
-	servers, contexts, accounts, streams, required []string
-	probe, debug, tlsFirst, allowUnlisted          bool
+	adjust                                                  func(*natslag.Collector)
+	servers, contexts, accounts, streams, domains, required []string
+	probe, debug, tlsFirst, allowUnlisted                   bool
 
 	timeout, warningAfter, criticalAfter, rpoBudget, headroom time.Duration
 	lagCritical                                               int64
@@ -96,6 +96,7 @@ func addCollectFlags(cmd *cobra.Command) *collectFlags {
 	flags.BoolVar(&f.allowUnlisted, "allow-unlisted-servers", false, "count a view as complete though a cluster has servers that no target shows")
 	flags.DurationVar(&f.timeout, "timeout", time.Duration(defaults.Timeout), "deadline for one gather ($NATS_TIMEOUT)")
 	flags.StringArrayVar(&f.accounts, "account", nil, "only copies in accounts that match this `glob`; repeatable, or with commas")
+	flags.StringArrayVar(&f.domains, "domain", nil, "only links with an end in a JetStream domain that matches this `glob`; repeatable, or with commas")
 	flags.StringArrayVar(&f.streams, "stream", nil, "only copies whose name matches this `glob`; repeatable, or with commas")
 	flags.DurationVar(&f.warningAfter, "warning-after", time.Duration(defaults.WarningAfter), "behind for this long is a warning")
 	flags.DurationVar(&f.criticalAfter, "critical-after", time.Duration(defaults.CriticalAfter), "no contact, progress or leader for this long is critical")
@@ -202,6 +203,9 @@ func (f *collectFlags) applyTo(block *natslag.Collector) {
 	}
 	if len(f.accounts) > 0 {
 		block.AccountInclude = f.accounts
+	}
+	if len(f.domains) > 0 {
+		block.DomainInclude = f.domains
 	}
 	if len(f.streams) > 0 {
 		block.StreamInclude = f.streams

@@ -187,7 +187,7 @@ func (p *Promotion) verdict(snap *snapshot.Snapshot, originFate topology.Fate) v
 		return v
 	}
 	origin := snap.Streams[p.Origin.Key]
-	v.OriginSite, v.OriginInView = p.Origin.Key.Site.Name(), origin != nil
+	v.OriginSite, v.OriginDomain, v.OriginInView = p.Origin.Key.Site.Name(), p.Origin.Key.Domain, origin != nil
 	v.LeftBehind = p.Was.leftBehind()
 	// An origin that has not been read since may have had any number more.
 	if p.Origin.Base.Known {

@@ -90,6 +90,10 @@ func (d *diagnoser) leafDown() diagnosis {
 			remotes = append(remotes, remote)
 		}
 	}
+	if len(remotes) > 1 && d.v.Away != nil && !cut[0].Far.Known {
+		// Several are down, and nothing shows which is this link's. Its domain says more.
+		return diagnosis{}
+	}
 	found := diagnosis{
 		cause:  verdict.LeafDown,
 		reason: fmt.Sprintf("The leaf connection between %s and %s is down.", cut[0].Server.Site.Name(), words.List(remotes)),

@@ -66,7 +66,7 @@ func (d *diagnoser) originNotVisible() diagnosis {
 	case isDomain && d.Finder.DomainInView(domain):
 		found.next = fmt.Sprintf("Domain %s is in view, and the origin is not. Add the domain's other servers, or a user in the origin's account.", domain)
 	case isDomain:
-		found.next = fmt.Sprintf("Add a server of domain %s %s", domain, url)
+		found.next = fmt.Sprintf("Add a server of domain %s %s To read it from this side, give an ordinary user and --follow-domains '*'.", domain, url)
 	case d.v.Key.API == "" && host != nil && len(host.GatewayNames) > 0:
 		found.next = fmt.Sprintf("Add the origin's server, in cluster %s or %s, %s", words.List(host.GatewayNames), host.Site.Cluster, url)
 	default:

@@ -43,6 +43,8 @@ type Case struct {
 	OriginReplica *snapshot.Stream
 
 	OriginMissing, FirstSync, ShortOfHeadroom bool
+	// For a domain that is away: DomainUnanswered is true if it was asked for in vain, and DomainMissed if it was that or has been read before.
+	DomainUnanswered, DomainMissed bool
 	// WellAt is when the link last worked, and CutAt when a connection on its way was last seen down.
 	WellAt, CutAt snapshot.Instant
 	// OwnSeverity is without what a loss or a hole adds.
@@ -72,7 +74,8 @@ var (
 	whyIncomplete = []suspect{(*diagnoser).skipped, (*diagnoser).holes}
 	whyBehind     = []suspect{(*diagnoser).firstSync, (*diagnoser).originOverloaded, (*diagnoser).slowLink, (*diagnoser).possiblySkipped}
 	whyStill      = []suspect{
-		(*diagnoser).originMissing, (*diagnoser).copyFull, (*diagnoser).pathDown, (*diagnoser).ownConsumer, (*diagnoser).importMissing,
+		(*diagnoser).originMissing, (*diagnoser).copyFull, (*diagnoser).domainUnreachable, (*diagnoser).pathDown, (*diagnoser).domainOffline,
+		(*diagnoser).ownConsumer, (*diagnoser).importMissing,
 		(*diagnoser).flowControl, (*diagnoser).originLeaderless, (*diagnoser).reconnecting, (*diagnoser).copyRefuses, (*diagnoser).originOverloaded,
 	}
 )
@@ -84,9 +87,9 @@ var suspects = map[verdict.State][]suspect{
 	verdict.NoLeader: {(*diagnoser).notRecovered, (*diagnoser).noQuorum},
 	verdict.Unverified: {
 		(*diagnoser).historySuspect, (*diagnoser).possiblySkipped, (*diagnoser).copyFull, (*diagnoser).ownConsumer, (*diagnoser).originLeaderless,
-		(*diagnoser).originAmbiguous, (*diagnoser).originNotVisible, (*diagnoser).deletes, (*diagnoser).positionUnknown,
+		(*diagnoser).domainUnreachable, (*diagnoser).originAmbiguous, (*diagnoser).originNotVisible, (*diagnoser).deletes, (*diagnoser).positionUnknown,
 	},
-	verdict.Unobserved: {(*diagnoser).copyNotVisible},
+	verdict.Unobserved: {(*diagnoser).domainUnreachable, (*diagnoser).copyNotVisible},
 }
 
 func (d *diagnoser) diagnose() diagnosis {
@@ -137,9 +140,14 @@ func (d *diagnoser) unknown() diagnosis {
 }
 
 // Upstream explains a link by the one that feeds its origin, if that is at least as bad.
-func Upstream(v, upstream *verdict.Verdict) {
+// hasNamesakes is true if the origin pulls from streams of that name at other sites too.
+func Upstream(v, upstream *verdict.Verdict, hasNamesakes bool) {
+	from := upstream.Key.Origin
+	if hasNamesakes && upstream.OriginSite != "" {
+		from += "@" + upstream.OriginSite
+	}
 	reason := fmt.Sprintf("The origin %s is itself a copy of %s, and that link is %s (%s).",
-		upstream.Key.Copy.Name, upstream.Key.Origin, upstream.State, upstream.Severity)
+		upstream.Key.Copy.Name, from, upstream.State, upstream.Severity)
 	v.Evidence = append(v.Evidence, reason)
 	if upstream.Severity < v.Severity {
 		return
@@ -148,5 +156,5 @@ func Upstream(v, upstream *verdict.Verdict) {
 	if upstream.State == verdict.Unverified || upstream.State == verdict.Unobserved {
 		v.Cause = verdict.UpstreamUnproven
 	}
-	v.Next = fmt.Sprintf("Look at the link from %s to %s first.", upstream.Key.Origin, upstream.Key.Copy.Name)
+	v.Next = fmt.Sprintf("Look at the link from %s to %s first.", from, upstream.Key.Copy.Name)
 }

@@ -74,7 +74,7 @@ func TestAnUpstreamLinkTakesTheCauseOnlyIfItIsAsBad(t *testing.T) {
 		{"the link's own trouble is worse", verdict.Verdict{State: verdict.Stalled, Severity: verdict.Unknown}, verdict.SlowLink},
 	} {
 		v := &verdict.Verdict{Severity: verdict.Warning, Cause: verdict.SlowLink}
-		diagnose.Upstream(v, &test.upstream)
+		diagnose.Upstream(v, &test.upstream, false)
 		assert.Equal(t, test.want, v.Cause, test.why)
 		assert.Len(t, v.Evidence, 1, test.why)
 	}

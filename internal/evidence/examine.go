@@ -102,5 +102,12 @@ func (m *Memory) facts(o *Observation, link *standing, covered cover, lacking ga
 	if o.originWentOutOfView() && history != Diverged {
 		f.LastSeen = lastSeen(o, link, covered, m.Shortfall)
 	}
+	if o.originWentOutOfView() && o.Copy != nil && history != Diverged {
+		f.Headroom = headroomWithoutOrigin(o, covered, f.RecoveryPoint)
+	}
+	if o.Copy == nil && o.Origin != nil && history != Diverged {
+		f.Behind, f.Headroom = withoutCopy(o, m)
+		f.BehindIs = behindIs(o, link, f.Behind.Value)
+	}
 	return f
 }

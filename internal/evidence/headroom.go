@@ -29,11 +29,21 @@ func headroom(o *Observation, link *standing, covered cover, found Gap, recovery
 	if !oldest.Known() {
 		return left
 	}
-	held, age := float64(min(minus(origin.LastSeq, from), origin.Messages)), o.Now.Since(oldest)
-	if found == CaughtUp {
-		held, age = 0, 0
+	var lacking backlogSize
+	if found != CaughtUp {
+		lacking = backlogSize{messages: float64(min(minus(origin.LastSeq, from), origin.Messages)), age: o.Now.Since(oldest)}
 	}
+	return timeToFirstDrop(config, origin, lacking, o.Timeline.recentRate())
+}
 
+// backlogSize is how many of the origin's messages a copy lacks, and the age of the oldest.
+type backlogSize struct {
+	messages float64
+	age      time.Duration
+}
+
+// timeToFirstDrop takes the origin's rate in messages a second. It is not known where no limit would drop anything.
+func timeToFirstDrop(config *snapshot.Config, origin *snapshot.State, lacking backlogSize, rate float64) (left snapshot.Maybe[time.Duration]) {
 	within := func(seconds float64) {
 		const century = 100 * 365 * 24 * 3600
 		span := time.Duration(min(max(seconds, 0), century) * float64(time.Second))
@@ -42,17 +52,16 @@ func headroom(o *Observation, link *standing, covered cover, found Gap, recovery
 		}
 	}
 	if config.MaxAge > 0 {
-		within((config.MaxAge - age).Seconds())
+		within((config.MaxAge - lacking.age).Seconds())
 	}
 	// A stream that refuses at its limit drops nothing there, and one that replaces values may never get there.
-	rate := o.Timeline.recentRate()
 	if rate > 0 && !config.DiscardNew && !config.Replaces {
 		if config.MaxMessages > 0 {
-			within((float64(config.MaxMessages) - held) / rate)
+			within((float64(config.MaxMessages) - lacking.messages) / rate)
 		}
 		size := float64(origin.Bytes) / float64(origin.Messages)
 		if config.MaxBytes > 0 && size > 0 {
-			within((float64(config.MaxBytes)/size - held) / rate)
+			within((float64(config.MaxBytes)/size - lacking.messages) / rate)
 		}
 	}
 	return left

@@ -26,6 +26,8 @@ type Observation struct {
 	// Timeline is nil until the origin is found. Origin is nil unless its leader was read in this gather.
 	Timeline *Timeline
 	Origin   *snapshot.Stream
+	// OriginConfig is the last that was read, or nil.
+	OriginConfig *snapshot.Config
 
 	// PathDown is true when the leaf or gateway that the link needs is known to be down.
 	// OwnLeafDown is true when a leaf on its way went down as it stopped working, though others are up.

@@ -20,10 +20,15 @@ type alarm struct {
 	// MovedInTrouble makes a pause a pause, and not yet a stall.
 	MovedInTrouble bool
 	Trend          trend
+	// Excused is true while a domain at one end is away with an allowance, and until the link has had time to
+	// reconnect. No trouble before ClockFrom counts.
+	Excused   bool
+	ClockFrom snapshot.Instant
 }
 
 // next gives the alarm after one more gather.
 func (a alarm) next(s *situation) alarm {
+	a = a.withAllowance(s)
 	if a.State.Behind() && s.Copy != nil && wasOnlyInFlight(s) {
 		a.TroubleSince, a.Trend, a.MovedInTrouble = 0, trend{}, false
 	}
@@ -43,12 +48,13 @@ func (a alarm) next(s *situation) alarm {
 		if s.SilentSince.Known() {
 			since = min(since, s.silenceBegan(a.WellAt))
 		}
-		a.TroubleSince = snapshot.Earlier(a.TroubleSince, max(since, s.Life.Born))
+		a.TroubleSince = snapshot.Earlier(a.TroubleSince, max(since, s.Life.Born, a.ClockFrom))
 		a.MovedInTrouble = a.MovedInTrouble || a.State.Behind() && s.Movement == evidence.Moved
 	}
 	if a.Severity = severityOf(s, &a); a.Severity == verdict.Warning && s.shortOfHeadroom() {
 		a.Severity = verdict.Critical
 	}
+	a.Severity = severityAllowing(s, &a, a.Severity)
 
 	a.UnprovenSince = snapshot.Earlier(a.UnprovenSince, s.Now)
 	if a.State == verdict.Fresh && !s.passedOver() {

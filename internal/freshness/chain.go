@@ -87,7 +87,7 @@ func followChains(links []*linkReading) {
 		changed = false
 		for _, l := range waiting {
 			for upstream := range l.upstream {
-				changed = worsen(l.verdict, upstream.verdict) || changed
+				changed = worsen(l.verdict, upstream) || changed
 			}
 		}
 	}
@@ -101,7 +101,7 @@ func (l *linkReading) inherit() {
 	for upstream := range l.upstream {
 		// A probe can find the origin further on than its state showed, and upstream's proof is for that.
 		outgrown = outgrown || upstream.memory.Position.LastSeq > timeline.Latest.LastSeq
-		worsen(v, upstream.verdict)
+		worsen(v, upstream)
 		if rpo := upstream.verdict.RPO; rpo.Known && completeAt.Known() {
 			completeAt = min(completeAt, l.began.Add(-rpo.Value))
 		} else {
@@ -124,7 +124,8 @@ func (l *linkReading) inherit() {
 }
 
 // worsen takes the worse of two verdicts into the first, and reports whether that changed it.
-func worsen(v, upstream *verdict.Verdict) bool {
+func worsen(v *verdict.Verdict, from *linkReading) bool {
+	upstream := from.verdict
 	before, lackedBefore := v.RPO, v.Lacks
 	if !v.Lacks.Value && upstream.Lacks != snapshot.Known(false) {
 		v.Lacks = upstream.Lacks
@@ -139,7 +140,7 @@ func worsen(v, upstream *verdict.Verdict) bool {
 	if upstream.Severity <= v.Severity && !endsFreshness {
 		return v.RPO != before || v.Lacks != lackedBefore
 	}
-	diagnose.Upstream(v, upstream)
+	diagnose.Upstream(v, upstream, from.hasNamesake())
 	if upstream.State != verdict.Fresh {
 		v.State = upstream.State
 	}

@@ -25,7 +25,7 @@ type promotedMirror struct {
 
 func (c *linkChanges) note(what string, l *link, why string) {
 	c.any = true
-	if key := &l.copy.Key; l.copy.selected {
+	if key := &l.copy.Key; l.selected {
 		c.log = append(c.log, fmt.Sprintf("%s the link from %s to %s (%s at %s): %s", what, l.id.Origin, key.Name, key.Account, key.Site.Name(), why))
 	}
 }

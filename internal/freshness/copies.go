@@ -14,8 +14,6 @@ import (
 // copied is a stream that has links.
 type copied struct {
 	topology.Remembered
-	// selected is true if the config asks for its links. The others are judged for the links that copy them.
-	selected bool
 	// dormant is true while no target is left for its site.
 	dormant bool
 	// links is sorted.
@@ -28,10 +26,9 @@ type copies struct {
 	sorted []*copied
 }
 
-func newCopy(remembered topology.Remembered, policy *Policy) *copied {
-	c := &copied{Remembered: remembered}
-	c.selected = policy.Reported.picks(c)
-	return c
+// selected reports whether the config asks for any of its links.
+func (c *copied) selected() bool {
+	return slices.ContainsFunc(c.links, func(l *link) bool { return l.selected })
 }
 
 func (all *copies) sort() {
@@ -40,14 +37,14 @@ func (all *copies) sort() {
 
 // follow brings the copies and their links up to date with a snapshot. It gives the links to judge, sorted.
 func (all *copies) follow(snap *snapshot.Snapshot, finder *topology.Finder, policy *Policy, last lastGather) (links []*linkReading, changes linkChanges) {
-	moved, added := all.followMoves(finder), all.addNew(snap, policy)
+	moved, added := all.followMoves(finder), all.addNew(snap)
 	if moved || added {
 		changes.any = true
 		all.sort()
 	}
 	links = make([]*linkReading, 0, len(all.sorted))
 	for _, c := range all.sorted {
-		stream, fate := snap.Streams[c.Key], finder.Review(&c.Remembered, c.selected)
+		stream, fate := snap.Streams[c.Key], finder.Review(&c.Remembered, c.selected())
 		switch {
 		case fate == topology.Gone:
 			changes.forgetAll(c, "the copy was deleted, or has moved to servers that are not in view")
@@ -84,10 +81,10 @@ func (all *copies) followMoves(finder *topology.Finder) (moved bool) {
 	return moved
 }
 
-func (all *copies) addNew(snap *snapshot.Snapshot, policy *Policy) (added bool) {
+func (all *copies) addNew(snap *snapshot.Snapshot) (added bool) {
 	for key, stream := range snap.Streams {
 		if stream.IsCopy() && all.byKey[key] == nil {
-			all.byKey[key], added = newCopy(topology.Remember(stream), policy), true
+			all.byKey[key], added = &copied{Remembered: topology.Remember(stream)}, true
 		}
 	}
 	return added
@@ -158,7 +155,8 @@ func (c *copied) relist(listed []snapshot.LinkID, life evidence.Life, policy *Po
 }
 
 func newLink(c *copied, id snapshot.LinkID, policy *Policy) *link {
-	l := &link{id: id, copy: c, override: policy.overrideFor(c)}
+	l := &link{id: id, copy: c}
+	l.applyPolicy(policy)
 	if at := slices.IndexFunc(policy.Mappings, func(m Mapping) bool { return m.covers(l) }); at >= 0 {
 		l.mapping = &policy.Mappings[at]
 	}

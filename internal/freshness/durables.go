@@ -34,7 +34,7 @@ func (d *durables) startReading(links []*linkReading, policy *Policy, now snapsh
 	d.askedAt = now
 	wanted := map[*snapshot.Stream]bool{}
 	for _, l := range links {
-		if l.copy.selected && l.from != nil && l.from.current {
+		if l.selected && l.from != nil && l.from.current {
 			wanted[l.from.stream] = true
 		}
 		if policy.Inventory && l.copyStream != nil {

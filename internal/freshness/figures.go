@@ -56,6 +56,7 @@ func fillVerdict(v *verdict.Verdict, s *situation, a *alarm) {
 
 	v.Missing = s.Missing
 	v.SyncRate, v.HistoryGap, v.Dropped, v.Headroom = s.SyncRate, s.HistoryGap, s.Dropped, s.Headroom
+	v.HeadroomForecast = s.Origin == nil || s.Copy == nil
 	if s.LastSeen != nil {
 		v.BehindAtLeast = s.LastSeen.Lacking
 	}

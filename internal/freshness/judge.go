@@ -28,6 +28,7 @@ type Judge struct {
 	connections *topology.Connections
 	copies      copies
 	origins     origins
+	domains     domains
 	durables    durables
 	demands     coverage.Streams
 	promotions  coverage.Promotions
@@ -42,8 +43,8 @@ type Judge struct {
 // NewJudge returns a Judge with no history.
 func NewJudge(policy Policy) *Judge {
 	return &Judge{
-		policy: policy, topology: topology.NewMap(), connections: topology.NewConnections(),
-		copies: copies{byKey: map[snapshot.StreamKey]*copied{}}, origins: origins{},
+		policy: policy, topology: topology.NewMap(policy.longestOfflineFor), connections: topology.NewConnections(),
+		copies: copies{byKey: map[snapshot.StreamKey]*copied{}}, origins: origins{}, domains: domains{},
 		durables: durables{of: map[snapshot.StreamKey]*durableList{}}, demands: coverage.Streams{},
 	}
 }
@@ -64,7 +65,7 @@ func (j *Judge) Assess(ctx context.Context, snap *snapshot.Snapshot, more Reader
 	// Which links are there, and what does each pull from?
 	links, changes := j.copies.follow(snap, finder, policy, j.last)
 	more.AddImports(ctx, importsWanted(links, finder))
-	search := newOriginSearch(j.origins, snap, finder, j.last.began)
+	search := newOriginSearch(j.origins, snap, finder, policy, j.last.began)
 	search.findAll(links)
 	linkChains(links)
 
@@ -83,8 +84,10 @@ func (j *Judge) Assess(ctx context.Context, snap *snapshot.Snapshot, more Reader
 		Snapshot: snap, Finder: finder, Paths: finder.Paths(gateways, leafs), Connections: j.connections, Gateways: gateways,
 		Probing: policy.ProbeMessages, CausesOnly: j.CausesOnly,
 	}
-	verdicts, verdictsChanged := j.judgeAll(links, view)
+	sights := sightsOf(snap, links)
+	verdicts, verdictsChanged := j.judgeAll(links, sights, view)
 	followChains(links)
+	verdicts = onlyReported(verdicts, links)
 
 	// What of the streams as wholes?
 	demanded := j.demands.Follow(snap, finder, &policy.Coverage)
@@ -94,12 +97,13 @@ func (j *Judge) Assess(ctx context.Context, snap *snapshot.Snapshot, more Reader
 
 	result := &verdict.Assessment{
 		Time: snap.Time, Targets: snap.Targets, Servers: snap.Servers, Gateways: gateways, Leafs: leafs,
-		Links: onlyReported(verdicts, links), Promotions: promoted,
+		Links: verdicts, Domains: j.domains.verdicts(sights, snap, verdicts, policy), Promotions: promoted,
 		Coverage:        coverage.Judge(demanded, snap.Targets, &policy.Coverage, func() coverage.Links { return linksToStreams(links) }),
 		SelectionInView: policy.Selection != nil && finder.SeesAll(policy.Selection),
 		HistoryAge:      j.historyAge, Notes: snap.Notes, Events: changes.events(),
 		Changed: changes.any || search.visibilityChanged || durablesChanged || verdictsChanged || promotionsChanged,
 	}
+	dropOtherDomains(result, policy.Domains)
 	if policy.Inventory {
 		result.Inventory = j.inventory(snap, finder, links, demanded)
 	}
@@ -116,11 +120,20 @@ func onlyReported(verdicts []verdict.Verdict, links []*linkReading) []verdict.Ve
 	for i, l := range links {
 		// A leader outside the targets has its own collector, if it has any.
 		leaderElsewhere := l.copyStream != nil && l.copyStream.LeaderElsewhere
-		if l.copy.selected && !leaderElsewhere {
+		if l.selected && !leaderElsewhere {
 			kept = append(kept, verdicts[i])
 		}
 	}
 	return kept
+}
+
+// dropOtherDomains applies the selection of domains to the verdicts on whole streams.
+func dropOtherDomains(result *verdict.Assessment, selected DomainSelector) {
+	result.Promotions = slices.DeleteFunc(result.Promotions, func(p verdict.Promotion) bool { return !selected.admits(p.Key.Domain, p.OriginDomain) })
+	result.Coverage = slices.DeleteFunc(result.Coverage, func(c verdict.Coverage) bool {
+		// One that is required and not found is at no site.
+		return c.Key.Site != snapshot.Site{} && !selected.admits(c.Key.Domain)
+	})
 }
 
 // lastGather is what the gather before saw whole, to tell a new link from one that is only newly in view.

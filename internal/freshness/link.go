@@ -14,6 +14,10 @@ type link struct {
 	copy *copied
 	// config is the link's part of the copy's, or nil until that is read.
 	config *snapshot.LinkConfig
+	// domains has the named ones at its ends.
+	domains []string
+	// selected is true if the config asks for it. The others are judged for the links that copy them.
+	selected bool
 	// override and mapping are the parts of the policy that cover it, if any do.
 	override *Override
 	mapping  *Mapping
@@ -44,7 +48,33 @@ type linkReading struct {
 	choice *choice
 	likely *snapshot.Stream
 
-	verdict *verdict.Verdict
+	// examined is nil until its evidence has been, which happens once.
+	examined *examination
+	verdict  *verdict.Verdict
+}
+
+type examination struct {
+	observation evidence.Observation
+	facts       evidence.Facts
+}
+
+// originDomain is empty where nothing shows it.
+func (l *link) originDomain() string {
+	if l.origin != nil {
+		return l.origin.Key.Domain
+	}
+	if l.id.API == "" || l.id.API == snapshot.LocalAPI {
+		return l.copy.Key.Domain
+	}
+	domain, _ := snapshot.DomainOf(l.id.API)
+	return domain
+}
+
+// applyPolicy is for a new link, and again once its origin is found, since an import can lead to any domain.
+func (l *link) applyPolicy(policy *Policy) {
+	l.domains = verdict.Ends(l.copy.Key.Domain, l.originDomain())
+	l.selected = policy.Reported.picks(l.copy) && policy.Domains.admits(l.domains...)
+	l.override = policy.overrideFor(l)
 }
 
 func (l *link) originKey() *snapshot.StreamKey {
@@ -74,7 +104,7 @@ func (l *linkReading) observe() evidence.Observation {
 	if l.from == nil {
 		return o
 	}
-	o.Timeline = &l.origin.timeline
+	o.Timeline, o.OriginConfig = &l.origin.timeline, l.origin.Config
 	if l.from.current {
 		o.Origin, o.Now = l.from.stream, max(o.Now, l.from.stream.Clock.Answered)
 	}
@@ -83,40 +113,63 @@ func (l *linkReading) observe() evidence.Observation {
 
 // judgeAll gives each link's own verdict, without regard to what its origin copies. It reports whether a
 // severity or a count of losses has changed.
-func (j *Judge) judgeAll(links []*linkReading, view *diagnose.View) (verdicts []verdict.Verdict, changed bool) {
+func (j *Judge) judgeAll(links []*linkReading, sights domainSights, view *diagnose.View) (verdicts []verdict.Verdict, changed bool) {
+	examine := func(l *linkReading) {
+		if l.examined == nil {
+			skipped := l.memory.Totals.Skipped
+			l.examined = j.examine(l, sights, view)
+			changed = changed || l.memory.Totals.Skipped != skipped
+		}
+	}
+	// Whether a domain that is out of view is away rests on all its links, and each link's alarm on that.
+	for _, sight := range sights {
+		for _, l := range sight.links {
+			examine(l)
+		}
+	}
+	j.domains = j.domains.next(sights, view.Snapshot.Began)
+
 	verdicts = make([]verdict.Verdict, len(links))
 	for i, l := range links {
-		skipped, severity := l.memory.Totals.Skipped, l.alarm.Severity
+		examine(l)
+		severity := l.alarm.Severity
 		l.verdict = &verdicts[i]
-		j.judge(l, view)
-		changed = changed || l.alarm.Severity != severity || l.memory.Totals.Skipped != skipped
+		j.judge(l, j.domains.whereaboutsOf(l, sights, &j.policy), view)
+		// Ten thousand examinations would add a tenth to the collector's memory.
+		l.examined, changed = nil, changed || l.alarm.Severity != severity
 	}
 	return verdicts, changed
 }
 
-func (j *Judge) judge(l *linkReading, view *diagnose.View) {
-	limits := j.policy.with(l.copy.Config, l.override)
-	o := l.observe()
-	o.CriticalAfter = limits.CriticalAfter
-	o.PathDown = view.Paths.Down(l.copy.Key.Scope, o.Link, l.originKey())
+func (j *Judge) examine(l *linkReading, sights domainSights, view *diagnose.View) *examination {
+	e := &examination{observation: l.observe()}
+	o := &e.observation
+	o.CriticalAfter = j.policy.with(l.copy.Config, l.override).CriticalAfter
+	o.PathDown = view.Paths.Down(l.copy.Key.Scope, o.Link, l.originKey()) || j.domains.hasGoneSilent(l.originDomain(), sights)
 	if l.alarm.State == verdict.Disconnected && !o.PathDown {
 		o.OwnLeafDown = len(view.Paths.LeafsCut(l.copy.Key.Scope, l.id, l.originKey(), l.alarm.WellAt)) > 0
 	}
-	memory, facts := evidence.Examine(&o, l.memory)
-	l.memory = memory
+	l.memory, e.facts = evidence.Examine(o, l.memory)
 	if o.Origin != nil && o.Origin.Consumers != nil {
-		l.identified = facts.SyncConsumerRead
+		l.identified = e.facts.SyncConsumerRead
 	}
-	if facts.RecoveryPoint < j.unsureBefore(view.Snapshot) {
-		facts.RecoveryPoint = 0
+	if e.facts.RecoveryPoint < j.unsureBefore(view.Snapshot) {
+		e.facts.RecoveryPoint = 0
 	}
+	return e
+}
 
-	s := situation{Observation: &o, Facts: &facts, Thresholds: limits, absence: absenceOf(l, &o, view.Snapshot, view.Finder)}
+func (j *Judge) judge(l *linkReading, where whereabouts, view *diagnose.View) {
+	o, facts := &l.examined.observation, &l.examined.facts
+	s := situation{
+		Observation: o, Facts: facts, Thresholds: j.policy.with(l.copy.Config, l.override),
+		absence: absenceOf(l, o, view.Snapshot, view.Finder), whereabouts: where,
+	}
 	l.alarm = l.alarm.next(&s)
 
 	v := l.verdict
 	v.Key, v.AccountName, v.OriginSite = snapshot.LinkKey{Copy: l.copy.Key, LinkID: l.id}, l.copy.AccountName, l.originSite()
-	v.Origin, v.Config = l.originKey(), l.config
+	v.Origin, v.Config, v.OriginDomain, v.Away = l.originKey(), l.config, l.originDomain(), where.away
 	fillVerdict(v, &s, &l.alarm)
 	if v.State != verdict.Fresh || v.Severity != verdict.OK {
 		view.Explain(v, caseOf(l, &s))
@@ -124,7 +177,7 @@ func (j *Judge) judge(l *linkReading, view *diagnose.View) {
 	if o.PathDown || v.Cause == verdict.LeafDown || v.Cause == verdict.GatewayDown {
 		l.cutAt = o.Now
 	}
-	if j.Debug != nil && l.copy.selected {
+	if j.Debug != nil && l.selected {
 		j.Debug(v, facts.Describe(o.Now))
 	}
 }
@@ -154,7 +207,7 @@ func caseOf(l *linkReading, s *situation) diagnose.Case {
 	c := diagnose.Case{
 		Observation: *s.Observation, Facts: *s.Facts, CopyWas: &l.copy.Where,
 		OriginMissing: s.absence == originMissing, FirstSync: l.alarm.firstSync(s), OwnSeverity: l.alarm.Severity,
-		WellAt: l.alarm.WellAt, CutAt: l.cutAt,
+		WellAt: l.alarm.WellAt, CutAt: l.cutAt, DomainUnanswered: s.unreachable, DomainMissed: s.unexpected,
 	}
 	if l.from != nil {
 		c.OriginKey, c.OriginReplica, c.OriginWas = &l.origin.Key, l.from.stream, &l.origin.Where

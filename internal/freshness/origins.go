@@ -53,6 +53,7 @@ type originSearch struct {
 	known      origins
 	snap       *snapshot.Snapshot
 	finder     *topology.Finder
+	policy     *Policy
 	lastGather snapshot.Instant
 
 	readings map[*origin]*originReading
@@ -61,9 +62,9 @@ type originSearch struct {
 	visibilityChanged bool
 }
 
-func newOriginSearch(known origins, snap *snapshot.Snapshot, finder *topology.Finder, lastGather snapshot.Instant) *originSearch {
+func newOriginSearch(known origins, snap *snapshot.Snapshot, finder *topology.Finder, policy *Policy, lastGather snapshot.Instant) *originSearch {
 	return &originSearch{
-		known: known, snap: snap, finder: finder, lastGather: lastGather,
+		known: known, snap: snap, finder: finder, policy: policy, lastGather: lastGather,
 		readings: make(map[*origin]*originReading, len(known)), choices: choices{},
 	}
 }
@@ -137,6 +138,7 @@ func (s *originSearch) find(l *linkReading) {
 	case l.origin != nil && finding.Account != "" && finding.Account != l.origin.Key.Account:
 		// The import now leads to another account.
 		l.origin, l.from = nil, nil
+		l.applyPolicy(s.policy)
 		l.memory.Reset(evidence.OriginChanged)
 	}
 }
@@ -156,6 +158,7 @@ func (s *originSearch) attach(l *linkReading, stream *snapshot.Stream) {
 	}
 	l.origin, l.from = o, s.read(o)
 	l.memory.Attach(&o.timeline)
+	l.applyPolicy(s.policy)
 }
 
 // settleByConsumers settles each open choice by the sync consumer that names the copy, now that those are read.

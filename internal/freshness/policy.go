@@ -26,9 +26,17 @@ func (s Selector) picks(c *copied) bool {
 	return s == nil || s(c.Key.Account, c.AccountName, c.Key.Name)
 }
 
+// DomainSelector picks a link by the domains at its ends. A nil DomainSelector picks all.
+type DomainSelector func(ends ...string) bool
+
+func (s DomainSelector) admits(ends ...string) bool { return s == nil || s(ends...) }
+
 // Override replaces some thresholds for some links.
 type Override struct {
-	Copies                                                   Selector
+	Copies  Selector
+	Domains DomainSelector
+	// OfflineFor is how long each of Domains may be away.
+	OfflineFor                                               snapshot.Maybe[time.Duration]
 	WarningAfter, CriticalAfter, RPOBudget, HeadroomCritical snapshot.Maybe[time.Duration]
 	LagCritical                                              snapshot.Maybe[uint64]
 	OnUnverified                                             snapshot.Maybe[verdict.Severity]
@@ -56,8 +64,9 @@ func matches(want, have string) bool { return want == "" || want == have }
 // Policy is all that the user decides about judging.
 type Policy struct {
 	Thresholds
-	// Reported picks the links to report. The others are still judged, for the links that copy them.
+	// Reported and Domains pick the links to report. The others are still judged, for the links that copy them.
 	Reported Selector
+	Domains  DomainSelector
 	// Selection is the same in parts. It is nil when all links are reported.
 	Selection *topology.Selection
 	// The first Override that sets a threshold wins, and the first Mapping that covers a link.
@@ -72,12 +81,32 @@ type Policy struct {
 	Inventory bool
 }
 
-// overrideFor merges the overrides that apply to a copy's links. It is nil when none does.
-func (p *Policy) overrideFor(c *copied) *Override {
+// offlineFor is how long a domain may be away, for one copy's links.
+func (p *Policy) offlineFor(c *copied, domain string) time.Duration {
+	for i := range p.Overrides {
+		if one := &p.Overrides[i]; one.OfflineFor.Known && one.Domains.admits(domain) && one.Copies.picks(c) {
+			return one.OfflineFor.Value
+		}
+	}
+	return 0
+}
+
+// longestOfflineFor is how long a domain may be away, for any link.
+func (p *Policy) longestOfflineFor(domain string) (longest time.Duration) {
+	for i := range p.Overrides {
+		if one := &p.Overrides[i]; one.OfflineFor.Value > longest && one.Domains.admits(domain) {
+			longest = one.OfflineFor.Value
+		}
+	}
+	return longest
+}
+
+// overrideFor merges the overrides that apply to a link. It is nil when none does.
+func (p *Policy) overrideFor(l *link) *Override {
 	var merged *Override
 	for i := range p.Overrides {
 		one := &p.Overrides[i]
-		if !one.Copies.picks(c) {
+		if !one.Copies.picks(l.copy) || !one.Domains.admits(l.domains...) {
 			continue
 		}
 		if merged == nil {

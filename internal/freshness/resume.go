@@ -57,6 +57,8 @@ func (j *Judge) Take(h *record.History) {
 			j.connections.Restore(site, line.Connections)
 		case line.Join != nil:
 			j.topology.RestoreJoin(site, line.Join)
+		case line.Domain != nil:
+			j.takeDomain(line.Domain)
 		case line.Required != nil:
 			j.takeRequired(new(topology.Restore(line.Required)))
 		case line.Promotion != nil:
@@ -72,6 +74,13 @@ func (j *Judge) Take(h *record.History) {
 	j.copies.sort()
 	for _, c := range j.copies.sorted {
 		c.shareConfig(c.Config)
+	}
+}
+
+func (j *Judge) takeDomain(saved *record.Domain) {
+	is := domain{inViewAt: saved.Seen.Live(), missedAt: saved.Missed.Live(), upAt: saved.Up.Live(), awaySince: saved.AwaySince.Live(), retriedBy: saved.RetriedBy.Live()}
+	if have, known := j.domains[saved.Name]; !known || is.upAt > have.upAt {
+		j.domains[saved.Name] = is
 	}
 }
 
@@ -111,7 +120,7 @@ func (j *Judge) takeCopy(stream topology.Remembered) *copied {
 	if have := j.copies.byKey[stream.Key]; have != nil && !stream.KnowsMoreThan(&have.Remembered) {
 		return nil
 	}
-	j.copies.byKey[stream.Key] = newCopy(stream, &j.policy)
+	j.copies.byKey[stream.Key] = &copied{Remembered: stream}
 	return j.copies.byKey[stream.Key]
 }
 
@@ -123,6 +132,7 @@ func (j *Judge) takeLink(c *copied, saved *record.Link) {
 	}
 	if l.origin != nil {
 		l.memory.Attach(&l.origin.timeline)
+		l.applyPolicy(&j.policy)
 	}
 	if at, found := c.find(l.id); !found {
 		c.links = slices.Insert(c.links, at, l)

@@ -77,7 +77,29 @@ func (j *Judge) fileBySite(clock snapshot.Timekeeping) map[snapshot.Site]*filedS
 	for _, c := range j.copies.sorted {
 		at(c.Key.Site).copies = append(at(c.Key.Site).copies, c)
 	}
+	for site, filed := range sites {
+		filed.Lines = append(filed.Lines, j.domains.save(site, filed.copies)...)
+	}
 	return sites
+}
+
+// save gives a site's own domain, and those that its links pull from.
+func (all domains) save(site snapshot.Site, copies []*copied) (lines []record.Line) {
+	names := map[string]bool{site.Domain: true}
+	for _, c := range copies {
+		for _, l := range c.links {
+			names[l.originDomain()] = true
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(names)) {
+		if d, known := all[name]; known {
+			lines = append(lines, record.Line{Domain: &record.Domain{
+				Name: name, Seen: record.Time(d.inViewAt), Missed: record.Time(d.missedAt),
+				Up: record.Time(d.upAt), AwaySince: record.Time(d.awaySince), RetriedBy: record.Time(d.retriedBy),
+			}})
+		}
+	}
+	return lines
 }
 
 // saveCopy gives the copy, its links, and those of their origins that are not saved yet.
@@ -136,6 +158,7 @@ func (a *alarm) save() record.Alarm {
 		State: states[a.State], Severity: severities[a.Severity],
 		TroubleSince: record.Time(a.TroubleSince), UnprovenSince: record.Time(a.UnprovenSince), LastWell: record.Time(a.WellAt),
 		EverFresh: a.EverFresh, FirstSyncOver: a.Synced, MovedInTrouble: a.MovedInTrouble,
+		Excused: a.Excused, ClockFrom: record.Time(a.ClockFrom),
 	}
 	if t := a.Trend; t != (trend{}) {
 		size := func(m mark) record.GapSize { return record.GapSize{At: record.Time(m.At), Messages: m.Size} }
@@ -149,6 +172,7 @@ func restoreAlarm(saved *record.Alarm) alarm {
 		State: states.Value(saved.State), Severity: severities.Value(saved.Severity),
 		TroubleSince: saved.TroubleSince.Live(), UnprovenSince: saved.UnprovenSince.Live(), WellAt: saved.LastWell.Live(),
 		EverFresh: saved.EverFresh, Synced: saved.FirstSyncOver, MovedInTrouble: saved.MovedInTrouble,
+		Excused: saved.Excused, ClockFrom: saved.ClockFrom.Live(),
 	}
 	if t := saved.Trend; t != nil {
 		size := func(s record.GapSize) mark { return mark{At: s.At.Live(), Size: s.Messages} }

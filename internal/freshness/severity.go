@@ -45,12 +45,13 @@ func severityBroken(s *situation, a *alarm) verdict.Severity {
 
 func severityBehind(s *situation, a *alarm) verdict.Severity {
 	trouble, rpo := s.Now.Since(a.TroubleSince), recoveryPoint(s)
+	rpo.Value = a.onTheClock(s, rpo.Value)
 	// Otherwise the clock is from earlier trouble, and this may be no more than messages in flight.
 	outdated := s.Recency == evidence.Outdated
 	// An alarm that is on stays on while the copy is outdated, though one gather shows no trend.
 	seenBefore := a.Trend.lasted() || a.Severity >= verdict.Warning
 	stayedOutdated := outdated && seenBefore
-	stillBehind := stayedOutdated || s.lackingFor() >= s.WarningAfter
+	stillBehind := stayedOutdated || a.onTheClock(s, s.lackingFor()) >= s.WarningAfter
 	// It was behind when first seen, and may have been for long enough to be a warning.
 	mayBeOld := !a.EverFresh && (!rpo.Known && s.Gap == evidence.Lacking || rpo.Value > s.WarningAfter && (s.Recency == evidence.Outdated || s.Lag() > 0))
 	switch {
@@ -86,7 +87,8 @@ func (a *alarm) overBudget(s *situation) bool {
 	if a.State == verdict.Stalled && !a.WellAt.Known() {
 		atRisk = min(recoveryPoint(s).Value, s.Now.Since(s.Life.Born))
 	}
-	return s.lackingFor() > s.RPOBudget || a.State.Broken() && atRisk > s.RPOBudget
+	brokenTooLong := a.State.Broken() && a.onTheClock(s, atRisk) > s.RPOBudget
+	return brokenTooLong || a.onTheClock(s, s.lackingFor()) > s.RPOBudget
 }
 
 func (a *alarm) overLagLimit(s *situation) bool {

@@ -20,6 +20,7 @@ type situation struct {
 	*evidence.Facts
 	Thresholds
 	absence absence
+	whereabouts
 }
 
 // absence is what the snapshot lacks of a link.

@@ -40,20 +40,20 @@ func worthProving(links []*linkReading) []*linkReading {
 	var markUpstream func(*linkReading)
 	markUpstream = func(l *linkReading) {
 		for upstream := range l.upstream {
-			if !upstream.copy.selected && !feeding[upstream] {
+			if !upstream.selected && !feeding[upstream] {
 				feeding[upstream] = true
 				markUpstream(upstream)
 			}
 		}
 	}
 	for _, l := range links {
-		if l.copy.selected {
+		if l.selected {
 			markUpstream(l)
 		}
 	}
 	worth := make([]*linkReading, 0, len(links))
 	for _, l := range links {
-		wanted := l.copy.selected || feeding[l]
+		wanted := l.selected || feeding[l]
 		if o := l.observe(); wanted && o.LeaderWasRead() {
 			worth = append(worth, l)
 		}

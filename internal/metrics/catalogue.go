@@ -16,6 +16,7 @@ type (
 	gateway    = verdict.Gateway
 	leaf       = verdict.Leaf
 	target     = snapshot.Target
+	domain     = verdict.Domain
 	covered    = verdict.Coverage
 	promoted   = verdict.Promotion
 	assessment = verdict.Assessment
@@ -77,6 +78,17 @@ var problems = newTable("problem",
 	)), func(a, b tagColumn[link]) int { return strings.Compare(a.name, b.name) }),
 	integer("severity", Integer, func(v *link) verdict.Severity { return v.Severity }),
 	seconds("since_seconds", func(v *link) duration { return snapshot.Known(v.Since) }),
+)
+
+var domains = newTable("domain",
+	[]tagColumn[domain]{{"domain", func(d *domain) string { return d.Name }}},
+	maybeInteger("up", Integer, func(d *domain) number { return when(d.Up.Known, oneIf(d.Up.Value)) }),
+	seconds("offline_seconds", func(d *domain) duration { return when(d.Up.Known, d.Offline) }),
+	integer("links", Integer, func(d *domain) int { return d.Links }),
+	integer("links_fresh", Integer, func(d *domain) int { return d.Fresh }),
+	integer("severity", Integer, func(d *domain) verdict.Severity { return d.Severity }),
+	seconds("rpo_seconds", func(d *domain) duration { return d.RPO }),
+	seconds("headroom_seconds", func(d *domain) duration { return d.Headroom }),
 )
 
 var coverages = newTable("coverage",
@@ -179,6 +191,7 @@ var gathers = newTable("gather", nil,
 var (
 	Link      = &links.Measurement
 	Problem   = &problems.Measurement
+	Domain    = &domains.Measurement
 	Coverage  = &coverages.Measurement
 	Promotion = &promotions.Measurement
 	Server    = &servers.Measurement
@@ -190,7 +203,7 @@ var (
 
 // Catalogue lists every measurement.
 func Catalogue() []*Measurement {
-	return []*Measurement{Link, Problem, Coverage, Promotion, Server, Gateway, Leaf, Target, Gather}
+	return []*Measurement{Link, Problem, Domain, Coverage, Promotion, Server, Gateway, Leaf, Target, Gather}
 }
 
 // LinkPoint gives one link's point.
@@ -210,6 +223,9 @@ func Each(a *verdict.Assessment, emit func(*Point)) {
 		if a.Links[i].Severity != verdict.OK {
 			send(problems.fill(point, &a.Links[i]))
 		}
+	}
+	for i := range a.Domains {
+		send(domains.fill(point, &a.Domains[i]))
 	}
 	for i := range a.Coverage {
 		send(coverages.fill(point, &a.Coverage[i]))

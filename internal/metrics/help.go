@@ -30,6 +30,15 @@ var help = map[string]map[string]string{
 		"since_seconds": "How long the link has been in trouble, or without proof",
 		"severity":      severityHelp,
 	},
+	"domain": {
+		"up":               "1 while the domain answers the collector, or one of its links",
+		"offline_seconds":  "The least time for which it has been away",
+		"links":            "Links that have an end in it",
+		"links_fresh":      "Those of them that are fresh",
+		"severity":         "The worst of its links: " + severityHelp,
+		"rpo_seconds":      "The worst recovery point of its links, if each has one",
+		"headroom_seconds": "The least headroom of its links",
+	},
 	"coverage": {
 		"copies":   "Links to the stream from another site",
 		"sources":  "The stream's sources",

@@ -14,6 +14,7 @@ type Line struct {
 	Clock       *ServerClock `json:"clock,omitzero"`
 	Connections *Connections `json:"connections,omitzero"`
 	Join        *Join        `json:"join,omitzero"`
+	Domain      *Domain      `json:"domain,omitzero"`
 	// A Link comes after its Origin and its Copy.
 	Origin    *Origin    `json:"origin,omitzero"`
 	Copy      *Stream    `json:"copy,omitzero"`
@@ -131,4 +132,17 @@ type Join struct {
 	To        Place  `json:"to"`
 	ToAccount string `json:"to_account,omitzero"`
 	Seen      Time   `json:"seen"`
+}
+
+// Domain is the site's own, or one that its links pull from.
+type Domain struct {
+	Name string `json:"name"`
+	// Seen is when it was last read, and Missed when a gather first failed to after that.
+	Seen   Time `json:"seen,omitzero"`
+	Missed Time `json:"missed,omitzero"`
+	// It went away after Up, and by AwaySince.
+	Up        Time `json:"up,omitzero"`
+	AwaySince Time `json:"away_since,omitzero"`
+	// RetriedBy is when its links will have tried again, after its latest return.
+	RetriedBy Time `json:"retried_by,omitzero"`
 }

@@ -135,11 +135,14 @@ type Alarm struct {
 	UnprovenSince Time      `json:"unproven_since,omitzero"`
 	LastWell      Time      `json:"last_well,omitzero"`
 	// LastCut is when a connection on the link's way was last seen to be down.
-	LastCut        Time   `json:"last_cut,omitzero"`
-	EverFresh      bool   `json:"ever_fresh,omitzero"`
-	FirstSyncOver  bool   `json:"first_sync_over,omitzero"`
-	MovedInTrouble bool   `json:"moved_in_trouble,omitzero"`
-	Trend          *Trend `json:"trend,omitzero"`
+	LastCut        Time `json:"last_cut,omitzero"`
+	EverFresh      bool `json:"ever_fresh,omitzero"`
+	FirstSyncOver  bool `json:"first_sync_over,omitzero"`
+	MovedInTrouble bool `json:"moved_in_trouble,omitzero"`
+	// Excused is true while its domain is away within offline_for. Trouble before ClockFrom was excused so.
+	Excused   bool   `json:"excused,omitzero"`
+	ClockFrom Time   `json:"clock_from,omitzero"`
+	Trend     *Trend `json:"trend,omitzero"`
 }
 
 // Trend has some earlier sizes of a link's gap.

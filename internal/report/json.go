@@ -17,6 +17,7 @@ type document struct {
 	Time       time.Time   `json:"time"`
 	Summary    jsonSummary `json:"summary"`
 	Links      []object    `json:"links"`
+	Domains    []object    `json:"domains"`
 	Coverage   []object    `json:"coverage"`
 	Promotions []object    `json:"promotions"`
 	Targets    []object    `json:"targets"`
@@ -52,7 +53,7 @@ func WriteJSON(out io.Writer, a *verdict.Assessment, indent bool) error {
 	doc := document{
 		Time:    a.Time.UTC(),
 		Summary: jsonSummary{Copies: s.Copies, CopiesFresh: s.FreshCopies, Links: s.Links, LinksFresh: s.Fresh, Complete: !s.Partial},
-		Links:   []object{}, Coverage: []object{}, Promotions: []object{}, Targets: []object{}, Gateways: []object{},
+		Links:   []object{}, Domains: []object{}, Coverage: []object{}, Promotions: []object{}, Targets: []object{}, Gateways: []object{},
 		Warnings: append([]string{}, slices.Concat(ViewProblems(a), Unmatched(a), NoMetaLeader(a), a.Notes)...),
 	}
 	// A script that waits for 0 must not get it from a part of the links.
@@ -72,8 +73,10 @@ func WriteJSON(out io.Writer, a *verdict.Assessment, indent bool) error {
 		}
 		doc.Links = append(doc.Links, link)
 	}
-	metrics.Each(&verdict.Assessment{Targets: a.Targets, Gateways: a.Gateways, Coverage: a.Coverage, Promotions: a.Promotions}, func(point *metrics.Point) {
+	metrics.Each(&verdict.Assessment{Domains: a.Domains, Targets: a.Targets, Gateways: a.Gateways, Coverage: a.Coverage, Promotions: a.Promotions}, func(point *metrics.Point) {
 		switch point.Measurement {
+		case metrics.Domain:
+			doc.Domains = append(doc.Domains, flatten(point))
 		case metrics.Coverage:
 			doc.Coverage = append(doc.Coverage, flatten(point))
 		case metrics.Promotion:

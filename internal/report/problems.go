@@ -52,7 +52,7 @@ func (p *page) group(links []*verdict.Verdict) {
 	p.heading(worst.Severity, fmt.Sprintf("%s %s: %s", strings.ToUpper(worst.Severity.String()), worst.Cause.InWords(), subject))
 	p.say("  ", "  ", metrics.TagValue(explanation))
 	if nearest := slices.MinFunc(links, func(a, b *verdict.Verdict) int { return cmp.Compare(timeLeft(a), timeLeft(b)) }); LossAhead(nearest) != "" {
-		p.say("  ", "  ", metrics.TagValue(fmt.Sprintf("Nearest to permanent loss: %s -> %s. %s", p.names.origin(nearest), p.names.copy(nearest), LossAhead(nearest))))
+		p.say("  ", "  ", metrics.TagValue(fmt.Sprintf("Nearest to permanent loss: %s. %s", p.names.link(nearest), LossAhead(nearest))))
 	}
 	p.say("  Next: ", "  ", metrics.TagValue(worst.Next))
 	p.lines = append(p.lines, "")
@@ -64,7 +64,7 @@ func (p *page) group(links []*verdict.Verdict) {
 	}
 	for _, v := range shown {
 		if len(links) > 1 && len(v.Details) > 0 {
-			p.say("  ", "    ", metrics.TagValue(fmt.Sprintf("%s -> %s: %s", p.names.origin(v), p.names.copy(v), strings.Join(v.Details, " "))))
+			p.say("  ", "    ", metrics.TagValue(fmt.Sprintf("%s: %s", p.names.link(v), strings.Join(v.Details, " "))))
 		}
 	}
 }
@@ -74,6 +74,8 @@ func LossAhead(v *verdict.Verdict) string {
 	switch left := timeLeft(v); {
 	case left < 0 || left == forEver:
 		return ""
+	case v.HeadroomForecast && left < time.Second:
+		return "By the limits last seen, the origin may be dropping messages that the copy lacks."
 	case left < time.Second:
 		return "The origin is dropping messages that the copy lacks."
 	default:

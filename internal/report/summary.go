@@ -30,7 +30,7 @@ type Summary struct {
 func Summarise(a *verdict.Assessment) Summary {
 	s := Summary{Links: len(a.Links), Partial: slices.ContainsFunc(a.Targets, func(t snapshot.Target) bool { return !t.Complete })}
 	mayBeHidden := s.Partial && !a.SelectionInView
-	s.MayLackLinks = mayBeHidden || len(a.Unmatched) > 0
+	s.MayLackLinks = mayBeHidden || len(a.Unmatched) > 0 || len(neverRead(a)) > 0
 	stale := map[snapshot.StreamKey]bool{}
 	for i := range a.Links {
 		v := &a.Links[i]
@@ -108,10 +108,14 @@ func evidenceAgainst(v *verdict.Verdict) int {
 
 // timeLeft is how long a link in trouble has until it loses a message for good.
 func timeLeft(v *verdict.Verdict) time.Duration {
-	inTrouble := v.State.Broken() || v.State.Behind()
+	asleep := v.Away != nil && v.Away.Allowed > 0
+	inTrouble := v.State.Broken() || v.State.Behind() || asleep
 	switch {
 	case v.State == verdict.Diverged:
 		return -1
+	case v.HeadroomForecast && !asleep:
+		// A site that is lost takes no messages, and drops none.
+		return forEver
 	case v.Headroom.Known && v.Severity != verdict.OK && inTrouble:
 		return v.Headroom.Value
 	default:
@@ -187,7 +191,19 @@ func ViewProblems(a *verdict.Assessment) []string {
 	for _, target := range a.Targets {
 		lines = append(lines, printable(target.Problems())...)
 	}
+	if names := neverRead(a); len(names) > 0 {
+		lines = append(lines, metrics.TagValue("copies may be out of view in "+words.List(names)+", which natslag has not seen up"))
+	}
 	return lines
+}
+
+func neverRead(a *verdict.Assessment) (names []string) {
+	for _, d := range a.Domains {
+		if d.MayHideCopies {
+			names = append(names, d.Name)
+		}
+	}
+	return names
 }
 
 // Warnings are what the log would say.

@@ -48,11 +48,13 @@ func lacking(v *verdict.Verdict) (snapshot.Maybe[uint64], verdict.Bound) {
 }
 
 // RPO spells a link's recovery point, which is a bound unless it is 0.
-func RPO(v *verdict.Verdict) string {
-	if v.RPO.Value > 0 {
-		return signs[verdict.AtMost] + duration(v.RPO)
+func RPO(v *verdict.Verdict) string { return bound(v.RPO) }
+
+func bound(d snapshot.Maybe[time.Duration]) string {
+	if d.Known && d.Value > 0 {
+		return signs[verdict.AtMost] + duration(d)
 	}
-	return duration(v.RPO)
+	return duration(d)
 }
 
 func count(n snapshot.Maybe[uint64]) string {

@@ -49,11 +49,23 @@ func Write(out io.Writer, a *verdict.Assessment, style Style) error {
 	p.names = newNamer(links)
 
 	notes := StreamNotes(a)
+	edges := fleetOf(a, links)
+	if edges != nil {
+		p.heading(edges[0].Severity, edges.headline())
+	}
 	p.summary(a, links, notes)
 	p.streams(notes)
-	p.problems(links[:problems])
+	if edges != nil {
+		p.edges(edges)
+	}
+	byLink := edges == nil || p.All
+	if byLink {
+		p.problems(links[:problems])
+	}
 	p.list("Sites", NoMetaLeader(a))
-	p.healthy(links[problems:], problems > 0)
+	if byLink {
+		p.healthy(links[problems:], problems > 0)
+	}
 	p.list("Short copies", ShortCopies(a))
 	p.list("Selection", Unmatched(a))
 	p.list("Targets", ViewProblems(a))

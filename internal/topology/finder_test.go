@@ -44,7 +44,7 @@ func TestWhereALinksRequestsLead(t *testing.T) {
 		"on a cold start in a cut, either could be meant":  {[]bool{false}, atEdge, "$JS.hub.API", ""},
 		"a prefix that no known import has proves nothing": {[]bool{true}, atEdge, "other.API", ""},
 	} {
-		known := topology.NewMap()
+		known := topology.NewMap(neverAway)
 		var account string
 		for _, connected := range test.connected {
 			account = ""

@@ -8,12 +8,17 @@ import (
 
 // This file is the one rule for forgetting. What is remembered is reported while the config selects it
 // and has a target for its site. It is deleted when a complete view shows it gone, or a day after it
-// was last seen or reported.
+// was last seen or reported, plus the time for which its domain may be away.
 
 const forgetAfter = 24 * time.Hour
 
 // HasExpired reports whether something that was last seen or reported then is now to be forgotten.
 func HasExpired(then, now snapshot.Instant) bool { return now.Since(then) > forgetAfter }
+
+// hasExpiredAt is HasExpired for what is at a site.
+func (m *Map) hasExpiredAt(site snapshot.Site, then, now snapshot.Instant) bool {
+	return HasExpired(then, now) && HasExpired(then.Add(m.offlineFor(site.Domain)), now)
+}
 
 // Remembered is a stream that is known, whether or not it is in view. Its owner says when Created and Config change.
 type Remembered struct {
@@ -73,7 +78,7 @@ func (f *Finder) Review(r *Remembered, selected bool) Fate {
 	case expected && selected:
 		r.ReportedAt = f.snap.Began
 		return Reported
-	case HasExpired(max(r.SeenAt, r.ReportedAt), f.snap.Began):
+	case f.known.hasExpiredAt(r.Key.Site, max(r.SeenAt, r.ReportedAt), f.snap.Began):
 		return Expired
 	case expected:
 		return Unselected
@@ -89,7 +94,7 @@ func (f *Finder) stillExpects(r *Remembered) bool {
 		return true
 	case inPlainSight:
 		// Its server may have left for good, and no view can show that.
-		return !HasExpired(r.SeenAt, f.snap.Began)
+		return !f.known.hasExpiredAt(r.Key.Site, r.SeenAt, f.snap.Began)
 	default:
 		return false
 	}
@@ -145,6 +150,14 @@ func (m *Map) learnTargets(snap *snapshot.Snapshot) map[snapshot.Site]sight {
 		configured[snap.Targets[i].Name] = &snap.Targets[i]
 	}
 
+	// A followed domain is to its site what a target is, for as long as the config or a link names it.
+	awaited := map[string]bool{}
+	for _, asked := range snap.Asked {
+		if asked.Expected && !asked.Answered {
+			awaited[asked.Name] = true
+		}
+	}
+
 	sights := map[snapshot.Site]sight{}
 	for key, shownAt := range m.shown {
 		target := configured[key.target]
@@ -152,9 +165,9 @@ func (m *Map) learnTargets(snap *snapshot.Snapshot) map[snapshot.Site]sight {
 		case target != nil && target.OneServer && showsAServer[key.target] && shownAt != snap.Began:
 			// The server at that address belongs to another site now.
 			delete(m.shown, key)
-		case target != nil && !target.Complete:
+		case target != nil && !target.Complete, awaited[key.site.Domain]:
 			sights[key.site] = mayBeHidden
-		case HasExpired(shownAt, snap.Began):
+		case m.hasExpiredAt(key.site, shownAt, snap.Began):
 			delete(m.shown, key)
 		case target != nil:
 			sights[key.site] = max(sights[key.site], inPlainSight)

@@ -59,7 +59,7 @@ var (
 // seenOnce gives the memory of a collector that has seen ORDERS through one target.
 func seenOnce(t *testing.T, through snapshot.Target) (*topology.Map, *topology.Remembered) {
 	t.Helper()
-	known, first := topology.NewMap(), after(0).target(through).server("dr-1", 7)
+	known, first := topology.NewMap(neverAway), after(0).target(through).server("dr-1", 7)
 	stream := new(topology.Remember(first.Streams[ordersAt("dr-1")]))
 	require.Equal(t, topology.Reported, known.Learn(first.Snapshot).Review(stream, true))
 	return known, stream
@@ -109,5 +109,27 @@ func TestAStreamIsFollowedToItsServersNewName(t *testing.T) {
 	} {
 		known, stream := seenOnce(t, port)
 		assert.Equal(t, test.moved, known.Learn(test.then.Snapshot).MovedTo(stream) != nil, why)
+	}
+}
+
+func neverAway(string) time.Duration { return 0 }
+
+func TestAnEdgeIsRememberedWhileItMayBeAway(t *testing.T) {
+	for why, test := range map[string]struct {
+		asked []snapshot.AskedDomain
+		after time.Duration
+		want  topology.Fate
+	}{
+		"a day past its allowance of two":   {after: 3*day - time.Minute, want: topology.Reported},
+		"and no longer":                     {after: 3*day + time.Minute, want: topology.Expired},
+		"unless a link still names it":      {asked: []snapshot.AskedDomain{{Name: "dr", Expected: true}}, after: 30 * day, want: topology.Reported},
+		"it is not enough to have met once": {asked: []snapshot.AskedDomain{{Name: "dr"}}, after: 30 * day, want: topology.Expired},
+	} {
+		known, first := topology.NewMap(func(string) time.Duration { return 2 * day }), after(0).target(system).server("dr-1", 7)
+		stream := new(topology.Remember(first.Streams[ordersAt("dr-1")]))
+		known.Learn(first.Snapshot).Review(stream, true)
+		then := after(test.after).target(system)
+		then.Asked = test.asked
+		assert.Equal(t, test.want, known.Learn(then.Snapshot).Review(stream, true), why)
 	}
 }

@@ -4,6 +4,7 @@ package topology
 
 import (
 	"maps"
+	"time"
 
 	"github.com/natslag/natslag/internal/snapshot"
 )
@@ -17,6 +18,8 @@ type Map struct {
 	routes map[route]snapshot.Instant
 	// shown has the targets that have shown each site.
 	shown map[siteTarget]snapshot.Instant
+	// offlineFor says how long a domain may be away.
+	offlineFor func(domain string) time.Duration
 }
 
 type route struct {
@@ -26,8 +29,9 @@ type route struct {
 }
 
 // NewMap knows nothing.
-func NewMap() *Map {
+func NewMap(offlineFor func(domain string) time.Duration) *Map {
 	return &Map{
+		offlineFor:    offlineFor,
 		sameJetStream: map[[2]snapshot.Site]snapshot.Instant{}, leafs: map[leafEnd]snapshot.Instant{},
 		routes: map[route]snapshot.Instant{}, shown: map[siteTarget]snapshot.Instant{},
 	}

@@ -22,6 +22,7 @@ func Merge(parts []*Assessment) *Assessment {
 		if part.HistoryAge.Known && part.HistoryAge.Value >= all.HistoryAge.Value {
 			all.HistoryAge = part.HistoryAge
 		}
+		all.Domains = append(all.Domains, part.Domains...)
 		all.Inventory.add(&part.Inventory)
 		all.Duration = max(all.Duration, part.Duration)
 		all.Targets, all.Servers = append(all.Targets, part.Targets...), append(all.Servers, part.Servers...)
@@ -46,6 +47,7 @@ func Merge(parts []*Assessment) *Assessment {
 	all.Links = distinct(all.Links, func(v Verdict) snapshot.LinkKey { return v.Key },
 		func(a, b Verdict) bool { return a.Severity > b.Severity })
 	slices.SortFunc(all.Links, func(a, b Verdict) int { return a.Key.Compare(&b.Key) })
+	all.Domains = SumUp(distinct(all.Domains, func(d Domain) string { return d.Name }, Domain.knowsBetter), all.Links)
 	return all
 }
 

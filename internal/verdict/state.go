@@ -58,6 +58,7 @@ const (
 	CauseUnknown        Cause = "unknown"
 	GatewayDown         Cause = "gateway_down"
 	LeafDown            Cause = "leaf_down"
+	DomainOffline       Cause = "domain_offline"
 	OriginMissing       Cause = "origin_missing"
 	OriginRecreated     Cause = "origin_recreated"
 	OriginNotVisible    Cause = "origin_not_visible"
@@ -90,7 +91,7 @@ const (
 // Causes lists every cause.
 func Causes() []Cause {
 	return []Cause{
-		GatewayDown, LeafDown, OriginMissing, OriginRecreated, OriginNotVisible, OriginAmbiguous, OriginOverloaded,
+		GatewayDown, LeafDown, DomainOffline, OriginMissing, OriginRecreated, OriginNotVisible, OriginAmbiguous, OriginOverloaded,
 		OriginNoLeader, OriginDeletes, PositionUnknown, ImportMissing, FlowControl, SlowLink, CopyFull, CopySealed,
 		CopyNoQuorum, CopyNotVisible, UpstreamStale, UpstreamUnproven, InitialSync, MessagesSkipped, PossiblySkipped,
 		CopyHasHoles, HistorySuspect, Reconnecting, CopyRefuses, CopyNotRecovered, SyncConsumerPaused, SyncConsumerMissing, CauseUnknown,

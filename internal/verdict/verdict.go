@@ -18,6 +18,8 @@ type Assessment struct {
 	Leafs    []Leaf
 	// Links is sorted by key.
 	Links []Verdict
+	// Domains is sorted by name.
+	Domains []Domain
 	// Coverage and Promotions are about whole streams.
 	Coverage   []Coverage
 	Promotions []Promotion
@@ -59,8 +61,10 @@ func (a *Assessment) AnyUp() bool {
 type Verdict struct {
 	Key         snapshot.LinkKey
 	AccountName string
-	// OriginSite is empty where nothing shows it.
-	OriginSite string
+	// OriginSite and OriginDomain are empty where nothing shows them.
+	OriginSite, OriginDomain string
+	// Away is nil unless the domain at one end is.
+	Away *Absence
 	// Origin is nil until it is found, and Config until it is read.
 	Origin *snapshot.StreamKey
 	Config *snapshot.LinkConfig
@@ -90,6 +94,8 @@ type Verdict struct {
 	// BehindAtLeast stands in for Behind while the origin is out of view.
 	BehindAtLeast snapshot.Maybe[uint64]
 	Headroom      snapshot.Maybe[time.Duration]
+	// HeadroomForecast is true where an end is out of view, so that Headroom goes by what was last seen.
+	HeadroomForecast bool
 	// RPO is an upper bound on the age of the oldest message that the copy lacks.
 	RPO snapshot.Maybe[time.Duration]
 	// Rates are per second.
@@ -132,6 +138,7 @@ type Coverage struct {
 type Promotion struct {
 	Key                             snapshot.StreamKey
 	AccountName, Origin, OriginSite string
+	OriginDomain                    string
 	OriginInView                    bool
 	Since                           time.Duration
 	// LeftBehind is the least number of the origin's messages that the mirror never got.

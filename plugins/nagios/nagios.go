@@ -10,7 +10,6 @@ import (
 
 	"github.com/natslag/natslag/internal/metrics"
 	"github.com/natslag/natslag/internal/report"
-	"github.com/natslag/natslag/internal/snapshot"
 	"github.com/natslag/natslag/internal/verdict"
 	"github.com/natslag/natslag/internal/words"
 )
@@ -56,7 +55,7 @@ func Write(out io.Writer, a *verdict.Assessment) int {
 	case len(notes) > 0 && notes[0].Severity > severity:
 		severity, text = notes[0].Severity, notes[0].Text+"; "+text
 	case linkLeads:
-		text = headline(links[0], len(links)-a.Count(verdict.OK)-1) + "; " + text
+		text = headline(links, len(links)-a.Count(verdict.OK)-1) + "; " + text
 	case a.HistoryMissing != "":
 		severity, text = verdict.Unknown, a.HistoryMissing+"; "+text
 	case summary.MayLackLinks:
@@ -104,12 +103,10 @@ func writeDetails(out io.Writer, a *verdict.Assessment, shown func(*verdict.Verd
 	}
 }
 
-func headline(worst *verdict.Verdict, others int) string {
-	name := worst.Key.Copy.Name
-	if worst.Key.Kind == snapshot.Source {
-		name += " from " + worst.Key.Origin
-	}
-	text := fmt.Sprintf("%s is %s (%s)", metrics.TagValue(name), worst.State, worst.Cause.InWords())
+// headline takes the links worst first.
+func headline(links []*verdict.Verdict, others int) string {
+	worst := links[0]
+	text := fmt.Sprintf("%s is %s (%s)", metrics.TagValue(report.ShortName(worst, links)), worst.State, worst.Cause.InWords())
 	if others > 0 {
 		text += ", and " + words.Count(others, "other link is", "other links are") + " not ok"
 	}
