@@ -12,6 +12,7 @@ import (
 	"github.com/influxdata/telegraf"
 	"github.com/influxdata/telegraf/config"
 
+	"github.com/natslag/natslag/internal/build"
 	"github.com/natslag/natslag/internal/estate"
 	"github.com/natslag/natslag/internal/freshness"
 	"github.com/natslag/natslag/internal/globs"
@@ -296,7 +297,9 @@ func (g Group) collect(ctx context.Context, causesOnly bool, report func(*Collec
 	for _, c := range g {
 		c.logUntaken()
 	}
-	return verdict.Merge(parts), nil
+	result := verdict.Merge(parts)
+	result.Version = build.Version()
+	return result, nil
 }
 
 // Stop stops every block.

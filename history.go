@@ -32,14 +32,10 @@ type stateFile struct {
 
 // openStateFiles offers each block all that its file holds, since a block's place in the config says nothing of its sites.
 func (g Group) openStateFiles() {
-	byPath := map[string]Group{}
-	for _, c := range g {
-		if c.StateFile != "" {
-			path := statefile.Resolve(c.StateFile)
-			byPath[path] = append(byPath[path], c)
+	for path, blocks := range g.byStatePath() {
+		if path == "" {
+			continue
 		}
-	}
-	for _, blocks := range byPath {
 		file := &stateFile{Keeper: statefile.NewKeeper(blocks[0].StateFile, blocks[0].onlyReadState, blocks.history), blocks: blocks}
 		histories := file.Load()
 		for _, c := range blocks {
@@ -70,6 +66,40 @@ func (g Group) history() *statefile.Content {
 		content.Add(h.All, 0)
 	}
 	return content
+}
+
+// TakeOver stops the blocks of an earlier config, and goes on from their history. It comes after Init, and before the first gather.
+func (g Group) TakeOver(old Group) {
+	old.Stop()
+	before := old.byStatePath()
+	for path, blocks := range g.byStatePath() {
+		// The blocks that had this file also have the histories in it that none of them took.
+		from := before[path]
+		var inOwnFile []*record.History
+		if from == nil {
+			from, inOwnFile = old, blocks[0].judge.Untaken()
+		}
+		histories, err := from.history().Histories()
+		if err != nil && blocks[0].Log != nil {
+			blocks[0].Log.Warnf("cannot carry the history over: %v", err)
+		}
+		for _, c := range blocks {
+			c.resume(slices.Concat(histories, inOwnFile))
+		}
+	}
+}
+
+// byStatePath groups the blocks that name one file, however they spell it. Those with none are under "".
+func (g Group) byStatePath() map[string]Group {
+	byPath := map[string]Group{}
+	for _, c := range g {
+		var path string
+		if c.StateFile != "" {
+			path = statefile.Resolve(c.StateFile)
+		}
+		byPath[path] = append(byPath[path], c)
+	}
+	return byPath
 }
 
 // untaken gives the saved histories that no block has taken or forgotten. It visits each block between two of its gathers.

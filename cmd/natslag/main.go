@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/natslag/natslag"
+	"github.com/natslag/natslag/internal/build"
 	"github.com/natslag/natslag/internal/logging"
 	"github.com/natslag/natslag/plugins/nagios"
 )
@@ -49,6 +50,7 @@ func finished(err error) error {
 }
 
 func main() {
+	build.Stamped = version
 	// Locked memory makes a secret hang under a low `ulimit -l`.
 	config.DisableSecretProtection()
 	// Libraries log there in their own format, and Telegraf's quotes part of a secret.
@@ -106,7 +108,7 @@ func rootCommand() *cobra.Command {
 against its origin, because the server's own lag stays 0 during many failures.`,
 		Example: `  natslag report -s http://primary:8222 -s http://dr:8222
   natslag config > natslag.conf`,
-		Version:       versionString(),
+		Version:       build.Version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -114,7 +116,7 @@ against its origin, because the server's own lag stays 0 during many failures.`,
 	root.SetFlagErrorFunc(flagError)
 	root.AddCommand(execdCommand(), onceCommand(), serveCommand(), reportCommand(), checkCommand(), readyCommand(), verifyCommand(), netdataCommand(),
 		printCommand("config", "Print the sample config, which explains every option", natslag.New().SampleConfig()),
-		printCommand("version", "Print the version", "natslag "+versionString()+"\n"))
+		printCommand("version", "Print the version", "natslag "+build.Version()+"\n"))
 	return root
 }
 
@@ -123,14 +125,4 @@ func printCommand(name, short, text string) *cobra.Command {
 		_, err := io.WriteString(cmd.OutOrStdout(), text)
 		return finished(err)
 	}}
-}
-
-func versionString() string {
-	if version != "" {
-		return version
-	}
-	if info, found := debug.ReadBuildInfo(); found && info.Main.Version != "" && info.Main.Version != "(devel)" {
-		return info.Main.Version
-	}
-	return "devel"
 }

@@ -87,6 +87,7 @@ func (j *Judge) Assess(ctx context.Context, snap *snapshot.Snapshot, more Reader
 	sights := sightsOf(snap, links)
 	verdicts, verdictsChanged := j.judgeAll(links, sights, view)
 	followChains(links)
+	accountForBudgets(links)
 	verdicts = onlyReported(verdicts, links)
 
 	// What of the streams as wholes?

@@ -28,8 +28,9 @@ type link struct {
 	// identified is true if its sync consumer was among the origin's when those were last read.
 	identified bool
 
-	memory evidence.Memory
-	alarm  alarm
+	memory  evidence.Memory
+	alarm   alarm
+	account budgetAccount
 	// cutAt is when a connection on its way was last seen to be down.
 	cutAt snapshot.Instant
 }
@@ -49,8 +50,9 @@ type linkReading struct {
 	likely *snapshot.Stream
 
 	// examined is nil until its evidence has been, which happens once.
-	examined *examination
-	verdict  *verdict.Verdict
+	examined      *examination
+	verdict       *verdict.Verdict
+	budgetReading budgetReading
 }
 
 type examination struct {
@@ -166,6 +168,7 @@ func (j *Judge) judge(l *linkReading, where whereabouts, view *diagnose.View) {
 		absence: absenceOf(l, o, view.Snapshot, view.Finder), whereabouts: where,
 	}
 	l.alarm = l.alarm.next(&s)
+	l.budgetReading = budgetReading{now: o.Now, budget: s.RPOBudget, lackingFor: s.lackingFor()}
 
 	v := l.verdict
 	v.Key, v.AccountName, v.OriginSite = snapshot.LinkKey{Copy: l.copy.Key, LinkID: l.id}, l.copy.AccountName, l.originSite()

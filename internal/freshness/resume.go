@@ -127,6 +127,7 @@ func (j *Judge) takeCopy(stream topology.Remembered) *copied {
 func (j *Judge) takeLink(c *copied, saved *record.Link) {
 	l := newLink(c, saved.LinkID.Live(), &j.policy)
 	l.memory, l.alarm, l.cutAt = evidence.RestoreMemory(&saved.Evidence), restoreAlarm(&saved.Alarm), saved.LastCut.Live()
+	l.account = restoreAccount(&saved.Budget)
 	if saved.OriginKey != nil {
 		l.origin = j.origins[saved.OriginKey.Live()]
 	}

@@ -107,7 +107,7 @@ func (j *Judge) saveCopy(c *copied, originsSaved map[*origin]bool) []record.Line
 	lines := []record.Line{{Copy: new(c.Save())}}
 	for _, l := range c.links {
 		saved := &record.Link{Key: record.KeyOf(c.Key), LinkID: record.LinkIDOf(l.id), Alarm: l.alarm.save(), Evidence: l.memory.Save()}
-		saved.LastCut = record.Time(l.cutAt)
+		saved.LastCut, saved.Budget = record.Time(l.cutAt), l.account.save()
 		if l.origin != nil {
 			saved.OriginKey = new(record.KeyOf(l.origin.Key))
 		}

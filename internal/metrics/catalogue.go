@@ -69,6 +69,9 @@ var links = newTable("link", linkTags,
 	maybeInteger("behind_at_least", Integer, func(v *link) count { return v.BehindAtLeast }),
 	seconds("headroom_seconds", func(v *link) duration { return v.Headroom }),
 	integer("contact_losses", Counter, func(v *link) uint64 { return v.ContactLosses }),
+	seconds("rpo_budget_seconds", func(v *link) duration { return when(v.Budget.Limit > 0, v.Budget.Limit) }),
+	maybeInteger("over_budget_seconds", Counter, func(v *link) figure { return when(v.Budget.Limit > 0, int64(v.Budget.Over.Seconds())) }),
+	maybeInteger("unknown_seconds", Counter, func(v *link) figure { return when(v.Budget.Limit > 0, int64(v.Budget.Unknown.Seconds())) }),
 )
 
 var problems = newTable("problem",
@@ -179,6 +182,11 @@ var targets = newTable("target",
 	seconds("duration_seconds", func(t *target) duration { return snapshot.Known(t.Duration) }),
 )
 
+var builds = newTable("build",
+	[]tagColumn[assessment]{{"version", func(a *assessment) string { return a.Version }}},
+	maybeInteger("info", Integer, func(a *assessment) number { return when(a.Version != "", 1) }),
+)
+
 var gathers = newTable("gather", nil,
 	integer("links", Integer, func(a *assessment) int { return len(a.Links) }),
 	integer("links_warning", Integer, func(a *assessment) int { return a.Count(verdict.Warning) }),
@@ -198,12 +206,13 @@ var (
 	Gateway   = &gateways.Measurement
 	Leaf      = &leafs.Measurement
 	Target    = &targets.Measurement
+	Build     = &builds.Measurement
 	Gather    = &gathers.Measurement
 )
 
 // Catalogue lists every measurement.
 func Catalogue() []*Measurement {
-	return []*Measurement{Link, Problem, Domain, Coverage, Promotion, Server, Gateway, Leaf, Target, Gather}
+	return []*Measurement{Link, Problem, Domain, Coverage, Promotion, Server, Gateway, Leaf, Target, Build, Gather}
 }
 
 // LinkPoint gives one link's point.
@@ -245,5 +254,6 @@ func Each(a *verdict.Assessment, emit func(*Point)) {
 	for i := range a.Targets {
 		send(targets.fill(point, &a.Targets[i]))
 	}
+	send(builds.fill(point, a))
 	send(gathers.fill(point, a))
 }

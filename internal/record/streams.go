@@ -124,7 +124,17 @@ type Link struct {
 	// OriginKey is left out until the origin is found.
 	OriginKey *Key `json:"found_at,omitzero"`
 	Alarm
+	Budget Budget `json:"budget,omitzero"`
 	Evidence
+}
+
+// Budget is a link's account of its RPO budget, as of the gather At, which came Interval after the one before.
+type Budget struct {
+	Over     Duration `json:"over,omitzero"`
+	Unknown  Duration `json:"unknown,omitzero"`
+	At       Time     `json:"at,omitzero"`
+	Interval Duration `json:"interval,omitzero"`
+	MetUntil Time     `json:"met_until,omitzero"`
 }
 
 // Alarm is a link's last verdict, and its trouble clock.

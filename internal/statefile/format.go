@@ -88,6 +88,14 @@ func (c *Content) Bytes() ([]byte, error) {
 	return all.Bytes(), err
 }
 
+// Histories reads the content back, for another collector in the same process.
+func (c *Content) Histories() ([]*record.History, error) {
+	if err := cmp.Or(c.err, c.body.Close()); err != nil {
+		return nil, err
+	}
+	return readLines(s2.NewReader(&c.compressed))
+}
+
 // check reads a file through once, so that nothing is decoded from a damaged one. It gives the part after the header.
 func check(file *io.SectionReader) (head header, body *io.SectionReader, err error) {
 	line, err := bufio.NewReaderSize(file, maxHeader).ReadSlice('\n')

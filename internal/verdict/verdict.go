@@ -10,6 +10,8 @@ import (
 
 // Assessment is all that one gather found. Hosts render it and judge nothing.
 type Assessment struct {
+	// Version is the collector's.
+	Version  string
 	Time     time.Time
 	Duration time.Duration
 	Targets  []snapshot.Target
@@ -97,7 +99,8 @@ type Verdict struct {
 	// HeadroomForecast is true where an end is out of view, so that Headroom goes by what was last seen.
 	HeadroomForecast bool
 	// RPO is an upper bound on the age of the oldest message that the copy lacks.
-	RPO snapshot.Maybe[time.Duration]
+	RPO    snapshot.Maybe[time.Duration]
+	Budget Budget
 	// Rates are per second.
 	OriginRate, SyncRate, OriginByteRate snapshot.Maybe[float64]
 	CatchUp                              snapshot.Maybe[time.Duration]
@@ -107,6 +110,14 @@ type Verdict struct {
 	Missing snapshot.Maybe[uint64]
 	// Lacks is known where it is proven that the copy lacks a message that it is owed, or that it lacks none.
 	Lacks snapshot.Maybe[bool]
+}
+
+// Budget is a link's account of its RPO budget.
+type Budget struct {
+	// Limit is 0 for a link that has none.
+	Limit time.Duration
+	// Over is all the time in which a lacking message was older than Limit, and Unknown that in which that could not be told.
+	Over, Unknown time.Duration
 }
 
 // Bound says how a figure stands to the truth.

@@ -30,6 +30,8 @@ type Source = gathering.Source
 type Options struct {
 	// Interval is the least time between the starts of two gathers, and Timeout the most that one should take.
 	Interval, Timeout time.Duration
+	// CurrentTimeout, if set, stands in for Timeout, where a reload can change that.
+	CurrentTimeout func() time.Duration
 	// WebConfig is the path of a file with TLS and auth settings. It may be empty.
 	WebConfig string
 	Log       *slog.Logger
@@ -37,9 +39,8 @@ type Options struct {
 
 // exporter holds the last gather. A scrape reads it, and never starts one.
 type exporter struct {
-	// life is how long a gather counts as current.
-	life time.Duration
-	last atomic.Pointer[gathered]
+	options Options
+	last    atomic.Pointer[gathered]
 }
 
 type gathered struct {
@@ -49,7 +50,7 @@ type gathered struct {
 }
 
 func newExporter(options Options) *exporter {
-	e := &exporter{life: 2*options.Interval + options.Timeout}
+	e := &exporter{options: options}
 	e.last.Store(&gathered{at: time.Now()})
 	return e
 }
@@ -82,11 +83,19 @@ func (e *exporter) gatherEach(ctx context.Context, source Source, interval time.
 	return err
 }
 
+// life is how long a gather counts as current.
+func (e *exporter) life() time.Duration {
+	if e.options.CurrentTimeout != nil {
+		return 2*e.options.Interval + e.options.CurrentTimeout()
+	}
+	return 2*e.options.Interval + e.options.Timeout
+}
+
 // current gives the last gather, unless the next is overdue.
 func (e *exporter) current() (*verdict.Assessment, error) {
 	last := e.last.Load()
 	// The monotonic clock stands still while the host is suspended.
-	if age := max(time.Since(last.at), time.Since(last.at.Round(0))); age > e.life {
+	if age := max(time.Since(last.at), time.Since(last.at.Round(0))); age > e.life() {
 		return nil, fmt.Errorf("no gather has ended for %s", age.Round(time.Second))
 	}
 	return last.result, nil
