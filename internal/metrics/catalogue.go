@@ -83,6 +83,25 @@ var problems = newTable("problem",
 	seconds("since_seconds", func(v *link) duration { return snapshot.Known(v.Since) }),
 )
 
+// atRisk is a link with one of its risks.
+type atRisk struct {
+	*link
+	risk verdict.Cause
+}
+
+func riskTags() []tagColumn[atRisk] {
+	tags := []tagColumn[atRisk]{{"risk", func(r *atRisk) string { return string(r.risk) }}}
+	for _, tag := range linkTags {
+		tags = append(tags, tagColumn[atRisk]{tag.name, func(r *atRisk) string { return tag.get(r.link) }})
+	}
+	slices.SortFunc(tags, func(a, b tagColumn[atRisk]) int { return strings.Compare(a.name, b.name) })
+	return tags
+}
+
+var risks = newTable("risk", riskTags(),
+	integer("severity", Integer, func(*atRisk) verdict.Severity { return verdict.Warning }),
+)
+
 var domains = newTable("domain",
 	[]tagColumn[domain]{{"domain", func(d *domain) string { return d.Name }}},
 	maybeInteger("up", Integer, func(d *domain) number { return when(d.Up.Known, oneIf(d.Up.Value)) }),
@@ -199,6 +218,7 @@ var gathers = newTable("gather", nil,
 var (
 	Link      = &links.Measurement
 	Problem   = &problems.Measurement
+	Risk      = &risks.Measurement
 	Domain    = &domains.Measurement
 	Coverage  = &coverages.Measurement
 	Promotion = &promotions.Measurement
@@ -212,7 +232,7 @@ var (
 
 // Catalogue lists every measurement.
 func Catalogue() []*Measurement {
-	return []*Measurement{Link, Problem, Domain, Coverage, Promotion, Server, Gateway, Leaf, Target, Build, Gather}
+	return []*Measurement{Link, Problem, Risk, Domain, Coverage, Promotion, Server, Gateway, Leaf, Target, Build, Gather}
 }
 
 // LinkPoint gives one link's point.
@@ -231,6 +251,9 @@ func Each(a *verdict.Assessment, emit func(*Point)) {
 		send(links.fill(point, &a.Links[i]))
 		if a.Links[i].Severity != verdict.OK {
 			send(problems.fill(point, &a.Links[i]))
+		}
+		for _, risk := range a.Links[i].Risks {
+			send(risks.fill(point, &atRisk{&a.Links[i], risk.Cause}))
 		}
 	}
 	for i := range a.Domains {

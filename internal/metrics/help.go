@@ -33,6 +33,9 @@ var help = map[string]map[string]string{
 		"since_seconds": "How long the link has been in trouble, or without proof",
 		"severity":      severityHelp,
 	},
+	"risk": {
+		"severity": "2, while the link has a fault that has not struck yet",
+	},
 	"domain": {
 		"up":               "1 while the domain answers the collector, or one of its links",
 		"offline_seconds":  "The least time for which it has been away",

@@ -86,6 +86,10 @@ const (
 	CopyNotRecovered    Cause = "copy_not_recovered"
 	SyncConsumerPaused  Cause = "sync_consumer_paused"
 	SyncConsumerMissing Cause = "sync_consumer_missing"
+	LossyOrigin         Cause = "lossy_origin"
+	MaxPayloadDiffers   Cause = "max_payload_differs"
+	StorageLow          Cause = "storage_low"
+	ReplicaUnhealthy    Cause = "replica_unhealthy"
 )
 
 // Causes lists every cause.

@@ -83,6 +83,8 @@ type Verdict struct {
 	// link's own, and that its figures do not show.
 	Reason  string
 	Details []string
+	// Risks leaves out one that has become the cause.
+	Risks []Risk
 
 	// The server's own figures. Reported is false when the copy's leader gave none.
 	Reported  bool
