@@ -4,12 +4,15 @@ import (
 	"io"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
-// Proxy forwards TCP to one port, and can cut, freeze or throttle what passes.
+// Proxy forwards TCP to one port, and can delay, cut, freeze or throttle what passes.
 type Proxy struct {
 	Port int
+
+	passed atomic.Int64
 
 	mu     sync.Mutex
 	conns  map[net.Conn]bool
@@ -17,6 +20,8 @@ type Proxy struct {
 	frozen bool
 	// rate is in bytes a second for each direction of each connection. 0 is no limit.
 	rate int
+	// delay is for each direction.
+	delay time.Duration
 	// sent takes a copy of what clients send.
 	sent io.Writer
 }
@@ -53,13 +58,13 @@ func (p *Proxy) serve(client net.Conn, to int) {
 	}
 	defer upstream.Close()
 	p.mu.Lock()
-	cut, sent := p.cut, p.sent
+	cut, sent, delay := p.cut, p.sent, p.delay
 	p.conns[client] = true
 	p.mu.Unlock()
 	if !cut {
 		var pumps sync.WaitGroup
-		pumps.Go(func() { p.pump(upstream, client, sent) })
-		p.pump(client, upstream, io.Discard)
+		pumps.Go(func() { p.pump(upstream, delayed(client, delay), sent) })
+		p.pump(client, delayed(upstream, delay), io.Discard)
 		pumps.Wait()
 	}
 	p.mu.Lock()
@@ -67,10 +72,10 @@ func (p *Proxy) serve(client net.Conn, to int) {
 	p.mu.Unlock()
 }
 
-func (p *Proxy) pump(to, from net.Conn, record io.Writer) {
+func (p *Proxy) pump(to io.WriteCloser, from io.ReadCloser, record io.Writer) {
 	defer to.Close()
 	defer from.Close()
-	buffer, out := make([]byte, 16<<10), io.MultiWriter(record, to)
+	buffer, out := make([]byte, chunkSize), io.MultiWriter(record, to)
 	for {
 		n, err := from.Read(buffer)
 		if err != nil {
@@ -83,6 +88,7 @@ func (p *Proxy) pump(to, from net.Conn, record io.Writer) {
 		if rate > 0 {
 			time.Sleep(time.Duration(n) * time.Second / time.Duration(rate))
 		}
+		p.passed.Add(int64(n))
 		if _, err := out.Write(buffer[:n]); err != nil {
 			return
 		}
@@ -114,6 +120,16 @@ func (p *Proxy) Record() *Output {
 	p.sent = sent
 	return sent
 }
+
+// Delay adds to the round trip of connections made from now on. No fault changes it.
+func (p *Proxy) Delay(roundTrip time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.delay = roundTrip / 2
+}
+
+// Bytes counts all that has passed, both ways.
+func (p *Proxy) Bytes() int64 { return p.passed.Load() }
 
 // Cut closes all connections, and any new one.
 func (p *Proxy) Cut() { p.set(true, false, 0) }
