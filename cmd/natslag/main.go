@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"slices"
 	"syscall"
 
 	"github.com/influxdata/telegraf/config"
@@ -76,6 +77,10 @@ func defaultGOGC(percent int) {
 func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root := rootCommand()
 	root.SetArgs(args[1:])
+	// A cobra template could give the flag this output, but templates make the linker keep every exported method.
+	if len(args) == 2 && slices.Contains([]string{"--version", "-v"}, args[1]) {
+		root.SetArgs([]string{"version"})
+	}
 	if isNetdataPlugin(args[0]) {
 		root.SetArgs(append([]string{"netdata"}, args[1:]...))
 	}
@@ -112,7 +117,6 @@ against its origin, because the server's own lag stays 0 during many failures.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetVersionTemplate("natslag {{.Version}}\n")
 	root.SetFlagErrorFunc(flagError)
 	root.AddCommand(execdCommand(), onceCommand(), serveCommand(), reportCommand(), checkCommand(), readyCommand(), verifyCommand(), netdataCommand(),
 		printCommand("config", "Print the sample config, which explains every option", natslag.New().SampleConfig()),
