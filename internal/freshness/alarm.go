@@ -32,7 +32,8 @@ func (a alarm) next(s *situation) alarm {
 	if a.State.Behind() && s.Copy != nil && wasOnlyInFlight(s) {
 		a.TroubleSince, a.Trend, a.MovedInTrouble = 0, trend{}, false
 	}
-	if s.Gap.Lacks() && s.Contact >= evidence.Alive && (s.Behind.Known || s.Lag() > 0) {
+	measured := s.Behind.Known || s.Lag() > 0
+	if s.Gap.Lacks() && s.Contact >= evidence.Alive && measured {
 		a.Trend.add(s.Now, s.Behind.Or(snapshot.Known(s.Lag())).Value, !s.Behind.Known, s.WarningAfter)
 	}
 	a.State = stateOf(s, &a)
@@ -41,7 +42,8 @@ func (a alarm) next(s *situation) alarm {
 	case verdict.Fresh, verdict.Unverified:
 		a.TroubleSince, a.WellAt, a.Trend, a.MovedInTrouble = 0, s.Now, trend{}, false
 		a.EverFresh = a.EverFresh || a.State == verdict.Fresh
-		a.Synced = a.Synced || a.EverFresh || s.Lag() == 0 && s.Now.Since(s.Life.Born) > s.WarningAfter
+		settled := s.Lag() == 0 && s.Now.Since(s.Life.Born) > s.WarningAfter
+		a.Synced = a.Synced || a.EverFresh || settled
 	case verdict.Unobserved:
 	default:
 		since := s.Now.Add(-s.lackingFor())
@@ -49,9 +51,12 @@ func (a alarm) next(s *situation) alarm {
 			since = min(since, s.silenceBegan(a.WellAt))
 		}
 		a.TroubleSince = snapshot.Earlier(a.TroubleSince, max(since, s.Life.Born, a.ClockFrom))
-		a.MovedInTrouble = a.MovedInTrouble || a.State.Behind() && s.Movement == evidence.Moved
+		if a.State.Behind() && s.Movement == evidence.Moved {
+			a.MovedInTrouble = true
+		}
 	}
-	if a.Severity = severityOf(s, &a); a.Severity == verdict.Warning && s.shortOfHeadroom() {
+	a.Severity = severityOf(s, &a)
+	if a.Severity == verdict.Warning && s.shortOfHeadroom() {
 		a.Severity = verdict.Critical
 	}
 	a.Severity = severityAllowing(s, &a, a.Severity)
@@ -65,7 +70,8 @@ func (a alarm) next(s *situation) alarm {
 
 // wasOnlyInFlight reports whether the copy has closed the gap that it had at the gather before.
 func wasOnlyInFlight(s *situation) bool {
-	return s.Recency >= evidence.NearlyRecent || s.Movement != evidence.Still && s.LeaderWasRead() && !s.Gap.Lacks()
+	closed := s.Movement != evidence.Still && s.LeaderWasRead() && !s.Gap.Lacks()
+	return s.Recency >= evidence.NearlyRecent || closed
 }
 
 // silenceBegan does not go back past a time at which the link was well, unless `active` itself says so.
@@ -80,5 +86,6 @@ func (s *situation) silenceBegan(wellAt snapshot.Instant) snapshot.Instant {
 func (a *alarm) firstSync(s *situation) bool {
 	// Only a mirror's timestamps can show that of a link that is not new.
 	datedBeforeBirth := s.IsMirror() && s.Link != nil && !s.Link.Filtered() && s.RecoveryPoint.Known()
-	return !a.Synced && s.RecoveryPoint < s.Life.Born && (s.Life.Young || datedBeforeBirth)
+	shown := s.Life.Young || datedBeforeBirth
+	return !a.Synced && s.RecoveryPoint < s.Life.Born && shown
 }

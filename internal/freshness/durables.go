@@ -43,7 +43,8 @@ func (d *durables) startReading(links []*linkReading, policy *Policy, now snapsh
 	}
 	for stream := range wanted {
 		have := d.of[stream.Key]
-		if readAlready := have != nil && have.ofThisRun; !readAlready || !policy.Inventory {
+		readAlready := have != nil && have.ofThisRun
+		if !readAlready || !policy.Inventory {
 			streams = append(streams, stream)
 		}
 	}

@@ -68,7 +68,8 @@ func fillVerdict(v *verdict.Verdict, s *situation, a *alarm) {
 	if !withoutProof {
 		v.Behind, v.BehindIs = s.Behind, s.BehindIs
 	}
-	if s.History != evidence.Suspect && (!withoutProof || s.Origin == nil) {
+	boundSaysLittle := withoutProof && s.Origin != nil
+	if s.History != evidence.Suspect && !boundSaysLittle {
 		v.RPO = recoveryPoint(s)
 	}
 }

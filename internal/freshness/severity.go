@@ -36,7 +36,8 @@ func severityBroken(s *situation, a *alarm) verdict.Severity {
 	overdue := s.Now.Since(a.TroubleSince) >= s.Thresholds.CriticalAfter || a.overBudget(s) || a.overLagLimit(s)
 	// Contact that has just come back may be real, so it raises no new alarm.
 	returning := a.State == verdict.Disconnected && s.Contact == evidence.Returning && a.Severity < verdict.Critical
-	if s.absence == originMissing || overdue && !returning {
+	raised := overdue && !returning
+	if s.absence == originMissing || raised {
 		return verdict.Critical
 	}
 	// A link that was a warning does not get better by breaking.
@@ -53,7 +54,10 @@ func severityBehind(s *situation, a *alarm) verdict.Severity {
 	stayedOutdated := outdated && seenBefore
 	stillBehind := stayedOutdated || a.onTheClock(s, s.lackingFor()) >= s.WarningAfter
 	// It was behind when first seen, and may have been for long enough to be a warning.
-	mayBeOld := !a.EverFresh && (!rpo.Known && s.Gap == evidence.Lacking || rpo.Value > s.WarningAfter && (s.Recency == evidence.Outdated || s.Lag() > 0))
+	undated := !rpo.Known && s.Gap == evidence.Lacking
+	notJustInFlight := outdated || s.Lag() > 0
+	looseBound := rpo.Value > s.WarningAfter && notJustInFlight
+	mayBeOld := undated || looseBound
 	switch {
 	case a.overBudget(s) || a.overLagLimit(s):
 		return verdict.Critical
@@ -61,7 +65,7 @@ func severityBehind(s *situation, a *alarm) verdict.Severity {
 		return verdict.Warning
 	case a.firstSync(s):
 		return verdict.OK
-	case s.RPOBudget > 0 && rpo.Value > s.RPOBudget, mayBeOld:
+	case s.RPOBudget > 0 && rpo.Value > s.RPOBudget, mayBeOld && !a.EverFresh:
 		return verdict.Unknown
 	case s.FirstReading && trouble >= s.Thresholds.CriticalAfter:
 		// It would be critical if it were not moving, and one reading does not say.
@@ -75,7 +79,8 @@ func severityBehind(s *situation, a *alarm) verdict.Severity {
 
 // relaxed reports whether the limits on age and count are off, as they are for a first sync that moves or has yet to start.
 func (a *alarm) relaxed(s *situation) bool {
-	return a.firstSync(s) && (a.State.Behind() || s.Now.Since(s.Life.Born) < s.WarningAfter)
+	underWay := a.State.Behind() || s.Now.Since(s.Life.Born) < s.WarningAfter
+	return a.firstSync(s) && underWay
 }
 
 func (a *alarm) overBudget(s *situation) bool {
@@ -97,8 +102,9 @@ func (a *alarm) overLagLimit(s *situation) bool {
 	}
 	// Within one gather, the two readings alone can be that far apart.
 	const readingsApart = time.Second
-	counted := s.Gap.Lacks() && (!a.State.Behind() || s.lackingFor() >= readingsApart)
-	return s.Lag() >= s.LagCritical || counted && s.Behind.Value >= s.LagCritical
+	lasting := !a.State.Behind() || s.lackingFor() >= readingsApart
+	countedOver := s.Gap.Lacks() && lasting && s.Behind.Value >= s.LagCritical
+	return s.Lag() >= s.LagCritical || countedOver
 }
 
 func (s *situation) shortOfHeadroom() bool {
