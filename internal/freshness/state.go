@@ -40,7 +40,9 @@ func (s *situation) lackingFor() time.Duration { return s.LackingFor(s.Now) }
 // before left it, with this gather's gap in its trend.
 func stateOf(s *situation, a *alarm) verdict.State {
 	moved := s.Movement == evidence.Moved
-	upToDate := s.Gap == evidence.CaughtUp || moved && s.Recency == evidence.OneGatherOld
+	keepsUp := moved && s.Recency == evidence.OneGatherOld
+	upToDate := s.Gap == evidence.CaughtUp || keepsUp
+	inDoubt := s.History == evidence.Suspect || s.Loss == evidence.PossiblySkipped
 	switch {
 	case s.History == evidence.Diverged && s.Copy != nil:
 		return verdict.Diverged
@@ -55,7 +57,7 @@ func stateOf(s *situation, a *alarm) verdict.State {
 		return verdict.Stalled
 	case s.Contact.Lost():
 		return verdict.Disconnected
-	case upToDate && (s.History == evidence.Suspect || s.Loss == evidence.PossiblySkipped):
+	case upToDate && inDoubt:
 		return verdict.Unverified
 	case upToDate:
 		return verdict.Fresh
@@ -77,7 +79,8 @@ func standsStill(s *situation, a *alarm) bool {
 	}
 	if s.FirstReading {
 		// With one reading, a stall shows as an old lacking message that the copy is not working towards.
-		idle := s.Lag() == 0 || !s.IsMirror() && s.Now.Since(s.WroteBy) >= coldStall
+		quietSource := !s.IsMirror() && s.Now.Since(s.WroteBy) >= coldStall
+		idle := s.Lag() == 0 || quietSource
 		return idle && s.lackingFor() >= coldStall
 	}
 	allowance := shortestStall

@@ -10,8 +10,8 @@ import (
 const (
 	// NoticedWithin is how long a link can look well after its connection has gone.
 	NoticedWithin = 5 * time.Second
-	// mostCuts is as many as a sentence can name.
-	mostCuts = 4
+	// maxCuts is as many as a sentence can name.
+	maxCuts = 4
 )
 
 // downLeafs is those of one group of accounts that live connections join.
@@ -86,13 +86,15 @@ func (p *Paths) LeafsCut(from snapshot.Scope, link snapshot.LinkID, origin *snap
 		from, api = imported.To, imported.API
 	}
 	var to goal
-	if domain, isDomain := snapshot.DomainOf(api); isDomain && (origin != nil || f.DomainInView(domain)) {
+	domain, isDomain := snapshot.DomainOf(api)
+	everInView := origin != nil || f.DomainInView(domain)
+	if isDomain && everInView {
 		to.domain = snapshot.Known(domain)
 	}
 	home := f.home(from)
 	near := p.live().groupOf(home)
 	switch {
-	case origin != nil && origin.Site == from.Site, origin == nil && (api == "" || api == snapshot.LocalAPI):
+	case origin != nil && origin.Site == from.Site, origin == nil && isLocal(api):
 		return nil
 	case origin != nil && f.SameJetStream(origin.Site, from.Site):
 		// Only a leaf that extends this JetStream lies on the way.
@@ -100,7 +102,7 @@ func (p *Paths) LeafsCut(from snapshot.Scope, link snapshot.LinkID, origin *snap
 	case origin != nil:
 		to.site = snapshot.Known(f.root(origin.Site))
 	}
-	if to.site.Known && p.live().sites[near][to.site.Value] || !to.site.Known && to.domain.Known && p.live().domains[near][to.domain.Value] {
+	if p.reaches(near, to) {
 		return nil
 	}
 	cut := p.blocking(near, to, wellAt, false)
@@ -109,6 +111,14 @@ func (p *Paths) LeafsCut(from snapshot.Scope, link snapshot.LinkID, origin *snap
 		cut = p.blocking(p.live().groupOf(f.home(origin.Scope)), goal{site: snapshot.Known(home.Site)}, wellAt, true)
 	}
 	return cut
+}
+
+// reaches reports whether live connections lead from a group of accounts to the goal.
+func (p *Paths) reaches(group leafEnd, to goal) bool {
+	if to.site.Known {
+		return p.live().sites[group][to.site.Value]
+	}
+	return to.domain.Known && p.live().domains[group][to.domain.Value]
 }
 
 func (d *downLeafs) leadingTo(home snapshot.Site, wellAt snapshot.Instant) []*verdict.Leaf {
@@ -122,7 +132,7 @@ func (d *downLeafs) leadingTo(home snapshot.Site, wellAt snapshot.Instant) []*ve
 func pick(leafs []*verdict.Leaf, wellAt snapshot.Instant, fits func(*verdict.Leaf) bool) (picked []*verdict.Leaf) {
 	for _, leaf := range leafs {
 		if wellAt.Since(leaf.DownSince) < NoticedWithin && fits(leaf) {
-			if picked = append(picked, leaf); len(picked) == mostCuts {
+			if picked = append(picked, leaf); len(picked) == maxCuts {
 				break
 			}
 		}
@@ -147,7 +157,9 @@ func (p *Paths) blocking(group leafEnd, to goal, wellAt snapshot.Instant, onlyDi
 	}
 	if len(cut) == 0 {
 		cut = pick(down.toUnknown, wellAt, func(leaf *verdict.Leaf) bool {
-			return (leaf.Dialled || !onlyDialled) && (leaf.WasConnected || !down.leadsOutOfView)
+			counts := leaf.Dialled || !onlyDialled
+			mayBeTheWay := leaf.WasConnected || !down.leadsOutOfView
+			return counts && mayBeTheWay
 		})
 	}
 	return cut

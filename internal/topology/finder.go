@@ -165,7 +165,8 @@ func (f *Finder) Find(from snapshot.Scope, api, name string) Finding {
 func (f *Finder) follow(q question) Finding {
 	home := f.home(q.from)
 	domain, isDomain := snapshot.DomainOf(q.api)
-	if q.api == "" || q.api == snapshot.LocalAPI || isDomain && domain == q.from.Domain {
+	ownDomain := isDomain && domain == q.from.Domain
+	if isLocal(q.api) || ownDomain {
 		return Finding{Traced: true, Candidates: f.at(home, q.name)}
 	}
 	if imported, found := f.Import(q.from, q.api, q.name); found {
@@ -191,6 +192,8 @@ func (f *Finder) follow(q question) Finding {
 	return Finding{Candidates: f.Named(q.name, func(s snapshot.Scope) bool { return f.home(s) != home })}
 }
 
+func isLocal(api string) bool { return api == "" || api == snapshot.LocalAPI }
+
 func (f *Finder) acrossLeafs(from snapshot.Scope, domain, name string) Finding {
 	home, q := f.home(from), domainQuestion{domain: domain, name: name}
 	if group := f.remembered().groupOf(home); f.remembered().domains[group][domain] {
@@ -202,7 +205,7 @@ func (f *Finder) acrossLeafs(from snapshot.Scope, domain, name string) Finding {
 	case len(namesakes) == 1 && nkeys.IsValidPublicAccountKey(from.Account):
 		// In operator mode an account's key is the same everywhere, and no other account has it.
 		return Finding{Traced: true, Candidates: namesakes}
-	case len(namesakes) == 1 && (q.traced || namesakes[0].ListedBy != ""):
+	case len(namesakes) == 1 && q.traced, len(namesakes) == 1 && namesakes[0].ListedBy != "":
 		finding.Likely = namesakes[0]
 	case !q.traced && len(streams.all) == 1 && streams.all[0].ListedBy != "" && len(f.users[domain]) == 1 && len(f.users[from.Domain]) == 1:
 		// Account users see no leaf connections. One was given for each end, and there is no other.

@@ -45,7 +45,8 @@ func (f *Finder) Import(from snapshot.Scope, api, stream string) (Imported, bool
 	for _, scope := range f.Importers(from, api) {
 		for _, one := range f.snap.Imports[scope] {
 			rest, under := strings.CutPrefix(one.Local, api+".")
-			if !one.Service || !under || !snapshot.SubjectsOverlap(one.Local, create) && !snapshot.SubjectsOverlap(one.Local, create+".>") {
+			createsConsumers := snapshot.SubjectsOverlap(one.Local, create) || snapshot.SubjectsOverlap(one.Local, create+".>")
+			if !one.Service || !under || !createsConsumers {
 				continue
 			}
 			// The tokens after the prefix are the same in number on both sides.

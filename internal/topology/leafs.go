@@ -159,7 +159,10 @@ func (f *Finder) inDomain(q domainQuestion) *inDomain {
 	if found == nil {
 		found = &inDomain{byAccount: map[string][]*snapshot.Stream{}}
 		found.all = f.Named(q.name, func(s snapshot.Scope) bool {
-			return s.Domain == q.domain && (!q.traced || f.remembered().groupOf(f.home(s)) == q.group)
+			if s.Domain != q.domain {
+				return false
+			}
+			return !q.traced || f.remembered().groupOf(f.home(s)) == q.group
 		})
 		for _, stream := range found.all {
 			found.byAccount[stream.Key.Account] = append(found.byAccount[stream.Key.Account], stream)

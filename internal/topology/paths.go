@@ -49,7 +49,8 @@ func (f *Finder) Paths(gateways []verdict.Gateway, leafs []verdict.Leaf) *Paths 
 
 func noteDown[K comparable](all map[K]bool, key K, down bool) {
 	was, seen := all[key]
-	all[key] = down && (was || !seen)
+	othersDown := was || !seen
+	all[key] = down && othersDown
 }
 
 // Down reports whether no connection is left that could carry a link's messages. origin may be nil.
@@ -67,5 +68,6 @@ func (p *Paths) Down(copied snapshot.Scope, link *snapshot.LinkConfig, origin *s
 	if domain, isDomain := snapshot.DomainOf(link.ID.API); !isDomain || domain == copied.Domain {
 		return false
 	}
-	return p.leafsDown[p.finder.home(copied)] || origin != nil && p.leafsDown[p.finder.home(origin.Scope)]
+	downAtOrigin := origin != nil && p.leafsDown[p.finder.home(origin.Scope)]
+	return p.leafsDown[p.finder.home(copied)] || downAtOrigin
 }

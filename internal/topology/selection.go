@@ -23,7 +23,8 @@ func (f *Finder) SeesAll(selection *Selection) bool {
 	}
 	for key, server := range snap.Unloaded {
 		at := slices.IndexFunc(server.Accounts, func(a snapshot.Account) bool { return a.ID == key.Account })
-		if selection.Streams(key.Name) && (at < 0 || selection.Accounts(key.Account, server.Accounts[at].Name)) {
+		inAccount := at < 0 || selection.Accounts(key.Account, server.Accounts[at].Name)
+		if selection.Streams(key.Name) && inAccount {
 			return false
 		}
 	}

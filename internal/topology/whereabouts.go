@@ -55,7 +55,10 @@ func (f *Finder) Left(w *Whereabouts, key snapshot.StreamKey) bool {
 	}
 	for _, holder := range w.Holders {
 		server := f.labelled[siteLabel{key.Site, holder.Label}]
-		if server == nil || !server.StreamsListed || server.ID != holder.ID && server.Uptime.Value < recovery {
+		if server == nil || !server.StreamsListed {
+			return false
+		}
+		if server.ID != holder.ID && server.Uptime.Value < recovery {
 			return false
 		}
 	}
@@ -65,7 +68,9 @@ func (f *Finder) Left(w *Whereabouts, key snapshot.StreamKey) bool {
 // Deleted reports whether such a stream has not moved to a server that is out of view either.
 func (f *Finder) Deleted(w *Whereabouts, key snapshot.StreamKey) bool {
 	listing := f.listing(w)
-	return f.Left(w, key) && (listing != nil && listing.Complete || f.WholeJetStreamListed(key.Site))
+	accountListed := listing != nil && listing.Complete
+	nowhereElse := accountListed || f.WholeJetStreamListed(key.Site)
+	return f.Left(w, key) && nowhereElse
 }
 
 // Leaderless reports whether the account's JetStream said that the stream has no leader.
