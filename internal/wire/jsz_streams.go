@@ -49,6 +49,8 @@ type streamVisitor struct {
 	skipped  findings.List
 
 	wholeConfigs bool
+	// row is decoded into for each stream.
+	row streamRow
 	// owned counts the replicas that have their account.
 	owned int
 	// Past maxLinks, no more rows are kept.
@@ -56,8 +58,9 @@ type streamVisitor struct {
 }
 
 func (v *streamVisitor) stream(data []byte) {
-	var row streamRow
-	err := Decode(data, &row)
+	v.row = streamRow{}
+	row := &v.row
+	err := Decode(data, row)
 	if err == nil {
 		err = row.check()
 	}
