@@ -32,7 +32,7 @@ type cachedConfig struct {
 }
 
 // newConfigCache configures replicas that came with their configs, and keeps those.
-func newConfigCache(varz *wire.Varz, replicas []wire.Replica, now time.Time) configCache {
+func newConfigCache(varz *wire.Varz, replicas []*wire.Replica, now time.Time) configCache {
 	c := configCache{make(map[snapshot.AccountStream]cachedConfig, len(replicas)), now, varz.JetStream.Stats.API.Total}
 	for _, replica := range replicas {
 		replica.Configure(replica.Config)
@@ -53,7 +53,7 @@ func (c *configCache) due(varz *wire.Varz, now time.Time) bool {
 }
 
 // apply configures the replicas, and reports whether the cached configs explain them all.
-func (c *configCache) apply(replicas []wire.Replica) bool {
+func (c *configCache) apply(replicas []*wire.Replica) bool {
 	for _, replica := range replicas {
 		cached, found := c.byStream[replica.Key.InAccount()]
 		if !found || cached.created != replica.Created {

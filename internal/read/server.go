@@ -124,7 +124,7 @@ func (s *serverReader) readStreams(ctx context.Context, monitor *transport.Monit
 	server.Clock, server.Accounts = clock, listed.Accounts
 	server.Streams = make([]*snapshot.Stream, len(listed.Replicas))
 	for i, replica := range listed.Replicas {
-		replica.Clock, server.Streams[i] = clock, replica.Stream
+		replica.Clock, server.Streams[i] = clock, &replica.Stream
 	}
 	if !jsz.Disabled {
 		jsz.AddStats(server.Server, monitor.Varz.Version, warnings)

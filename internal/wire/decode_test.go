@@ -61,7 +61,7 @@ func FuzzReplies(f *testing.F) {
 		for _, replica := range listed.Replicas {
 			replica.Configure(replica.Config)
 			require.NotEmpty(t, replica.Key.Account)
-			requireSound(replica.Stream)
+			requireSound(&replica.Stream)
 		}
 		if page, err := DecodePage[StreamInfo]([]byte(other)); err == nil {
 			for i := range page.Rows {

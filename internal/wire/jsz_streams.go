@@ -12,7 +12,7 @@ import (
 
 // Streams is what one server lists in /jsz.
 type Streams struct {
-	Replicas []Replica
+	Replicas []*Replica
 	Accounts []snapshot.Account
 	// Skipped says why streams were left out.
 	Skipped []string

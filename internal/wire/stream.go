@@ -44,12 +44,14 @@ func (w *streamRow) countLinks() int {
 
 // Replica is one server's word on a stream. Its role and links are not final until Configure is called.
 type Replica struct {
-	*snapshot.Stream
+	snapshot.Stream
 	claim claim
 }
 
-func (w *streamRow) replica(claim claim, warnings *findings.List) Replica {
-	stream := &snapshot.Stream{
+func (w *streamRow) replica(claim claim, warnings *findings.List) *Replica {
+	r := &Replica{claim: claim}
+	stream := &r.Stream
+	*stream = snapshot.Stream{
 		Key:     snapshot.StreamKey{Name: w.Name},
 		Created: snapshot.StampOf(w.Created),
 		State: snapshot.State{
@@ -76,12 +78,12 @@ func (w *streamRow) replica(claim claim, warnings *findings.List) Replica {
 			stream.Links = append(stream.Links, w.Sources[i].status(snapshot.Source, w.Name, warnings))
 		}
 	}
-	return Replica{stream, claim}
+	return r
 }
 
 // Configure gives the stream its config, which may be an earlier reply's or nil, and with it its role.
 // It reports whether that config explains the reply. If not, it may be out of date.
-func (r Replica) Configure(config *snapshot.Config) (explains bool) {
+func (r *Replica) Configure(config *snapshot.Config) (explains bool) {
 	replicas := 0
 	if config != nil {
 		replicas = config.Replicas
@@ -96,7 +98,7 @@ func (r Replica) Configure(config *snapshot.Config) (explains bool) {
 		// In a cluster only the config shows whether it is a copy, and how many replicas it should have.
 		return !r.claim.clustered && len(r.Links) == 0
 	case r.Role == snapshot.Leader:
-		return alignLinks(r.Stream)
+		return alignLinks(&r.Stream)
 	default:
 		// If only the config's count of replicas deposed it, the stream may have been scaled down since.
 		return r.claim.role(0) != snapshot.Leader

@@ -59,7 +59,7 @@ func (i *StreamInfo) Stream(window snapshot.Window, warnings *findings.List) *sn
 	replica := i.named().replica(i.Cluster.claimBy(i.Cluster.Leader, i.Cluster.Name != ""), warnings)
 	replica.Configure(replica.Config)
 	replica.Clock = snapshot.Clock{Window: window, Now: snapshot.StampOf(i.Now)}
-	return replica.Stream
+	return &replica.Stream
 }
 
 // Page is a part of a list of streams or consumers.
