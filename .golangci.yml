@@ -181,7 +181,7 @@ linters:
             - time
             - github.com/go-json-experiment/json
             - github.com/goccy/go-json
-            - github.com/nats-io/jsm.go
+            - github.com/nats-io/jsm.go/api
             - github.com/nats-io/nkeys
             - github.com/natslag/natslag/internal/findings
             - github.com/natslag/natslag/internal/snapshot
@@ -190,6 +190,7 @@ linters:
           list-mode: lax
           files: ["**/internal/target/*.go", "**/internal/transport/*.go", "!$test"]
           allow:
+            - github.com/natslag/natslag/internal/clicontext
             - github.com/natslag/natslag/internal/snapshot
             - github.com/natslag/natslag/internal/target
             - github.com/natslag/natslag/internal/wire

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 	"time"
 
-	"github.com/nats-io/jsm.go/natscontext"
 	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/singleflight"
+
+	"github.com/natslag/natslag/internal/clicontext"
 )
 
 var errLookupHangs = errors.New("timed out while looking up its credentials: is a vault locked?")
@@ -90,12 +90,8 @@ func (t Target) loginOptions() ([]nats.Option, error) {
 	return options, nil
 }
 
-func loadContext(name string) (*natscontext.Context, error) {
-	load := func() (*natscontext.Context, error) { return natscontext.New(name, true) }
-	if strings.HasSuffix(name, ".json") {
-		load = func() (*natscontext.Context, error) { return natscontext.NewFromFile(name) }
-	}
-	named, err := load()
+func loadContext(name string) (*clicontext.Context, error) {
+	named, err := clicontext.Load(name)
 	if err != nil {
 		return nil, fmt.Errorf("context %q: %w", name, err)
 	}
@@ -108,14 +104,14 @@ func (a *Access) ApplyContext(timeout time.Duration) (string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	name := a.Context
-	named, err := lookUp(ctx, &singleflight.Group{}, func() (*natscontext.Context, error) { return loadContext(name) })
+	named, err := lookUp(ctx, &singleflight.Group{}, func() (*clicontext.Context, error) { return loadContext(name) })
 	if err != nil {
 		return "", err
 	}
 	if a.Domain == "" && a.APIPrefix == "" {
-		a.Domain, a.APIPrefix = named.JSDomain(), named.JSAPIPrefix()
+		a.Domain, a.APIPrefix = named.Domain, named.APIPrefix
 	}
-	return named.ServerURL(), nil
+	return named.URL, nil
 }
 
 // Authorize logs a request to a monitoring port in. A URL's credentials beat the options.

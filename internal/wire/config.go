@@ -5,8 +5,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/nats-io/jsm.go"
-
 	"github.com/natslag/natslag/internal/findings"
 	"github.com/natslag/natslag/internal/snapshot"
 	"github.com/natslag/natslag/internal/words"
@@ -110,19 +108,11 @@ func (w *streamConfig) config(warnings *findings.List) *snapshot.Config {
 	sources := func(key, text string) int { return int(min(wholeNumber(key, text), math.MaxInt32)) } //nolint:gosec // It is capped.
 	result.MinSources, result.MaxSources = sources("min-sources", w.Metadata.MinSources), sources("max-sources", w.Metadata.MaxSources)
 	if text := w.Metadata.SeenCritical; text != "" {
-		if seen, err := parseSeen(text); err != nil || seen < 0 {
+		if seen, err := parseDuration(words.Clip(text, maxQuoteBytes)); err != nil || seen < 0 {
 			ignore("seen-critical", text, "a duration")
 		} else if seen > 0 {
 			result.SeenCritical = snapshot.Known(seen)
 		}
 	}
 	return result
-}
-
-// parseSeen reads a duration as the nats CLI does, and a bare number as seconds.
-func parseSeen(text string) (time.Duration, error) {
-	if _, err := strconv.ParseFloat(text, 64); err == nil {
-		text += "s"
-	}
-	return jsm.ParseDuration(words.Clip(text, maxQuoteBytes))
 }
