@@ -150,7 +150,8 @@ func (a *accountReader) convert(info transport.StreamInfo, warnings *findings.Li
 	if a.js.IsLocal() {
 		site = snapshot.Site{Domain: peer.Domain, Cluster: cmp.Or(info.Cluster.Name, peer.Name)}
 		if cmp.Or(info.Cluster.Leader, site.Cluster) == peer.Name {
-			stream.LeaderID = peer.ID
+			// A standalone server's list does not tell its level.
+			stream.LeaderID, stream.Config.TellsIdentity = peer.ID, wire.AtLeast(peer.Version, 15)
 		}
 	} else {
 		asked, _ := snapshot.DomainOf(a.prefix)
