@@ -39,7 +39,8 @@ func TestABusyWriterDoesNotPayForALoss(t *testing.T) {
 	s.primary.Publish(orders, 3)
 	s.source(secondWriter)
 	s.waitOrders(3)
-	w := s.watch()
+	// Before 2.15 only a probe gives the position.
+	w := watch.New(t, s.MonitorURLs(), s.probing())
 	w.Until("", watch.Fresh)
 
 	// The origin is out of view for the whole cut, as an edge is.
