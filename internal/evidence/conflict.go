@@ -16,6 +16,8 @@ type Conflict struct {
 	UpTo, CopyLastSeq uint64
 	// NewIdentity is true if the origin tells a source that it is another stream than the one it was reading.
 	NewIdentity bool
+	// OriginID is that of a source's last message, when a probe first read it during the conflict.
+	OriginID string
 }
 
 // ConflictKind is how a Conflict showed.
@@ -41,6 +43,12 @@ func (c Conflict) latched(o *Observation, p Position) *Conflict {
 	return &c
 }
 
+// withOriginID keeps the first one that is known.
+func (c Conflict) withOriginID(probed string) *Conflict {
+	c.OriginID = cmp.Or(c.OriginID, probed)
+	return &c
+}
+
 // isLifted reports whether the conflict was a mistake, or the other history no longer matters.
 func (c *Conflict) isLifted(o *Observation, link *standing, same sameMessages) bool {
 	state, origin := &o.Copy.State, &o.Origin.State
@@ -63,8 +71,9 @@ func (c *Conflict) isLifted(o *Observation, link *standing, same sameMessages) b
 func (c *Conflict) startedAgain(o *Observation, link *standing) bool {
 	p, origin, seenAt := &link.position, &o.Origin.State, o.Timeline.Previous.Answered
 	reached := link.contact == Steady && seenAt.Known() && lastContact(o).Earliest > seenAt
+	lastID := o.probe().OriginID
 	switch {
-	case link.sync.fromStart && originIsNewer(o):
+	case c.OriginID != "" && lastID != "" && lastID != c.OriginID, link.sync.fromStart && originIsNewer(o):
 		return true
 	case c.NewIdentity && tellsIdentity(o.Copy) && reached:
 		// From 2.15 a source starts again as soon as it reaches such an origin.

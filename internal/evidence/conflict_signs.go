@@ -128,8 +128,7 @@ func oldestFromOtherHistory(o *Observation) Conflict {
 	if oldest.OriginID != probe.OriginID || storedSomeTwice {
 		return Conflict{}
 	}
-	newIdentity := oldest.OriginID != "" && tellsIdentity(o.Origin) && createdAfter(o, stored)
-	return Conflict{Kind: OlderThanOrigin, Seq: oldest.OriginSeq, UpTo: probe.Position, NewIdentity: newIdentity}
+	return Conflict{Kind: OlderThanOrigin, Seq: oldest.OriginSeq, UpTo: probe.Position}
 }
 
 // checkpointReplaced finds a message that the origin accepted after the copy had passed its sequence.

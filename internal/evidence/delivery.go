@@ -154,10 +154,12 @@ func (d Delivery) replacedBy(o *Observation, c *snapshot.SyncConsumer, p Positio
 	} else if broughtAll(o, c) {
 		had.Least = state.Messages
 	}
-	return Delivery{
-		Name: c.Name, Created: c.Created, StartSeq: c.StartSeq, LeftOut: d.LeftOut,
-		SentBy: snapshot.Earlier(c.Clock.Answered, c.Clock.Local(c.LastSent).Latest), Owed: exactly(c.Sent).less(had),
+	sentBy := c.Clock.Answered
+	if p.Seq >= o.Timeline.UndatedUpTo {
+		// The origin's clock has not been set since it sent what the copy may lack.
+		sentBy = snapshot.Earlier(sentBy, c.Clock.Local(c.LastSent).Latest)
 	}
+	return Delivery{Name: c.Name, Created: c.Created, StartSeq: c.StartSeq, LeftOut: d.LeftOut, SentBy: sentBy, Owed: exactly(c.Sent).less(had)}
 }
 
 // broughtAll reports whether all that a source holds came from this consumer: it is the link's first, and

@@ -85,16 +85,17 @@ func (id Identity) next(o *Observation, link *standing, covered cover) (Identity
 			tooFewMessages(o, link, covered))
 		id.OldestChecked = id.OldestChecked || o.probe().SearchedOldest
 	}
-	if !found.NewIdentity {
-		found = cmp.Or(ahead, found)
-	}
+	found = cmp.Or(ahead, found)
 
 	switch {
-	case found.Kind != 0 && id.Conflict == nil, found.NewIdentity && !id.Conflict.NewIdentity:
+	case found.Kind != 0 && id.Conflict == nil:
 		id.Conflict = found.latched(o, link.position)
 	case found.Kind == 0 && id.Conflict != nil && id.Conflict.isLifted(o, link, same):
 		// The checkpoints may be positions in the other history.
 		id.Conflict, id.Recent, id.Routine = nil, Checkpoint{}, Checkpoint{}
+	}
+	if id.Conflict != nil {
+		id.Conflict = id.Conflict.withOriginID(o.probe().OriginID)
 	}
 	id = id.withCheckpoints(o, link.position)
 	if outOfOrder || id.AheadSince.Known() {

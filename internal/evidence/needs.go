@@ -20,7 +20,9 @@ func (m *Memory) Needs(o *Observation) Needs {
 		needs = m.needsToCompare(o, position, exact)
 		needs.SyncConsumer = needs.SyncConsumer || m.onlyConsumerTells(o)
 		needs.Probe.FindOldest = m.Identity.wantsOldest(o)
-		needs.Probe.FindPosition = needs.Probe.FindPosition || needs.Probe.FindOldest
+		// A source's last message shows when it has started again.
+		divergedSource := m.Identity.Conflict != nil && !o.IsMirror()
+		needs.Probe.FindPosition = needs.Probe.FindPosition || needs.Probe.FindOldest || divergedSource
 	} else if !exact {
 		needs.Probe.FindPosition = m.Position.Exact || !m.Position.ReadAt.Known()
 	}

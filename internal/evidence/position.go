@@ -55,7 +55,8 @@ func (p Position) next(o *Observation) (Position, progress) {
 		moved = p.progressTo(o, now)
 	}
 	now.Seq, now.Uncounted = max(now.Seq, p.Seq), uncounted(o, p, now, moved)
-	if moved.movement == Still {
+	// A source that has started again can have a newer message at its old position.
+	if moved.movement == Still && o.probe().Stored.Seq <= p.LastSeq {
 		now.WroteBy, now.AtMost = p.WroteBy, p.AtMost
 	} else {
 		now.WroteBy = wroteBy(o, moved)

@@ -337,3 +337,12 @@ func TestRecoveryPointAfterAProbeFoundANewerMessage(t *testing.T) {
 	w.publish(1, true)
 	require.GreaterOrEqual(t, w.gather(nil).RPO.Value, 2*tick+time.Second)
 }
+
+func TestAStepOfTheOriginsClockDoesNotAgeAMessageInFlight(t *testing.T) {
+	w := newWorld(snapshot.Source)
+	w.tellsSeq = false
+	w.watch(10*time.Minute, 0)
+	w.publish(1, true)
+	w.stepClock(time.Hour)
+	require.Less(t, w.gather(nil).Severity, verdict.Warning, w.facts)
+}

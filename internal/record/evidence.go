@@ -154,6 +154,7 @@ type Conflict struct {
 	UpTo          uint64       `json:"up_to,omitzero"`
 	CopyLastSeq   uint64       `json:"copy_last_seq,omitzero"`
 	NewIdentity   bool         `json:"new_identity,omitzero"`
+	OriginID      string       `json:"origin_id,omitzero"`
 }
 
 // Totals are the link's counters, and its latest run of losses.
