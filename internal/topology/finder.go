@@ -45,8 +45,8 @@ type Finder struct {
 	labelled map[siteLabel]*snapshot.Server
 	listings map[string]*snapshot.Listing
 	domains  map[string]bool
-	// listed counts each JetStream's servers that listed all their streams, and size all that it has.
-	listed, size map[snapshot.Site]int
+	// whole is true for a JetStream that lacks no server, and whose servers all listed their streams.
+	whole map[snapshot.Site]bool
 	// users has the accounts of each domain that account users read.
 	users map[string]map[string]bool
 	// leadsOutOfView has the accounts with a leaf connection whose other end is not in view.
@@ -74,7 +74,7 @@ type question struct {
 func newFinder(known *Map, snap *snapshot.Snapshot, untraced []snapshot.Scope, sights map[snapshot.Site]sight) *Finder {
 	f := &Finder{
 		known: known, snap: snap, sights: sights, jetStreams: groups.Of[snapshot.Site]{}, labelled: make(map[siteLabel]*snapshot.Server, len(snap.Servers)),
-		domains: map[string]bool{}, listed: map[snapshot.Site]int{}, size: map[snapshot.Site]int{}, users: map[string]map[string]bool{},
+		domains: map[string]bool{}, whole: map[snapshot.Site]bool{}, users: map[string]map[string]bool{},
 		leadsOutOfView: map[snapshot.Scope]bool{}, found: map[question]Finding{}, byDomain: map[domainQuestion]*inDomain{},
 		byHome: map[string]map[snapshot.Scope][]*snapshot.Stream{},
 	}
@@ -85,8 +85,16 @@ func newFinder(known *Map, snap *snapshot.Snapshot, untraced []snapshot.Scope, s
 	for _, server := range snap.Servers {
 		f.labelled[siteLabel{server.Site, server.Label}] = server
 		if root := f.root(server.Site); server.StreamsListed {
-			f.domains[root.Domain], f.listed[root], f.size[root] = true, f.listed[root]+1, max(f.size[root], server.MetaSize)
+			f.domains[root.Domain], f.whole[root] = true, true
 		}
+	}
+	for _, server := range snap.Servers {
+		if server.JetStream && !server.StreamsListed {
+			f.whole[f.root(server.Site)] = false
+		}
+	}
+	for _, member := range snap.ShortOfServers {
+		f.whole[f.root(member.Site)] = false
 	}
 	f.listings = make(map[string]*snapshot.Listing, len(snap.Listings))
 	for i, listing := range snap.Listings {
@@ -220,6 +228,5 @@ func (f *Finder) acrossLeafs(from snapshot.Scope, domain, name string) Finding {
 
 // WholeJetStreamListed reports whether every server of a site's JetStream listed all its streams.
 func (f *Finder) WholeJetStreamListed(site snapshot.Site) bool {
-	root := f.root(site)
-	return f.listed[root] >= max(f.size[root], 1)
+	return f.whole[f.root(site)]
 }

@@ -53,7 +53,7 @@ func BenchmarkAssess(b *testing.B) {
 	gather := func() {
 		result, err := natslag.Group{collector}.Assess(b.Context())
 		require.NoError(b, err)
-		require.Equal(b, mirrors, len(result.Links))
+		require.Len(b, result.Links, mirrors)
 	}
 	gather()
 	cpu := func() time.Duration {
