@@ -68,12 +68,16 @@ func TestABusyWriterDoesNotEndADivergence(t *testing.T) {
 
 	w := watch.New(t, s.MonitorURLs(), s.probing())
 	w.Until("", watch.Fresh)
+	// This one has neither a probe nor a sync consumer to go by.
+	users := watch.New(t, []string{s.Primary.URL("app"), s.DR.URL("app")})
+	users.Assess()
 
 	s.Each((*testbed.Proxy).Cut)
 	s.primary.Delete("ORDERS")
 	s.primary.Origin("ORDERS")
 	s.primary.Publish(orders, 20)
 	w.Until("", critical(verdict.Diverged))
+	users.Until("", critical(verdict.Diverged))
 	s.dr.Publish(local, 100)
 	s.Each((*testbed.Proxy).Restore)
 
@@ -81,12 +85,15 @@ func TestABusyWriterDoesNotEndADivergence(t *testing.T) {
 		// The source starts again, and that must end it.
 		s.waitOrders(30)
 		w.Until("", watch.Fresh)
+		users.Until("", watch.Fresh)
 		w.Always(watch.Quiet)
 		s.primary.Publish(orders, 1)
 		s.watchAsUsers().Until("", watch.Fresh)
 	} else {
 		s.waitOrders(20)
 		w.Always(critical(verdict.Diverged))
+		users.Always(critical(verdict.Diverged))
+		w.Between = func() { users.Assess() }
 	}
 	w.For(2 * time.Second)
 }
