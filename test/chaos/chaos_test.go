@@ -1,6 +1,6 @@
 //go:build chaos
 
-// Package chaos_test breaks two real clusters at random, and sets each verdict of bin/natslag
+// Package chaos_test breaks two real clusters, or a fleet of edges, at random, and sets each verdict of bin/natslag
 // against what the streams really held. Run it with `make chaos`.
 package chaos_test
 
@@ -8,6 +8,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -19,16 +20,16 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/natslag/natslag/internal/testbed"
 )
 
 var (
 	span           = flag.Duration("span", 10*time.Minute, "how long to go on starting faults, once each kind has been dealt")
 	seed           = flag.Uint64("seed", 1, "chooses the faults, their order and their length")
 	only           = flag.String("faults", "", "the kinds of fault to deal, with commas; all by default")
+	fleet          = flag.Bool("fleet", false, "a clustered hub with edges, in place of two clusters")
+	edgeVersions   = flag.String("edges", "2.10.27,2.15.3", "the edges' nats-servers, with commas; they take turns")
 	join           = flag.String("join", "leafs", "what joins the sites: leafs or gateways")
-	primaryVersion = flag.String("primary", "2.15.3", "the primary site's nats-server")
+	primaryVersion = flag.String("primary", "2.15.3", "the nats-server of the primary site, or of the hub")
 	drVersion      = flag.String("dr", "", "the DR site's nats-server, if it differs; only with leafs")
 	binary         = flag.String("natslag", "../../bin/natslag", "the binary under test")
 	logs           = flag.String("logs", "", "a folder for each collector's --debug log")
@@ -37,24 +38,14 @@ var (
 // maxUnknown is the share of gathers in which a healthy link may be unknown to a reader that can prove it.
 const maxUnknown = 0.01
 
-func startEstate(t *testing.T) *testbed.Estate {
-	t.Helper()
-	if *drVersion == "" {
-		drVersion = primaryVersion
-	}
-	primary, dr := testbed.Tool(t, "bin/nats-server-"+*primaryVersion), testbed.Tool(t, "bin/nats-server-"+*drVersion)
-	if *join == "gateways" {
-		require.Equal(t, primary, dr, "a supercluster has one version")
-		return testbed.NewSupercluster(t, 3, 3, testbed.Spec{Program: primary})
-	}
-	require.Equal(t, "leafs", *join)
-	return testbed.NewLeafEstate(t, testbed.LeafSpec{PrimarySize: 3, DRSize: 3, PrimaryProgram: primary, DRProgram: dr})
-}
-
 func TestChaos(t *testing.T) {
-	estate := startEstate(t)
-	streams := createStreams(t, estate)
-	collectors := newCollectors(t, estate)
+	s := &schedule{t: t, random: rand.New(rand.NewPCG(*seed, 0))}
+	if *fleet {
+		startFleet(t, s)
+	} else {
+		startSites(t, s)
+	}
+	streams, collectors := s.streams, s.collectors
 
 	// Each stage outlives the one before, so that every verdict has a later reading of its copy.
 	var gathering, publishing, polling sync.WaitGroup
@@ -62,14 +53,13 @@ func TestChaos(t *testing.T) {
 	gather, endGathers := stage()
 	publish, endPublishing := stage()
 	poll, endPolling := stage()
-	for _, o := range streams.origins {
+	for _, o := range slices.AppendSeq(streams.others, maps.Values(streams.origins)) {
 		publishing.Go(func() { o.publishUntil(publish) })
 	}
-	publishing.Go(func() { streams.local.publishUntil(publish) })
 	for _, c := range streams.copies {
 		polling.Go(func() { c.pollUntil(poll) })
 	}
-	s := &schedule{t: t, estate: estate, streams: streams, collectors: collectors, random: rand.New(rand.NewPCG(*seed, 0)), began: time.Now()}
+	s.began = time.Now()
 	s.awaitContact()
 	for _, c := range collectors {
 		gathering.Go(func() { c.gatherUntil(gather) })
@@ -94,7 +84,7 @@ func TestChaos(t *testing.T) {
 		}
 		judge(t, c, counts[i])
 	}
-	fmt.Printf("primary %s, dr %s, %s, seed %d: %d links, %d faults\n", *primaryVersion, *drVersion, *join, *seed, len(links), len(s.faults))
+	fmt.Printf("%s, seed %d: %d links, %d faults\n", s.about, *seed, len(links), len(s.faults))
 	printCounts(t, collectors, counts)
 }
 
@@ -117,7 +107,7 @@ func printCounts(t *testing.T, collectors []*collector, counts []map[finding]int
 		fmt.Fprintf(table, "\t%s", c.name)
 	}
 	fmt.Fprintln(table, "\t")
-	for _, f := range slices.Concat([]finding{point, lacking, overdue, healthy, healthyUnknown}, excuses, failures) {
+	for _, f := range slices.Concat([]finding{point, lacking, overdue, overBudget, nearLoss, healthy, healthyUnknown}, excuses, failures) {
 		fmt.Fprint(table, f)
 		for _, found := range counts {
 			fmt.Fprintf(table, "\t%d", found[f])

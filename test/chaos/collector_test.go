@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -32,35 +31,21 @@ type collector struct {
 	runs [][]gather
 }
 
-func newCollectors(t *testing.T, estate *testbed.Estate) []*collector {
+func newCollector(t *testing.T, name string, r reader, servers []string, more string) *collector {
 	t.Helper()
-	users := func(name string) []string { return []string{estate.Primary.URL(name), estate.DR.URL(name)} }
-	probes := "probe_messages = true\n"
-	if estate.External != nil {
-		probes += fmt.Sprintf("[[inputs.nats_replication.origin]]\norigin_api = %q\norigin_domain = \"primary\"\n", estate.External.APIPrefix)
+	config := fmt.Sprintf("[[inputs.nats_replication]]\nservers = [\"%s\"]\nwarning_after = %q\ncritical_after = %[2]q\nrpo_budget = %q\n",
+		strings.Join(servers, `", "`), r.threshold, r.budget())
+	if r.hasState {
+		config += fmt.Sprintf("state_file = %q\n", filepath.Join(t.TempDir(), "state"))
 	}
-	newServers := min(*primaryVersion, *drVersion) >= "2.14"
-	with := func(name string, r reader, servers []string, more string) *collector {
-		config := fmt.Sprintf("[[inputs.nats_replication]]\nservers = [\"%s\"]\nwarning_after = %q\ncritical_after = %[2]q\n",
-			strings.Join(servers, `", "`), r.threshold)
-		if r.hasState {
-			config += fmt.Sprintf("state_file = %q\n", filepath.Join(t.TempDir(), "state"))
-		}
-		return &collector{reader: r, t: t, name: name, config: testbed.WriteFile(t, "natslag.conf", config+more)}
-	}
-	// These gather often, and have a threshold that most faults outlast.
-	quick := func(name string, r reader, servers []string, more string) *collector {
-		r.interval, r.threshold = time.Second, 10*time.Second
-		return with(name, r, servers, "timeout = \"2s\"\n"+more)
-	}
-	usual := reader{interval: 10 * time.Second, threshold: 30 * time.Second, provesAll: newServers}
-	return []*collector{
-		quick("ports", reader{provesAll: newServers}, estate.MonitorURLs(), ""),
-		quick("system,state", reader{provesAll: newServers, hasState: true}, users("sys"), ""),
-		quick("users+probes", reader{provesAll: true}, users("app"), probes),
-		quick("ports+probes,state", reader{provesAll: true, hasState: true}, slices.Concat(estate.MonitorURLs(), users("app")), probes),
-		with("ports,10s", usual, estate.MonitorURLs(), ""),
-	}
+	return &collector{reader: r, t: t, name: name, config: testbed.WriteFile(t, "natslag.conf", config+more)}
+}
+
+// newQuickCollector gathers often, and has a threshold that most faults outlast.
+func newQuickCollector(t *testing.T, name string, r reader, servers []string, more string) *collector {
+	t.Helper()
+	r.interval, r.threshold = time.Second, 10*time.Second
+	return newCollector(t, name, r, servers, "timeout = \"2s\"\n"+more)
 }
 
 func (c *collector) gatherUntil(ctx context.Context) {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"path"
 	"slices"
 	"sort"
 	"testing"
@@ -21,15 +22,16 @@ func (s *streams) readBack(t *testing.T, faults []fault) map[linkName]truth {
 		o.applyLimits()
 	}
 	links := map[linkName]truth{}
-	for name, c := range s.copies {
+	for _, c := range s.copies {
 		held := c.holdings(t)
 		for _, link := range c.links() {
-			for _, way := range s.waysTo(hop{c, link}) {
-				links[linkName{name, link.Name}] = append(links[linkName{name, link.Name}], s.newFeed(way, held, faults))
+			last := hop{c, link}
+			for _, way := range s.waysTo(last) {
+				links[last.name()] = append(links[last.name()], s.newFeed(way, held, faults))
 			}
 		}
 	}
-	backdateFaults(links)
+	backdateFaults(links, links[s.busiest])
 	return links
 }
 
@@ -39,9 +41,23 @@ type hop struct {
 	link *jetstream.StreamSource
 }
 
+func (h hop) originEdge() string {
+	if h.link.External == nil {
+		return ""
+	}
+	return edgeIn(h.link.External.APIPrefix)
+}
+
+// originKey is what the link's origin is filed under.
+func (h hop) originKey() string { return path.Join(h.originEdge(), h.link.Name) }
+
+func (h hop) name() linkName {
+	return linkName{h.copy.Name, h.link.Name, cmp.Or(h.copy.edge, h.originEdge())}
+}
+
 // waysTo gives each chain of links that ends with this one and starts at an origin, last link first.
 func (s *streams) waysTo(last hop) (ways [][]hop) {
-	upstream := s.copies[last.link.Name]
+	upstream := s.copies[last.originKey()]
 	if upstream == nil {
 		return [][]hop{{last}}
 	}
@@ -54,9 +70,9 @@ func (s *streams) waysTo(last hop) (ways [][]hop) {
 }
 
 func (s *streams) newFeed(way []hop, held map[string]uint64, faults []fault) *feed {
-	c, first := way[0].copy, way[len(way)-1].link
-	o := s.origins[first.Name]
-	f := &feed{polls: c.polls}
+	c, first := way[0].copy, way[len(way)-1]
+	o, edge := s.origins[first.originKey()], way[0].name().edge
+	f := &feed{polls: c.polls, allowance: s.allowances[edge]}
 	touched := []string{"", o.Name}
 	for _, h := range way {
 		touched = append(touched, h.copy.Name)
@@ -65,13 +81,16 @@ func (s *streams) newFeed(way []hop, held map[string]uint64, faults []fault) *fe
 		f.filtered = f.filtered || h.link.FilterSubject != ""
 		f.shared = f.shared || len(h.copy.Sources) > 1
 	}
-	f.faults = slices.DeleteFunc(slices.Clone(faults), func(one fault) bool { return !slices.Contains(touched, one.stream) })
+	f.faults = slices.DeleteFunc(slices.Clone(faults), func(one fault) bool {
+		elsewhere := one.edges != nil && !slices.Contains(one.edges, edge)
+		return elsewhere || !slices.Contains(touched, one.stream)
+	})
 	for _, wipe := range o.wipes() {
 		f.wipes, f.faults = append(f.wipes, wipe.from), append(f.faults, fault{from: wipe.from, to: wipe.to})
 	}
 
 	keepsSequences := c.Mirror != nil && len(way) == 1 && len(f.wipes) == 0
-	f.messages = owedBy(o, first.FilterSubject, held, keepsSequences)
+	f.messages = owedBy(o, first.link.FilterSubject, held, keepsSequences)
 	for i := range f.messages {
 		m := &f.messages[i]
 		at := sort.Search(len(c.polls), func(i int) bool { return c.polls[i].lastSeq >= m.passedAt })
@@ -82,9 +101,11 @@ func (s *streams) newFeed(way []hop, held map[string]uint64, faults []fault) *fe
 			f.lost = append(f.lost, m)
 		}
 	}
+	removes := slices.ContainsFunc(o.acked, func(p *publish) bool { return !p.droppedAt.IsZero() })
+	f.keepsAll = !removes && o.MaxMsgsPerSubject == 0 && len(f.wipes) == 0
 	if len(f.lost) > 0 {
 		fmt.Printf("%s never held %d of %s's %d messages, the first sent at %s\n",
-			c.Name, len(f.lost), o.Name, len(f.messages), f.lost[0].sent.Format(clockFormat))
+			c.Name, len(f.lost), first.originKey(), len(f.messages), f.lost[0].sent.Format(clockFormat))
 	}
 	return f
 }
@@ -151,17 +172,17 @@ func (c *copied) elections() (found []period) {
 }
 
 // backdateFaults lets an idle feed share what the busy ones show: the wire can stall by itself just before a fault.
-func backdateFaults(links map[linkName]truth) {
+func backdateFaults(links map[linkName]truth, busiest truth) {
 	began := map[time.Time]time.Time{}
-	busy := links[linkName{"M_ONE", "ONE"}][0]
-	for _, one := range busy.faults {
-		began[one.from] = one.from
-		sent := sort.Search(len(busy.messages), func(i int) bool { return busy.messages[i].sent.After(one.from) })
-		for _, m := range slices.Backward(busy.messages[:sent]) {
-			if m.cameAtOnce() || one.from.Sub(m.sent) > 2*heartbeat {
-				break
+	for _, busy := range busiest {
+		for _, one := range busy.faults {
+			sent := sort.Search(len(busy.messages), func(i int) bool { return busy.messages[i].sent.After(one.from) })
+			for _, m := range slices.Backward(busy.messages[:sent]) {
+				if m.cameAtOnce() || one.from.Sub(m.sent) > 2*heartbeat {
+					break
+				}
+				began[one.from] = m.sent
 			}
-			began[one.from] = m.sent
 		}
 	}
 	for _, feeds := range links {

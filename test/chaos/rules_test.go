@@ -25,9 +25,15 @@ const (
 	lateAlarm finding = "late alarm"
 	// falseDoubt is a healthy link that is said to have possibly skipped messages, when nothing hid whether it had.
 	falseDoubt finding = "false doubt"
+	// wokeSomeone is an alarm for an edge that is within its allowance, and not near a loss.
+	wokeSomeone finding = "alarm in allowance"
+	// unforeseen is a point with no alarm, just before an edge's limits dropped a message that the hub lacked.
+	unforeseen finding = "unforeseen loss"
+	// miscounted is a point whose counters of the RPO budget are more than two gathers from the truth.
+	miscounted finding = "budget miscounted"
 )
 
-var failures = []finding{vanished, stray, falseFresh, silentLoss, missedWipe, understated, falseAlarm, lateAlarm, falseDoubt}
+var failures = []finding{vanished, stray, falseFresh, silentLoss, missedWipe, understated, falseAlarm, lateAlarm, falseDoubt, wokeSomeone, unforeseen, miscounted}
 
 // These are wrong results that docs/freshness.md admits to, each within its limits.
 const (
@@ -37,11 +43,13 @@ const (
 	unseen finding = "unseen"
 	// unprovable would be a lateAlarm, but the link was in contact and this reader cannot see its position.
 	unprovable finding = "unprovable"
+	// allowed would be a lateAlarm, but the edge may be away, or has only just returned.
+	allowed finding = "allowed"
 	// inDoubt would be a falseDoubt, but the origin dropped messages before a gather saw them arrive.
 	inDoubt finding = "in doubt"
 )
 
-var excuses = []finding{lingering, unseen, unprovable, inDoubt}
+var excuses = []finding{lingering, unseen, unprovable, allowed, inDoubt}
 
 // These show that the rules had something to bite on.
 const (
@@ -49,6 +57,9 @@ const (
 	// lacking is a point whose copy lacked a message older than two gathers, and overdue one that needs an alarm.
 	lacking finding = "lacking"
 	overdue finding = "overdue"
+	// overBudget is a point that lacked a message older than the budget, and nearLoss one that was about to lose one.
+	overBudget finding = "over budget"
+	nearLoss   finding = "near a loss"
 	// healthy is a point whose link had been well for some time.
 	healthy        finding = "healthy"
 	healthyUnknown finding = "healthy and unknown"
@@ -56,8 +67,9 @@ const (
 
 // The numbers of docs/freshness.md.
 const (
-	stateFresh, stateUnverified, stateUnobserved   = 0, 7, 8
-	severityOK, severityUnknown, warning, critical = 0, 1, 2, 3
+	stateFresh, stateCatchingUp, stateDisconnected, stateDiverged = 0, 1, 4, 5
+	stateNoLeader, stateUnverified, stateUnobserved               = 6, 7, 8
+	severityOK, severityUnknown, warning, critical                = 0, 1, 2, 3
 
 	lossWarning = 10 * time.Minute
 	// heartbeat is how long before a fault the last contact can have been.
@@ -77,17 +89,23 @@ type reader struct {
 	// provesAll is false before 2.14 without probes, where only an unfiltered mirror has a position.
 	provesAll bool
 	hasState  bool
+	// headroom is headroom_critical, in a fleet.
+	headroom time.Duration
 }
+
+// budget is rpo_budget. It is past the threshold, so that it raises no alarm of its own.
+func (r reader) budget() time.Duration { return r.threshold * 3 / 2 }
 
 // lossNoticed is the time that natslag has to count a loss, once the copy has passed it.
 func (r reader) lossNoticed() time.Duration { return 2*r.interval + 3*time.Second }
 
 // said is what a collector said of one link in one gather.
 type said struct {
-	state, severity int64
-	rpo             time.Duration
-	hasRPO          bool
-	cause           string
+	state, severity   int64
+	rpo               time.Duration
+	hasRPO, hasBehind bool
+	counters          budgetTimes
+	cause             string
 }
 
 // moment is one link in one gather, with all that its rules need.
@@ -109,6 +127,7 @@ type past struct {
 	unreadableAt time.Time
 	// timing is true while the trouble clock runs, and alarmed if the last gather gave a warning or a critical.
 	timing, alarmed bool
+	account         account
 }
 
 // next gives the past of the link's next moment.
@@ -132,7 +151,7 @@ func (m *moment) next() past {
 
 // findings sets what was said against the truth.
 func (m *moment) findings() []finding {
-	found := slices.Concat([]finding{point}, m.checkLacking(), m.checkAlarm(), m.checkHealthy())
+	found := slices.Concat([]finding{point}, m.checkLacking(), m.checkAlarm(), m.checkHealthy(), m.checkForesight(), m.checkAccount())
 	if m.severity == severityOK && m.truth.lostAny(m.watchedLoss) {
 		found = append(found, silentLoss)
 	}
@@ -171,6 +190,8 @@ func (m *moment) checkOverdue(due time.Time) []finding {
 	switch {
 	case m.severity >= warning:
 		return nil
+	case m.truth.any(m.mayBeQuiet):
+		return []finding{allowed}
 	case m.state == stateUnobserved && m.alarmed:
 		// A link that cannot be read must keep the alarm that it had.
 		return []finding{lateAlarm}
@@ -186,12 +207,18 @@ func (m *moment) checkOverdue(due time.Time) []finding {
 // checkAlarm asks for the reason behind a warning or a critical.
 func (m *moment) checkAlarm() []finding {
 	lingered := period{m.twoAgo.Add(-longestLinger), m.gather.to}
+	// A link that cannot be read keeps the alarm that it had, which may be from the state file.
+	hadAlarm := m.alarmed || m.earlier == 0
 	switch {
-	case m.severity < warning, m.state == stateUnobserved:
+	case m.severity < warning, m.brokenByWipe():
 		return nil
 	case m.severity == warning && m.truth.lostAny(m.recentLoss):
 		return nil
-	case m.longInTroubleSince(m.twoAgo), m.brokenByWipe():
+	case m.truth.any(m.shortOfHeadroom):
+		return nil
+	case m.truth.any(m.mustBeQuiet):
+		return []finding{wokeSomeone}
+	case m.state == stateUnobserved && hadAlarm, m.longInTroubleSince(m.twoAgo):
 		return nil
 	case m.hasNoPosition() && m.longInTroubleSince(lingered.from) && m.electedIn(lingered):
 		return []finding{lingering}

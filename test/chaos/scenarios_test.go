@@ -12,8 +12,6 @@ import (
 
 // These tests score made-up runs, with no server. They show that each rule can fail, and where each excuse ends.
 
-const stateCatchingUp, stateDisconnected, stateDiverged, stateNoLeader = 1, 4, 5, 6
-
 // at is so many seconds into a made-up run.
 func at(seconds float64) time.Time {
 	return time.Unix(1e9, 0).Add(time.Duration(seconds * float64(time.Second)))
@@ -33,6 +31,8 @@ type scenario struct {
 	as   func(*reader)
 	// says has what the collector reports. Elsewhere the link is fresh, or unknown while it is held up.
 	says []saying
+	// counts gives the counters of the RPO budget at a second. By default they are true.
+	counts func(second int) (over, unknown int)
 	// restartAt, if set, is the second at which the collector restarts.
 	restartAt int
 	// want counts the failures and the excuses.
@@ -83,6 +83,9 @@ func (s *scenario) feed() *feed {
 	return f
 }
 
+// trulyOver is the time by which the link has been held up for longer than its budget of 15 s.
+func (s *scenario) trulyOver(second int) int { return max(min(second, s.heldUntil)-heldFrom-15, 0) }
+
 func (s *scenario) gather(second int) gather {
 	var now saying
 	if s.held(second) {
@@ -99,9 +102,14 @@ func (s *scenario) gather(second int) gather {
 	if now.points == 0 {
 		now.points = 1
 	}
+	over, unknown := s.trulyOver(second), 0
+	if s.counts != nil {
+		over, unknown = s.counts(second)
+	}
 	g := gather{period: period{at(float64(second) + 0.5), at(float64(second) + 0.6)}}
 	for range now.points {
-		g.lines += fmt.Sprintf("nats_replication_link,origin=O,stream=C state_code=%di,severity=%di,rpo_seconds=%f\n", now.state, now.severity, now.rpo)
+		g.lines += fmt.Sprintf("nats_replication_link,origin=O,stream=C state_code=%di,severity=%di,rpo_seconds=%f,behind=0i,over_budget_seconds=%d,unknown_seconds=%d\n",
+			now.state, now.severity, now.rpo, over, unknown)
 	}
 	if now.cause != "" {
 		g.lines += fmt.Sprintf("nats_replication_problem,cause=%s,origin=O,stream=C severity=%di\n", now.cause, now.severity)
@@ -122,7 +130,7 @@ func runScenarios(t *testing.T, scenarios []scenario) {
 			for second := range s.seconds {
 				all = append(all, s.gather(second))
 			}
-			counts, episodes := score(t, r, [][]gather{all[:s.restartAt], all[s.restartAt:]}, map[linkName]truth{{"C", "O"}: {s.feed()}})
+			counts, episodes := score(t, r, [][]gather{all[:s.restartAt], all[s.restartAt:]}, map[linkName]truth{{stream: "C", origin: "O"}: {s.feed()}})
 			for _, f := range slices.Concat(failures, excuses) {
 				assert.Equal(t, s.want[f], counts[f], "%s, in %v", f, episodes)
 			}
@@ -262,5 +270,59 @@ func TestADoubtNeedsAReason(t *testing.T) {
 			why: "it ends after ten minutes", seconds: 640, heldUntil: 26, with: both, says: doubt(620, 640),
 			want: map[finding]int{inDoubt: 11, falseDoubt: 9},
 		},
+	})
+}
+
+// edge makes the link's origin an edge that may be away for 30 s, and that keeps messages for so many, if not 0.
+func edge(keeps float64) func(*feed) {
+	return func(f *feed) {
+		f.allowance, f.faults[0].edges = 30*time.Second, []string{"edge-1"}
+		for i := 0; keeps > 0 && i < len(f.messages); i++ {
+			f.messages[i].droppedAt = at(float64(i) + keeps)
+		}
+	}
+}
+
+func TestAnEdgeMaySleepUntilItOverstaysOrNearsALoss(t *testing.T) {
+	inFleet := func(r *reader) { r.headroom = 8 * time.Second }
+	skipped := saying{from: 46, until: 60, severity: warning}
+	runScenarios(t, []scenario{
+		{why: "silence is right within the allowance", heldUntil: 40, with: edge(0), as: inFleet, want: map[finding]int{allowed: 8}},
+		{
+			why: "an alarm there is wrong, though the threshold has passed", heldUntil: 40, with: edge(0), as: inFleet,
+			says: []saying{alarm(32, 40)}, want: map[finding]int{wokeSomeone: 8},
+		},
+		{why: "one that overstays needs an alarm", seconds: 70, heldUntil: 58, with: edge(0), as: inFleet, want: map[finding]int{allowed: 20, lateAlarm: 6}},
+		{why: "and may have it", seconds: 70, heldUntil: 58, with: edge(0), as: inFleet, says: []saying{alarm(50, 58)}, want: map[finding]int{allowed: 18}},
+		{
+			why: "a loss at second 45 needs an alarm before it", heldUntil: 46, lost: []int{20}, with: edge(25), as: inFleet,
+			says: []saying{skipped}, want: map[finding]int{allowed: 14, unforeseen: 4},
+		},
+		{
+			why: "headroom_critical is in time", heldUntil: 46, lost: []int{20}, with: edge(25), as: inFleet,
+			says: []saying{alarm(37, 46), skipped}, want: map[finding]int{allowed: 5},
+		},
+		{
+			why: "much sooner is a page for nothing", heldUntil: 46, lost: []int{20}, with: edge(25), as: inFleet,
+			says: []saying{alarm(31, 46), skipped}, want: map[finding]int{wokeSomeone: 3},
+		},
+	})
+}
+
+func TestTheBudgetsCountersFollowTheTruth(t *testing.T) {
+	// The link is held up from second 20 to 50, so it is over its budget from 35.
+	over := func(second int) int { return min(max(second-35, 0), 15) }
+	says := []saying{alarm(30, 50)}
+	provable := func(f *feed) { f.keepsAll = true }
+	runScenarios(t, []scenario{
+		{why: "they may be less than two gathers short", heldUntil: 50, says: says, with: provable, counts: func(s int) (int, int) { return max(over(s)-1, 0), 0 }},
+		{why: "a breach is not counted at all", heldUntil: 50, says: says, counts: func(int) (int, int) { return 0, 0 }, want: map[finding]int{miscounted: 23}},
+		{why: "unknown will do where deletes could explain the gap", heldUntil: 50, says: says, counts: func(s int) (int, int) { return 0, over(s) }},
+		{
+			why: "but not where the lack can be proven", heldUntil: 50, says: says, with: provable,
+			counts: func(s int) (int, int) { return 0, over(s) }, want: map[finding]int{miscounted: 23},
+		},
+		{why: "a healthy link is counted as over", counts: func(s int) (int, int) { return max(s-50, 0), 0 }, want: map[finding]int{miscounted: 7}},
+		{why: "or as unknown", counts: func(s int) (int, int) { return 0, max(s-50, 0) }, want: map[finding]int{miscounted: 7}},
 	})
 }

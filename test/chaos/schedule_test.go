@@ -3,8 +3,6 @@
 package chaos_test
 
 import (
-	"cmp"
-	"context"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -20,13 +18,17 @@ import (
 
 // schedule breaks the estate. Its choices come from the seed alone.
 type schedule struct {
-	t          *testing.T
-	estate     *testbed.Estate
+	t      *testing.T
+	random *rand.Rand
+	began  time.Time
+	faults []fault
+
+	// The estate gives the rest. eachSecond, if set, adds small events of its own.
+	about      string
 	streams    *streams
 	collectors []*collector
-	random     *rand.Rand
-	began      time.Time
-	faults     []fault
+	deck       []card
+	eachSecond func()
 }
 
 func pick[T any](s *schedule, from ...T) T { return from[s.random.IntN(len(from))] }
@@ -37,46 +39,33 @@ func (s *schedule) say(format string, args ...any) {
 
 // card is one kind of fault.
 type card struct {
-	name  string
-	apply func() (mend func())
+	name string
+	// apply may narrow the fault to some edges.
+	apply func(*fault) (mend func())
 	// severs is true if nothing at all passes between the sites.
 	severs bool
-}
-
-func (s *schedule) deck() []card {
-	primary, dr := s.estate.Primary, s.estate.DR
-	kill, stop := (*testbed.Server).Kill, (*testbed.Server).Stop
-	cut := card{name: "cut", apply: func() func() { return s.breakWire((*testbed.Proxy).Cut) }, severs: true}
-	return []card{
-		cut,
-		cut,
-		{name: "freeze", apply: func() func() { return s.breakWire((*testbed.Proxy).Freeze) }, severs: true},
-		{name: "throttle", apply: func() func() { return s.breakWire(func(p *testbed.Proxy) { p.Throttle(8 << 10) }) }},
-		{name: "kill-primary", apply: func() func() { return s.endServers(kill, primary, 1) }},
-		{name: "kill-dr", apply: func() func() { return s.endServers(kill, dr, 1) }},
-		{name: "stop", apply: func() func() { return s.endServers(stop, pick(s, primary, dr), 1) }},
-		{name: "primary-quorum", apply: func() func() { return s.endServers(kill, primary, 2) }},
-		{name: "dr-quorum", apply: func() func() { return s.endServers(kill, dr, 2) }},
-		{name: "recreate", apply: s.recreateOrigin},
-	}
+	// longer is added to the 4 to 25 seconds that it lasts.
+	longer time.Duration
 }
 
 // run deals the kinds of fault like cards, so that none is left out, and lets the links recover after each.
 // If only names any kinds, it deals just those.
 func (s *schedule) run(span time.Duration, only []string) {
-	deck := slices.DeleteFunc(s.deck(), func(c card) bool { return len(only) > 0 && !slices.Contains(only, c.name) })
+	deck := slices.DeleteFunc(s.deck, func(c card) bool { return len(only) > 0 && !slices.Contains(only, c.name) })
 	require.NotEmpty(s.t, deck, "-faults names no kind of fault")
 	s.pass(20 * time.Second)
 	for turn := 0; turn < len(deck) || time.Since(s.began) < span; turn++ {
 		if turn%len(deck) == 0 {
 			s.random.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
 		}
-		dealt, from := deck[turn%len(deck)], time.Now()
+		dealt := deck[turn%len(deck)]
 		s.say("%s", dealt.name)
-		mend := dealt.apply()
-		s.pass(time.Duration(4+s.random.IntN(22)) * time.Second)
+		one := fault{from: time.Now(), severs: dealt.severs}
+		mend := dealt.apply(&one)
+		s.pass(dealt.longer + time.Duration(4+s.random.IntN(22))*time.Second)
 		mend()
-		s.faults = append(s.faults, fault{from: from, to: time.Now(), severs: dealt.severs})
+		one.to = time.Now()
+		s.faults = append(s.faults, one)
 		s.say("mended")
 		s.awaitContact()
 		s.say("in contact")
@@ -84,53 +73,20 @@ func (s *schedule) run(span time.Duration, only []string) {
 	}
 }
 
-// recreateOrigin deletes a stream and makes it again. Half of the time its copies are cut off while it refills.
-func (s *schedule) recreateOrigin() (mend func()) {
-	o := s.streams.origins["RECREATED"]
-	o.client.Delete(o.Name)
-	o.client.Create(o.StreamConfig)
-	if pick(s, true, false) {
-		s.say("cut")
-		return s.breakWire((*testbed.Proxy).Cut)
-	}
-	return func() {}
-}
-
-func (s *schedule) breakWire(apply func(*testbed.Proxy)) (mend func()) {
-	s.estate.Each(apply)
-	return func() { s.estate.Each((*testbed.Proxy).Restore) }
-}
-
-func (s *schedule) endServers(end func(*testbed.Server), site *testbed.Site, count int) (mend func()) {
-	ended := s.random.Perm(len(site.Servers))[:count]
-	for _, i := range ended {
-		s.say("end %s", site.Servers[i].Name)
-		end(site.Servers[i])
-	}
-	return func() {
-		for _, i := range ended {
-			site.Servers[i].Start()
-		}
-	}
-}
-
 // pass lets time go by, with small events that can fall inside a fault.
 func (s *schedule) pass(span time.Duration) {
-	edited := s.streams.origins["EDITED"]
 	for range span / time.Second {
 		next := time.After(time.Second)
 		switch s.random.IntN(40) {
 		case 0, 1:
 			s.stepDown()
-		case 2, 3, 4:
-			edited.deleteRecent(s.random.IntN(3))
-		case 5:
-			s.say("purge EDITED")
-			edited.purge()
-		case 6:
+		case 2:
 			c := pick(s, s.collectors...)
 			s.say("restart collector: %s", c.name)
 			c.restart.Store(true)
+		}
+		if s.eachSecond != nil {
+			s.eachSecond()
 		}
 		<-next
 	}
@@ -153,38 +109,6 @@ func (s *schedule) stepDown() {
 	// It fails when another fault has taken the leader already.
 	_, _ = replicated[name].Conn.Request("$JS.API.STREAM.LEADER.STEPDOWN."+name, nil, time.Second)
 	s.faults = append(s.faults, fault{from: from, to: time.Now().Add(prompt), stream: name})
-}
-
-func (o *origin) edit(change func(context.Context, jetstream.Stream) error) {
-	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
-	defer cancel()
-	if stream, err := o.client.JS.Stream(ctx, o.Name); err == nil {
-		_ = change(ctx, stream) // A fault may refuse it.
-	}
-}
-
-// purge removes all but the newest few messages.
-func (o *origin) purge() {
-	const keep = 3
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	for _, p := range o.acked[:max(0, len(o.acked)-keep)] {
-		p.droppedAt = cmp.Or(p.droppedAt, time.Now())
-	}
-	o.edit(func(ctx context.Context, stream jetstream.Stream) error {
-		return stream.Purge(ctx, jetstream.WithPurgeKeep(keep))
-	})
-}
-
-// deleteRecent deletes the newest message, or one so many before it.
-func (o *origin) deleteRecent(back int) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if back < len(o.acked) {
-		victim := o.acked[len(o.acked)-1-back]
-		victim.deleted, victim.droppedAt = true, cmp.Or(victim.droppedAt, time.Now())
-		o.edit(func(ctx context.Context, stream jetstream.Stream) error { return stream.DeleteMsg(ctx, victim.seq) })
-	}
 }
 
 // awaitContact paces the schedule by the servers' own word, which no score rests on. Then it gives

@@ -3,6 +3,8 @@ package chaos_test
 import (
 	"cmp"
 	"fmt"
+	"path"
+	"regexp"
 	"slices"
 	"testing"
 	"time"
@@ -18,7 +20,17 @@ type gather struct {
 	lines string
 }
 
-type linkName struct{ stream, origin string }
+// linkName has the edge at either end, in a fleet.
+type linkName struct{ stream, origin, edge string }
+
+var edgeName = regexp.MustCompile(`edge-\d+`)
+
+// edgeIn finds an edge's name in a domain or an API prefix.
+func edgeIn(text string) string { return edgeName.FindString(text) }
+
+func linkOf(p watch.Point) linkName {
+	return linkName{p.Tags["stream"], p.Tags["origin"], edgeIn(p.Tags["domain"] + " " + p.Tags["origin_api"])}
+}
 
 // episode is one finding for one link, in gathers that follow each other.
 type episode struct {
@@ -31,7 +43,10 @@ type episode struct {
 func (e *episode) String() string {
 	m := e.first
 	text := fmt.Sprintf("%s: %s of %s at %s, gather %d, for %d: state %d, severity %d, RPO %s, cause %q",
-		e.finding, e.link.stream, e.link.origin, m.gather.from.Format(clockFormat), m.earlier, e.gathers, m.state, m.severity, m.rpo.Round(time.Millisecond), m.cause)
+		e.finding, e.link.stream, path.Join(e.link.edge, e.link.origin), m.gather.from.Format(clockFormat), m.earlier, e.gathers, m.state, m.severity, m.rpo.Round(time.Millisecond), m.cause)
+	if e.finding == miscounted {
+		text += "; " + m.account.String()
+	}
 	oldest := m.truth.oldestLacking(m.gather)
 	if oldest != nil {
 		text += fmt.Sprintf("; lacks sequence %d for %s, lost %t", oldest.seq, m.gather.from.Sub(oldest.acked).Round(time.Millisecond), oldest.lost)
@@ -71,14 +86,19 @@ func score(t *testing.T, r reader, runs [][]gather, links map[linkName]truth) (m
 // scoreGather scores the last of the gathers, which gave the points.
 func (s *scorer) scoreGather(run []gather, points watch.Points) {
 	reported := map[linkName]bool{}
+	causes := map[linkName]string{}
+	for _, p := range points.Named("problem") {
+		causes[linkOf(p)] = p.Tags["cause"]
+	}
 	for _, p := range points.Named("link") {
-		name := linkName{p.Tags["stream"], p.Tags["origin"]}
+		name := linkOf(p)
 		m := s.momentOf(name, run)
-		m.said = saidBy(p, points.Named("problem", "stream="+name.stream, "origin="+name.origin))
+		m.said = saidBy(p, causes[name])
 		if reported[name] || m.truth == nil {
 			s.count(stray, name, m)
 			continue
 		}
+		m.account = m.nextAccount()
 		reported[name], s.known[name], s.pasts[name] = true, true, m.next()
 		for _, f := range m.findings() {
 			s.count(f, name, m)
@@ -108,16 +128,24 @@ func (s *scorer) momentOf(name linkName, run []gather) *moment {
 	return m
 }
 
-func saidBy(link watch.Point, problems watch.Points) said {
-	rpo, hasRPO := link.Fields["rpo_seconds"].(float64)
-	s := said{
-		state: link.Fields["state_code"].(int64), severity: link.Fields["severity"].(int64),
-		rpo: time.Duration(rpo * float64(time.Second)), hasRPO: hasRPO,
+func saidBy(link watch.Point, cause string) said {
+	seconds := func(field string) time.Duration {
+		switch value := link.Fields[field].(type) {
+		case float64:
+			return time.Duration(value * float64(time.Second))
+		case int64:
+			return time.Duration(value) * time.Second
+		default:
+			return 0
+		}
 	}
-	if len(problems) > 0 {
-		s.cause = problems[0].Tags["cause"]
+	_, hasRPO := link.Fields["rpo_seconds"]
+	_, hasBehind := link.Fields["behind"]
+	return said{
+		state: link.Fields["state_code"].(int64), severity: link.Fields["severity"].(int64), cause: cause,
+		rpo: seconds("rpo_seconds"), hasRPO: hasRPO, hasBehind: hasBehind,
+		counters: budgetTimes{over: seconds("over_budget_seconds"), unknown: seconds("unknown_seconds")},
 	}
-	return s
 }
 
 func (s *scorer) count(f finding, name linkName, m *moment) {

@@ -15,9 +15,11 @@ import (
 	"github.com/natslag/natslag/internal/testbed"
 )
 
-// origin is a stream at the primary site, with every publish that it acknowledged.
+// origin is a stream that takes publishes, with every publish that it acknowledged.
 type origin struct {
 	jetstream.StreamConfig
+	// prefix starts each of its subjects.
+	prefix string
 	// every is the time between publishes, or 0 for none. They take turns over the subject tokens.
 	every  time.Duration
 	tokens []string
@@ -29,91 +31,25 @@ type origin struct {
 	acked    []*publish
 }
 
-// copied is a stream at the DR site, with its last sequence over time.
+// copied is a stream that has links, with its last sequence over time.
 type copied struct {
 	jetstream.StreamConfig
 	client *testbed.Client
-	polls  []poll
+	// edge is empty unless it is on one.
+	edge  string
+	polls []poll
 }
 
+// streams files each under its name, or as "edge/name" if it is on an edge.
 type streams struct {
 	origins map[string]*origin
 	copies  map[string]*copied
-	// local publishes straight into an aggregate, beside its sources.
-	local *origin
-}
-
-func createStreams(t *testing.T, estate *testbed.Estate) *streams {
-	t.Helper()
-	type config = jetstream.StreamConfig
-	const busy, sparse = 150 * time.Millisecond, 2300 * time.Millisecond
-	mixed, keys := []string{"a", "b", "b"}, strings.Fields("a b a c a d a e a f a g")
-	s := &streams{origins: map[string]*origin{}, copies: map[string]*copied{}}
-	primary, dr := estate.Primary.Connect(t), estate.DR.Connect(t)
-	for _, o := range []*origin{
-		{StreamConfig: config{Name: "ONE"}, every: busy, tokens: mixed},
-		{StreamConfig: config{Name: "THREE", Replicas: 3}, every: busy, tokens: mixed},
-		{StreamConfig: config{Name: "SPARSE", Replicas: 3}, every: sparse, tokens: mixed},
-		{StreamConfig: config{Name: "IDLE", Replicas: 3}},
-		{StreamConfig: config{Name: "BUCKET", Replicas: 3, MaxMsgsPerSubject: 1, Discard: jetstream.DiscardNew}, every: busy, tokens: keys},
-		{StreamConfig: config{Name: "HOTKEY", MaxMsgsPerSubject: 1, Discard: jetstream.DiscardNew}, every: busy, tokens: keys[:1]},
-		{StreamConfig: config{Name: "JOBS", Replicas: 3, Retention: jetstream.WorkQueuePolicy}, every: 2 * busy, tokens: mixed},
-		{StreamConfig: config{Name: "TASKS", Retention: jetstream.WorkQueuePolicy}, every: sparse, tokens: mixed},
-		{StreamConfig: config{Name: "EVENTS", Replicas: 3, Retention: jetstream.InterestPolicy}, every: 2 * busy, tokens: mixed},
-		{StreamConfig: config{Name: "BRIEF", Replicas: 3, MaxAge: 15 * time.Second}, every: busy, tokens: mixed},
-		{StreamConfig: config{Name: "CAPPED", MaxMsgs: 150}, every: busy, tokens: mixed},
-		{StreamConfig: config{Name: "EDITED", Replicas: 3}, every: 4 * busy, tokens: mixed},
-		{StreamConfig: config{Name: "RECREATED", Replicas: 3}, every: 2 * busy, tokens: mixed},
-		// It comes back empty, with its old creation time, when its server restarts.
-		{StreamConfig: config{Name: "VOLATILE", Storage: jetstream.MemoryStorage}, every: 2 * busy, tokens: mixed},
-	} {
-		o.Subjects, o.client, s.origins[o.Name] = []string{testbed.Subject(o.Name, ">")}, primary, o
-		primary.Create(o.StreamConfig)
-	}
-
-	all := estate.Source
-	some := func(name string) *jetstream.StreamSource {
-		link := all(name)
-		link.FilterSubject = testbed.Subject(name, "a")
-		return link
-	}
-	from := func(links ...*jetstream.StreamSource) []*jetstream.StreamSource { return links }
-	for _, c := range []config{
-		{Name: "M_ONE", Mirror: all("ONE")},
-		{Name: "S_ONE", Sources: from(all("ONE")), Replicas: 3},
-		{Name: "M_THREE", Mirror: all("THREE"), Replicas: 3},
-		{Name: "S_THREE", Sources: from(all("THREE"))},
-		{Name: "FM_THREE", Mirror: some("THREE"), Replicas: 3},
-		{Name: "FS_THREE", Sources: from(some("THREE")), Replicas: 3},
-		{Name: "FM_SPARSE", Mirror: some("SPARSE")},
-		{Name: "FS_SPARSE", Sources: from(some("SPARSE"))},
-		{Name: "M_IDLE", Mirror: all("IDLE"), Replicas: 3},
-		{Name: "M_BUCKET", Mirror: all("BUCKET"), Replicas: 3, MaxMsgsPerSubject: 1},
-		{Name: "M_HOTKEY", Mirror: all("HOTKEY"), MaxMsgsPerSubject: 1},
-		{Name: "S_JOBS", Sources: from(all("JOBS")), Replicas: 3},
-		{Name: "M_TASKS", Mirror: all("TASKS")},
-		{Name: "S_EVENTS", Sources: from(all("EVENTS"))},
-		{Name: "M_BRIEF", Mirror: all("BRIEF")},
-		{Name: "S_BRIEF", Sources: from(all("BRIEF")), Replicas: 3},
-		{Name: "FM_BRIEF", Mirror: some("BRIEF")},
-		{Name: "M_CAPPED", Mirror: all("CAPPED"), Replicas: 3},
-		{Name: "M_EDITED", Mirror: all("EDITED"), Replicas: 3},
-		{Name: "S_EDITED", Sources: from(all("EDITED"))},
-		{Name: "AGGREGATE", Sources: from(all("ONE"), some("SPARSE"), all("IDLE")), Replicas: 3},
-		{Name: "CROWD", Sources: from(all("THREE"), some("ONE"), all("BRIEF"), all("CAPPED")), Subjects: []string{testbed.Subject("CROWD", ">")}},
-		{Name: "M_RECREATED", Mirror: all("RECREATED")},
-		{Name: "S_RECREATED", Sources: from(all("RECREATED"))},
-		{Name: "M_VOLATILE", Mirror: all("VOLATILE")},
-		{Name: "S_VOLATILE", Sources: from(all("VOLATILE"))},
-		{Name: "EDGES", Sources: from(all("ONE"), all("RECREATED"), all("VOLATILE")), Replicas: 3},
-		{Name: "CHAIN_M", Mirror: &jetstream.StreamSource{Name: "M_THREE"}},
-		{Name: "CHAIN_S", Mirror: &jetstream.StreamSource{Name: "AGGREGATE"}},
-	} {
-		s.copies[c.Name] = &copied{StreamConfig: c, client: dr}
-		dr.Create(c)
-	}
-	s.local = &origin{StreamConfig: config{Name: "CROWD"}, every: busy, tokens: mixed, client: dr}
-	return s
+	// others publish straight into an aggregate, beside its sources.
+	others []*origin
+	// busiest, if set, is a link whose messages show when the one wire between two sites stalls.
+	busiest linkName
+	// allowances has each edge's offline_for.
+	allowances map[string]time.Duration
 }
 
 // payloadSize makes the traffic large enough to throttle.
@@ -123,7 +59,7 @@ func (o *origin) publish(token string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.attempts++
-	p := &publish{id: fmt.Sprint(o.Name, o.attempts), subject: testbed.Subject(o.Name, token), sent: time.Now()}
+	p := &publish{id: fmt.Sprint(o.prefix, o.attempts), subject: o.prefix + token, sent: time.Now()}
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	// A publish that was not acknowledged is owed to no copy.
@@ -157,7 +93,13 @@ func (c *copied) pollUntil(ctx context.Context) {
 	for ; ctx.Err() == nil; time.Sleep(150 * time.Millisecond) {
 		asked := time.Now()
 		// With no leader, any replica may answer.
-		if info, err := c.info(); err == nil && info.Cluster != nil && info.Cluster.Leader != "" {
+		info, err := c.info()
+		if err != nil || info.Cluster == nil || info.Cluster.Leader == "" {
+			continue
+		}
+		// A mirror on a new disk is not scored until it is back where it was.
+		refilling := c.edge != "" && len(c.polls) > 0 && info.State.LastSeq < c.polls[len(c.polls)-1].lastSeq
+		if !refilling {
 			c.polls = append(c.polls, poll{asked: asked, answered: time.Now(), leader: info.Cluster.Leader, lastSeq: info.State.LastSeq})
 		}
 	}
@@ -166,6 +108,10 @@ func (c *copied) pollUntil(ctx context.Context) {
 // holdings gives the first sequence at which the copy holds each publish.
 func (c *copied) holdings(t *testing.T) map[string]uint64 {
 	t.Helper()
+	if c.MaxMsgsPerSubject > 0 {
+		// A bucket has replaced nearly all. Its sequences tell what it has passed.
+		return nil
+	}
 	stream, held := c.client.Stream(c.Name), map[string]uint64{}
 	for seq, left := uint64(1), stream.CachedInfo().State.Msgs; left > 0; left-- {
 		c.client.Do("a message of "+c.Name, func(ctx context.Context) error {

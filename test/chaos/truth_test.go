@@ -34,6 +34,8 @@ type fault struct {
 	mayBeFrom time.Time
 	// stream is empty unless the fault touches only that one.
 	stream string
+	// edges is nil unless the fault takes only those away.
+	edges []string
 	// severs is true if nothing at all passes between the sites.
 	severs bool
 }
@@ -59,6 +61,10 @@ type feed struct {
 	wipes []time.Time
 	// Each of these is true if it is so for any link on the way. A shared copy has other writers.
 	source, filtered, shared bool
+	// keepsAll is true if the origin never removed a message.
+	keepsAll bool
+	// allowance is the offline_for of the edge at either end.
+	allowance time.Duration
 }
 
 // owed is a publish that a copy should come to hold.
