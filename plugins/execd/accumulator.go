@@ -97,7 +97,8 @@ func (a *accumulator) AddPoint(point *metrics.Point, at time.Time) {
 	if !at.Equal(a.at) {
 		a.at, a.lineEnd = at, fmt.Sprintf(" %d\n", at.UnixNano())
 	}
-	a.lines = append(line, a.lineEnd...)
+	line = append(line, a.lineEnd...)
+	a.lines = line
 	if len(a.lines) >= batch {
 		a.flush()
 	}
