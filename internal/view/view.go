@@ -77,7 +77,9 @@ func (m Memory) Next(readings []*Reading, now snapshot.Instant, options Options)
 	clocks := serverClocks(servers, up)
 	timekeeping, behind := m.time.next(clocks, now)
 	snap.Began, snap.UnsureBefore = now, timekeeping.unsureBefore
-	moveLater(snap, behind)
+	if behind > 0 {
+		moveLater(snap, behind)
+	}
 	return snap, Memory{servers: known, ids: ids, portSites: nextPortSites(m.portSites, up), time: timekeeping}
 }
 
