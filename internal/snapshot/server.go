@@ -34,7 +34,10 @@ type Server struct {
 
 	Uptime Maybe[time.Duration]
 	Cores  int
-	Stats  ServerStats
+	// MaxPayload is the largest message that it takes from a client or a leaf connection, or 0 if that is not known.
+	MaxPayload uint64
+	Storage    Storage
+	Stats      ServerStats
 
 	// GatewayNames are the other clusters that it is configured to reach.
 	GatewayNames []string
@@ -53,6 +56,12 @@ func (s *Server) OtherClusters() []string {
 	return names
 }
 
+// Storage is what a server or an account has used of JetStream.
+type Storage struct{ Memory, File Usage }
+
+// Usage is in bytes. A Limit of 0 is none, or is not known.
+type Usage struct{ Used, Limit uint64 }
+
 // Account is known by its ID. In operator mode its Name differs.
 type Account struct{ ID, Name string }
 
@@ -61,6 +70,9 @@ type ServerStats struct {
 	APIInflight, APITotal, APIErrors, MetaPending Maybe[int64]
 
 	SlowConsumers, SlowGateways, SlowRoutes, SlowLeafs, SlowClients Maybe[int64]
+
+	// StaleLeafs counts the leaf connections that it closed for unanswered pings.
+	StaleLeafs Maybe[int64]
 
 	Connections, MemBytes Maybe[int64]
 	CPUPercent            Maybe[float64]
@@ -94,5 +106,13 @@ type Leaf struct {
 	// Peer is the name of the server at the other end. Label stays the same over reconnects.
 	Peer  string
 	Label string
+	// Socket changes at a reconnect, except at the end that dials before 2.11.
+	Socket Socket
 	Traffic
+}
+
+// Socket is the server's number for a connection, and the port at its far end.
+type Socket struct {
+	ID   uint64
+	Port int
 }

@@ -71,6 +71,11 @@ type Target struct {
 	Accounted bool
 }
 
+// LoginError is a target's error if its server is up, and has refused the login.
+type LoginError string
+
+func (e LoginError) Error() string { return string(e) }
+
 // Problems says, a line for each, why the target was not read whole.
 func (t *Target) Problems() []string {
 	if t.Err != nil {

@@ -57,6 +57,12 @@ type Stream struct {
 	RaftLag         Maybe[uint64]
 	// Peers names the other replicas, as the server that answered lists them.
 	Peers []string
+	// LatePeers are those of them that a Leader does not call current, or has not just heard from.
+	LatePeers []LatePeer
+	// Followers are the other replicas' own readings, where monitoring data shows them.
+	Followers []*Stream
+	// AccountStorage is nil unless monitoring data shows it.
+	AccountStorage *Storage
 
 	// Clock is that of the server that answered. Its Now is zero if the server did not tell it.
 	Clock Clock
@@ -76,6 +82,15 @@ type Stream struct {
 	Durables Maybe[[]Durable]
 	// Probes has the results of reading single messages, for the links of this stream.
 	Probes map[LinkID]Probe
+}
+
+// LatePeer is a leader's word on another replica.
+type LatePeer struct {
+	Name    string
+	Offline bool
+	// Lag is in Raft operations. Silent is 0 if the leader has never heard from it.
+	Lag    uint64
+	Silent time.Duration
 }
 
 // Durable is an application's consumer of a stream.
@@ -156,6 +171,10 @@ type Config struct {
 	DuplicateWindow time.Duration
 	// TellsIdentity is as for Server, where the config shows which API level its server has.
 	TellsIdentity bool
+	// NamesConsumers is likewise.
+	NamesConsumers bool
+	// MirrorDirect is true for a mirror that answers direct gets for its origin.
+	MirrorDirect bool
 	// Rewrite, if set, transforms the subject of all that the stream stores.
 	Rewrite *Transform
 
@@ -164,6 +183,9 @@ type Config struct {
 	SeenCritical Maybe[time.Duration]
 	// MinSources and MaxSources are 0 for no bound.
 	MinSources, MaxSources int
+	// Each of these is 0 for no bound. ExpectedPeers counts the leader too.
+	ExpectedPeers, PeerLagCritical uint64
+	PeerSeenCritical               time.Duration
 
 	// Whole is read only where a failover may need it.
 	Whole WholeConfig

@@ -83,6 +83,7 @@ func (s streams) add(row *snapshot.Stream, by *target) *snapshot.Stream {
 	case outranks(row, have):
 		row.Holders = slices.Concat(row.Holders, have.Holders)
 		row.Config, row.ListedBy = cmp.Or(row.Config, have.Config), have.ListedBy
+		row.Followers, row.AccountStorage = withFollower(have.Followers, have), cmp.Or(row.AccountStorage, have.AccountStorage)
 		s[row.Key] = row
 		return row
 	case row.Role == snapshot.Leader && !sameStream(have, row):
@@ -92,8 +93,16 @@ func (s streams) add(row *snapshot.Stream, by *target) *snapshot.Stream {
 	default:
 		have.Holders = slices.Concat(have.Holders, row.Holders)
 		have.Config = cmp.Or(have.Config, row.Config)
+		have.Followers = withFollower(have.Followers, row)
 		return have
 	}
+}
+
+func withFollower(followers []*snapshot.Stream, row *snapshot.Stream) []*snapshot.Stream {
+	if row.Role != snapshot.Follower || row.Host() == nil {
+		return followers
+	}
+	return append(followers, row)
 }
 
 // outranks prefers the leader. In an election two can claim the role, and the one that is further on wins.

@@ -30,6 +30,7 @@ type streamConfig struct {
 	Storage           string            `json:"storage"`
 	Counts            bool              `json:"allow_msg_counter"`
 	Mirror            *linkConfig       `json:"mirror"`
+	MirrorDirect      bool              `json:"mirror_direct"`
 	Sources           []linkConfig      `json:"sources"`
 	Metadata          struct {
 		APILevel     string `json:"_nats.level"`
@@ -37,6 +38,9 @@ type streamConfig struct {
 		MinSources   string `json:"io.nats.monitor.min-sources"`
 		MaxSources   string `json:"io.nats.monitor.max-sources"`
 		SeenCritical string `json:"io.nats.monitor.seen-critical"`
+		PeerExpect   string `json:"io.nats.monitor.peer-expect"`
+		PeerLag      string `json:"io.nats.monitor.peer-lag-critical"`
+		PeerSeen     string `json:"io.nats.monitor.peer-seen-critical"`
 	} `json:"metadata"`
 }
 
@@ -70,11 +74,12 @@ func (w *streamConfig) config(warnings *findings.List) *snapshot.Config {
 		MaxPerSubject:        uint64(max(w.MaxPerSubject, 0)),
 		InMemory:             w.Storage == "memory",
 		Counts:               w.Counts,
+		MirrorDirect:         w.MirrorDirect,
 	}
 	// Only the JetStream API tells the server's level, and only from 2.11.
-	const identityLevel = 5
+	const namingLevel, identityLevel = 4, 5
 	level, _ := strconv.Atoi(w.Metadata.APILevel)
-	result.TellsIdentity = level >= identityLevel
+	result.NamesConsumers, result.TellsIdentity = level >= namingLevel, level >= identityLevel
 	if w.Transform != nil {
 		result.Rewrite = new(w.Transform.transform())
 	}
@@ -107,12 +112,21 @@ func (w *streamConfig) config(warnings *findings.List) *snapshot.Config {
 	}
 	sources := func(key, text string) int { return int(min(wholeNumber(key, text), math.MaxInt32)) } //nolint:gosec // It is capped.
 	result.MinSources, result.MaxSources = sources("min-sources", w.Metadata.MinSources), sources("max-sources", w.Metadata.MaxSources)
-	if text := w.Metadata.SeenCritical; text != "" {
-		if seen, err := parseDuration(words.Clip(text, maxQuoteBytes)); err != nil || seen < 0 {
-			ignore("seen-critical", text, "a duration")
-		} else if seen > 0 {
-			result.SeenCritical = snapshot.Known(seen)
+	duration := func(key, text string) time.Duration {
+		if text == "" {
+			return 0
 		}
+		seen, err := parseDuration(words.Clip(text, maxQuoteBytes))
+		if err != nil || seen < 0 {
+			ignore(key, text, "a duration")
+			return 0
+		}
+		return seen
 	}
+	if seen := duration("seen-critical", w.Metadata.SeenCritical); seen > 0 {
+		result.SeenCritical = snapshot.Known(seen)
+	}
+	result.ExpectedPeers, result.PeerLagCritical = wholeNumber("peer-expect", w.Metadata.PeerExpect), wholeNumber("peer-lag-critical", w.Metadata.PeerLag)
+	result.PeerSeenCritical = duration("peer-seen-critical", w.Metadata.PeerSeen)
 	return result
 }

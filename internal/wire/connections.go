@@ -39,6 +39,7 @@ type Leafz struct {
 
 type leafConn struct {
 	connTraffic
+	ID      uint64 `json:"id"`
 	Name    string `json:"name"`
 	Account string `json:"account"`
 	IP      string `json:"ip"`
@@ -114,7 +115,10 @@ func (w *Leafz) Connections(varz *Varz) []snapshot.Leaf {
 		if Unnamed(label) {
 			label = leaf.IP
 		}
-		leafs[i] = snapshot.Leaf{Account: leaf.Account, Peer: leaf.Name, Label: cmp.Or(leafs[i].Label, label), Traffic: leaf.traffic()}
+		leafs[i] = snapshot.Leaf{
+			Account: leaf.Account, Peer: leaf.Name, Label: cmp.Or(leafs[i].Label, label),
+			Socket: snapshot.Socket{ID: leaf.ID, Port: leaf.Port}, Traffic: leaf.traffic(),
+		}
 	}
 	// A connection that has not logged in has no account.
 	return slices.DeleteFunc(leafs, func(l snapshot.Leaf) bool { return l.Account == "" })

@@ -150,7 +150,7 @@ func (v *consumerVisitor) stream(data []byte) {
 	}
 }
 
-func (v *consumerVisitor) account(id, _ string) {
+func (v *consumerVisitor) account(id, _ string, _ snapshot.Storage) {
 	for _, row := range v.unowned {
 		v.found[snapshot.AccountStream{Account: id, Name: row.Name}] = row
 	}

@@ -29,10 +29,35 @@ type Jsz struct {
 		Size    int     `json:"cluster_size"`
 		Pending *number `json:"pending"`
 	} `json:"meta_cluster"`
+
+	storage storageUse
+}
+
+// storageUse is a server's or an account's.
+type storageUse struct {
+	memory, file number
+	limits       struct {
+		Memory number `json:"max_memory"`
+		File   number `json:"max_storage"`
+	}
+}
+
+func (s *storageUse) storage() snapshot.Storage {
+	return snapshot.Storage{Memory: usage(s.memory, s.limits.Memory), File: usage(s.file, s.limits.File)}
+}
+
+// usage leaves out a figure near 2^64. That is how the server writes "no limit", and a count that went below 0.
+func usage(used, limit number) snapshot.Usage {
+	const tooLarge = 1 << 62
+	if min(used, limit) < 0 || max(used, limit) >= tooLarge {
+		return snapshot.Usage{}
+	}
+	return snapshot.Usage{Used: uint64(used), Limit: uint64(limit)}
 }
 
 // AddStats gives the server its JetStream figures.
 func (j *Jsz) AddStats(server *snapshot.Server, version string, warnings *findings.List) {
+	server.Storage = j.storage.storage()
 	server.Stats.APITotal = figure(warnings, j.API.Total, "API total", server.Label)
 	server.Stats.APIErrors = figure(warnings, j.API.Errors, "API errors", server.Label)
 	// 2.9 does not count it.
@@ -57,7 +82,7 @@ type jszVisitor interface {
 	// stream takes one row's JSON, which is valid only during the call.
 	stream(row []byte)
 	// account says whose the rows since the last call were.
-	account(id, name string)
+	account(id, name string, storage snapshot.Storage)
 }
 
 // jszWalker decodes /jsz one stream at a time, so one odd stream costs only itself.
@@ -206,6 +231,12 @@ func (w *jszWalker) jszField(key string) error {
 		return field(w, &w.Accounts)
 	case "streams":
 		return field(w, &w.Streams)
+	case "memory":
+		return field(w, &w.storage.memory)
+	case "storage":
+		return field(w, &w.storage.file)
+	case "config":
+		return field(w, &w.storage.limits)
 	case "meta_cluster":
 		return field(w, &w.Meta)
 	case "account_details":
@@ -218,12 +249,22 @@ func (w *jszWalker) jszField(key string) error {
 
 func (w *jszWalker) account() error {
 	var id, name string
+	var use storageUse
 	err := w.object(func(key string) error {
 		switch key {
 		case "id":
 			return field(w, &id)
 		case "name":
 			return field(w, &name)
+		case "memory":
+			return field(w, &use.memory)
+		case "storage":
+			return field(w, &use.file)
+		// For an account, the server gives the limits under these names. It gives none that are set by tier.
+		case "reserved_memory":
+			return field(w, &use.limits.Memory)
+		case "reserved_storage":
+			return field(w, &use.limits.File)
 		case "stream_detail":
 			return w.array(func() error {
 				row, err := w.next()
@@ -238,6 +279,6 @@ func (w *jszWalker) account() error {
 		}
 	})
 	w.listed++
-	w.visitor.account(id, name)
+	w.visitor.account(id, name, use.storage())
 	return err
 }

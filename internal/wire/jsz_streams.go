@@ -83,7 +83,7 @@ func (v *streamVisitor) stream(data []byte) {
 	v.Replicas = append(v.Replicas, replica)
 }
 
-func (v *streamVisitor) account(id, name string) {
+func (v *streamVisitor) account(id, name string, storage snapshot.Storage) {
 	if id != "" && checkNames(id, name) == nil {
 		v.Accounts = append(v.Accounts, snapshot.Account{ID: id, Name: name})
 	} else if v.owned < len(v.Replicas) {
@@ -92,6 +92,7 @@ func (v *streamVisitor) account(id, name string) {
 	}
 	for _, replica := range v.Replicas[v.owned:] {
 		replica.Key.Scope, replica.AccountName = snapshot.Scope{Site: v.server.Site, Account: id}, name
+		replica.AccountStorage = &storage
 	}
 	v.owned = len(v.Replicas)
 }

@@ -43,6 +43,17 @@ func (g *raftGroup) claimBy(speaker string, clustered bool) claim {
 	return c
 }
 
+func (g *raftGroup) latePeers() (late []snapshot.LatePeer) {
+	// A leader hears from each peer every second.
+	const twoHeartbeats = 2 * time.Second
+	for _, peer := range g.Replicas {
+		if peer.Offline || !peer.Current || peer.Lag > 0 || peer.Active > twoHeartbeats {
+			late = append(late, snapshot.LatePeer{Name: peer.Name, Offline: peer.Offline, Lag: peer.Lag, Silent: max(peer.Active, 0)})
+		}
+	}
+	return late
+}
+
 // role is the one rule for whose word counts as the leader's. replicas is the configured number, or 0 if that is not known.
 func (c claim) role(replicas int) snapshot.Role {
 	switch {

@@ -69,6 +69,9 @@ func (w *streamRow) replica(claim claim, warnings *findings.List) *Replica {
 	for _, peer := range w.Cluster.Replicas {
 		stream.Peers, worstLag = append(stream.Peers, peer.Name), max(worstLag, peer.Lag)
 	}
+	if claim.leader == claim.speaker {
+		stream.LatePeers = w.Cluster.latePeers()
+	}
 	stream.RaftLag = count(warnings, worstLag, "raft lag of stream ", w.Name)
 	if w.Mirror != nil && w.Mirror.Name != "" {
 		stream.Links = append(stream.Links, w.Mirror.status(snapshot.Mirror, w.Name, warnings))

@@ -41,6 +41,9 @@ type Varz struct {
 		Gateways *number `json:"gateways"`
 		Leafs    *number `json:"leafs"`
 	} `json:"slow_consumer_stats"`
+	StaleStats struct {
+		Leafs *number `json:"leafs"`
+	} `json:"stale_connection_stats"`
 
 	Cluster struct {
 		Name string `json:"name"`
@@ -124,12 +127,14 @@ func (v *Varz) Server(reachedAt string, warnings *findings.List) *snapshot.Serve
 		Promotes:       Promotes(v.Version),
 		Cores:          v.Cores,
 		Routed:         v.Routed,
+		MaxPayload:     uint64(max(v.MaxPayload, 0)),
 		Stats: snapshot.ServerStats{
 			SlowConsumers: figure(warnings, v.SlowConsumers, "slow consumers", label),
 			SlowGateways:  figure(warnings, v.SlowStats.Gateways, "slow gateways", label),
 			SlowRoutes:    figure(warnings, v.SlowStats.Routes, "slow routes", label),
 			SlowLeafs:     figure(warnings, v.SlowStats.Leafs, "slow leafs", label),
 			SlowClients:   figure(warnings, v.SlowStats.Clients, "slow clients", label),
+			StaleLeafs:    figure(warnings, v.StaleStats.Leafs, "stale leafs", label),
 			Connections:   figure(warnings, v.Connections, "connections", label),
 			MemBytes:      figure(warnings, v.Mem, "memory", label),
 		},
