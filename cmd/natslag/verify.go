@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/mattn/go-runewidth"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/natslag/natslag"
 	"github.com/natslag/natslag/internal/report"
+	"github.com/natslag/natslag/internal/verdict"
 	"github.com/natslag/natslag/internal/verify"
 )
 
@@ -22,14 +24,15 @@ func verifyCommand() *cobra.Command {
 		Use:   "verify",
 		Short: "Compare copies with their origins, message by message",
 		Long: `Compares subjects, headers and payloads, and a mirror's sequences and timestamps, up to where each
-link was at the start. It needs an account user at each end that may get messages. It only reads, and
-prints and keeps no payload. Ctrl-C gives the result so far.
+origin was at the start. It waits up to --timeout for a copy to get there. It needs an account user at
+each end that may get messages. It only reads, and prints and keeps no payload. Ctrl-C gives the result
+so far.
 
 Exit codes:
-  0  the same, but for what limits and the origin's deletes explain
+  0  the same, but for what the origin removed, and what a rule of the copy is shown to have removed
   1  a copy has extra or doubled messages, and lacks none
-  2  a message is missing or different
-  3  it could not tell, or the usage or config is wrong`,
+  2  a message is missing or different, or a bucket's copy serves a key that was removed
+  3  it could not tell, a copy has yet to receive some messages, or the usage or config is wrong`,
 		Example: "  natslag verify --context primary --context dr --stream ORDERS-ARCHIVE --all",
 	}
 	cmd.Flags().Uint64Var(&options.Last, "last", 10_000, "compare the last so many `sequences` of each origin")
@@ -52,13 +55,9 @@ Exit codes:
 		}
 		// From here the heap is small, and nearly all garbage.
 		defaultGOGC(200)
-		progress := &progressLine{out: os.Stderr, columns: styleOf(os.Stderr).Columns, links: len(assessment.Links)}
+		progress := &progressLine{out: os.Stderr, columns: styleOf(os.Stderr).Columns, links: assessment.Links}
 		options.Progress = progress.show
-		results := make([]*verify.Result, len(assessment.Links))
-		for i := range assessment.Links {
-			progress.done = i
-			results[i] = collectors.Verify(cmd.Context(), &assessment.Links[i], options)
-		}
+		results := collectors.Verify(cmd.Context(), assessment.Links, options)
 		progress.clear()
 
 		found := report.Verification{Assessment: assessment, Results: results}
@@ -73,9 +72,10 @@ Exit codes:
 
 // progressLine is one line that is drawn over. It has no columns where there is no terminal.
 type progressLine struct {
-	out                  io.Writer
-	columns, done, links int
-	shownAt              time.Time
+	out     io.Writer
+	columns int
+	links   []verdict.Verdict
+	shownAt time.Time
 }
 
 const eraseLine = "\r\x1b[K"
@@ -86,7 +86,8 @@ func (p *progressLine) show(r *verify.Result) {
 	}
 	p.shownAt = time.Now()
 	share := 100 * float64(r.Reached-min(r.Reached, r.From-1)) / float64(r.To-min(r.To, r.From)+1)
-	text := fmt.Sprintf("link %d of %d: %3.0f%%, %d compared, %s", p.done+1, p.links, share, r.Compared, report.LinkName(r.Link))
+	number := 1 + slices.IndexFunc(p.links, func(v verdict.Verdict) bool { return v.Key == r.Link.Key })
+	text := fmt.Sprintf("link %d of %d: %3.0f%%, %d compared, %s", number, len(p.links), min(share, 100), r.Compared(), report.LinkName(r.Link))
 	fmt.Fprint(p.out, eraseLine+runewidth.Truncate(text, p.columns-1, ""))
 }
 

@@ -20,13 +20,11 @@ type MessageReader struct {
 	js      *transport.JetStream
 	stream  *snapshot.Stream
 	timeout time.Duration
-	// source, if set, tells the messages that came through it.
-	source func(wire.SourceHeader) bool
+	sources wire.Sources
 }
 
-// Messages fails if no target can read the stream. With one of the stream's links, it tells the origin sequence
-// of each message that came through it. Each request is given the timeout.
-func (p *Prober) Messages(key snapshot.StreamKey, link *snapshot.LinkConfig, timeout time.Duration) (*MessageReader, error) {
+// Messages fails if no target can read the stream. Each request is given the timeout.
+func (p *Prober) Messages(key snapshot.StreamKey, timeout time.Duration) (*MessageReader, error) {
 	stream := p.snap.Streams[key]
 	reader := &MessageReader{js: p.messageUserFor(stream), stream: stream, timeout: timeout}
 	switch {
@@ -34,24 +32,39 @@ func (p *Prober) Messages(key snapshot.StreamKey, link *snapshot.LinkConfig, tim
 		return nil, errors.New("it is out of view")
 	case reader.js == nil:
 		return nil, fmt.Errorf("add a user of account %s that connects to %s", cmp.Or(stream.AccountName, key.Account), key.Site.Name())
-	case link != nil:
-		reader.source = wire.CameThrough(link, stream.Config)
+	case stream.Config != nil:
+		reader.sources = wire.SourcesOf(stream.Config)
 	}
 	return reader, nil
 }
 
 // Next gives the first message from a sequence on whose subject matches. Its Seq is 0 if there is none.
 func (r *MessageReader) Next(ctx context.Context, from uint64, filter string) (snapshot.Stored, error) {
+	if !r.stillAtItsSite() {
+		return snapshot.Stored{}, errors.New("the connection to its site was lost")
+	}
 	ctx, cancel := context.WithTimeout(ctx, r.timeout)
 	defer cancel()
 	message, err := r.js.Message(ctx, r.stream.Key.Name, api.JSApiMsgGetRequest{Seq: max(from, 1), NextFor: filter})
 	stored := message.Stored()
-	if r.source != nil {
-		if header, parsed := message.Source(); parsed && r.source(header) {
-			stored.OriginSeq = header.Seq
-		}
+	if len(r.sources) > 0 {
+		stored.From = r.sources.Trace(message)
 	}
 	return stored, err
+}
+
+// stillAtItsSite is false once the client has reconnected to a server that may be across a leaf from the stream.
+func (r *MessageReader) stillAtItsSite() bool {
+	conn := r.js.Conn
+	if conn.Peer.Cluster != "" {
+		return conn.ConnectedClusterName() == conn.Peer.Cluster
+	}
+	return conn.ConnectedServerName() == conn.Peer.Name
+}
+
+// MayRecover reports whether a request that failed so could work after an election or a restart.
+func (*MessageReader) MayRecover(err error) bool {
+	return !errors.Is(err, transport.ErrDenied) && !wire.HasCode(err, snapshot.CodeStreamNotFound)
 }
 
 // Stream reads the stream's state and config anew.
@@ -73,18 +86,22 @@ func (r *MessageReader) Stream(ctx context.Context) (*snapshot.Stream, error) {
 	return stream, nil
 }
 
-// Consumer reads a sync consumer that the user made.
-func (r *MessageReader) Consumer(ctx context.Context, name string) (snapshot.SyncConsumer, error) {
+// Consumer reads one of the stream's consumers. Its Name is empty if there is no such consumer.
+func (r *MessageReader) Consumer(ctx context.Context, name string) (snapshot.Delivery, error) {
 	ctx, cancel := context.WithTimeout(ctx, r.timeout)
 	defer cancel()
 	info, _, err := r.js.Consumer(ctx, r.stream.Key.Name, name)
-	if err == nil && info == nil {
-		err = fmt.Errorf("it has no consumer %s", name)
+	if info == nil {
+		return snapshot.Delivery{}, err
 	}
-	if err != nil {
-		return snapshot.SyncConsumer{}, err
-	}
-	return info.SyncConsumer(0, 0), nil
+	return info.Delivery(), nil
+}
+
+// ConsumerNames lists the stream's consumers.
+func (r *MessageReader) ConsumerNames(ctx context.Context) ([]string, error) {
+	ctx, cancel := context.WithTimeout(ctx, r.timeout)
+	defer cancel()
+	return r.js.ConsumerNames(ctx, r.stream.Key.Name)
 }
 
 // LargestMessage is the most that the server takes.

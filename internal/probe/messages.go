@@ -140,7 +140,7 @@ func findPosition(ctx context.Context, j *transport.JetStream, request snapshot.
 			unclear = true
 		}
 		if ours && header.Seq >= result.Position {
-			result.Position, result.Stored, result.OriginID = header.Seq, message.Place(), message.OriginID()
+			result.Position, result.Stored, result.OriginID = header.Seq, message.Place(), header.OriginID
 		}
 		return ours
 	}

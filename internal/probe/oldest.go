@@ -26,7 +26,7 @@ func findOldest(ctx context.Context, j *transport.JetStream, request snapshot.Pr
 			}
 			header, parsed := message.Source()
 			if parsed && header.IsFrom(request.Link) {
-				oldest = snapshot.Sourced{Message: message.Place(), OriginSeq: header.Seq, OriginID: message.OriginID()}
+				oldest = snapshot.Sourced{Message: message.Place(), OriginSeq: header.Seq, OriginID: header.OriginID}
 				break
 			}
 			seq = message.Seq + 1

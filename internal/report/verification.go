@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
@@ -68,7 +69,7 @@ func (v Verification) Write(out io.Writer, style Style) error {
 	var same int
 	var compared uint64
 	for _, result := range v.Results {
-		compared += result.Compared
+		compared += result.Compared()
 		if result.Outcome() == verify.Same {
 			same++
 		}
@@ -93,29 +94,62 @@ func (v Verification) Write(out io.Writer, style Style) error {
 	return p.print(out)
 }
 
+// sequenceList spells out the first few sequences of a tally.
+func sequenceList(tally verify.Tally) string {
+	list := strings.Trim(fmt.Sprint(tally.First), "[]")
+	if tally.Count > uint64(len(tally.First)) {
+		list += " ..."
+	}
+	return list
+}
+
+var ruleWords = map[verify.Rule]string{
+	verify.MessageTTL: "a message's own TTL",
+	verify.Rollup:     "a rollup",
+	verify.Consumed:   "a consumer of the copy",
+}
+
+func ruleLines(format string, byRule verify.ByRule) (lines []string) {
+	for _, rule := range slices.Sorted(maps.Keys(byRule)) {
+		name := cmp.Or(ruleWords[rule], "the copy's "+string(rule))
+		lines = append(lines, fmt.Sprintf(format, name, words.Messages(byRule[rule].Count), sequenceList(byRule[rule])))
+	}
+	return lines
+}
+
 func resultLines(r *verify.Result) (lines []string) {
-	if r.Compared > 0 {
-		lines = append(lines, fmt.Sprintf("compared %s, in the origin's sequences %d to %d", words.Messages(r.Compared), r.From, r.Reached))
-	} else if r.Err == nil {
-		lines = append(lines, "the origin holds no message in the range to compare with")
+	if r.Compared() > 0 {
+		lines = append(lines, fmt.Sprintf("compared %s, in the origin's sequences %d to %d", words.Messages(r.Compared()), r.From, r.Reached))
+	} else if r.Outcome() == verify.Same {
+		lines = append(lines, "the origin holds no message that the link takes")
 	}
 	for _, tally := range tallies(r) {
 		if tally.Count > 0 {
-			sequences := strings.Trim(fmt.Sprint(tally.First), "[]")
-			if tally.Count > uint64(len(tally.First)) {
-				sequences += " ..."
-			}
-			lines = append(lines, fmt.Sprintf("%d %s: %s", tally.Count, tally.name, sequences))
+			lines = append(lines, fmt.Sprintf("%d %s: %s", tally.Count, tally.name, sequenceList(tally.Tally)))
 		}
 	}
-	if r.RemovedFromCopy > 0 {
-		lines = append(lines, fmt.Sprintf("the copy's own settings explain %s that it lacks", words.Messages(r.RemovedFromCopy)))
+	if r.Collided.Count > 0 {
+		lines = append(lines, fmt.Sprintf("the copy's duplicate_window dropped %d of the missing, because other messages had the same Nats-Msg-Id: %s",
+			r.Collided.Count, sequenceList(r.Collided)))
 	}
+	if r.RemovedKeys.Count > 0 {
+		lines = append(lines, fmt.Sprintf("the copy still serves %s that the origin has removed, from the sequences: %s",
+			words.Count(r.RemovedKeys.Count, "key", "keys"), sequenceList(r.RemovedKeys)))
+	}
+	lines = append(lines, ruleLines("%s may have removed %s, but nothing that is left shows it: %s", r.Undecided)...)
+	if r.Undecided[verify.Consumed].Count > 0 {
+		lines = append(lines, "to tell, allow the copy's user $JS.API.CONSUMER.NAMES.* and $JS.API.CONSUMER.INFO.*.*")
+	}
+	lines = append(lines, ruleLines("%s removed %s: %s", r.RemovedFromCopy)...)
 	if r.RemovedFromOrigin > 0 {
 		lines = append(lines, fmt.Sprintf("the copy has %s that the origin has removed", words.Messages(r.RemovedFromOrigin)))
 	}
-	if r.Pending > 0 && r.Link.State != verdict.Fresh {
-		lines = append(lines, fmt.Sprintf("the link is %s, and the origin's last %s not compared", r.Link.State, words.Count(r.Pending, "sequence was", "sequences were")))
+	if r.Earlier > 0 {
+		lines = append(lines, fmt.Sprintf("the copy has %s from before the origin was made again or the link's filter changed", words.Messages(r.Earlier)))
+	}
+	if r.Pending > 0 {
+		lines = append(lines, fmt.Sprintf("the link is %s, and the origin's last %s not compared: nothing shows that the copy has received them",
+			r.Link.State, words.Count(r.Pending, "sequence was", "sequences were")))
 	}
 	if errors.Is(r.Err, verify.ErrInterrupted) {
 		lines = append(lines, "interrupted before the end")
@@ -142,11 +176,26 @@ func (v Verification) WriteJSON(out io.Writer) error {
 		if r.From == 0 {
 			continue
 		}
-		link["from_seq"], link["to_seq"], link["compared"], link["pending"] = r.From, r.Reached, r.Compared, r.Pending
-		link["removed_from_copy"], link["removed_from_origin"] = r.RemovedFromCopy, r.RemovedFromOrigin
-		for _, tally := range tallies(r) {
+		link["from_seq"], link["to_seq"], link["compared"], link["pending"] = r.From, r.Reached, r.Compared(), r.Pending
+		link["removed_from_copy"], link["removed_from_origin"] = r.RemovedFromCopy.Count(), r.RemovedFromOrigin
+		link["undecided"], link["earlier"] = r.Undecided.Count(), r.Earlier
+		link["removed_by"], link["undecided_by"] = rulesInJSON(r.RemovedFromCopy), rulesInJSON(r.Undecided)
+		for _, tally := range append(tallies(r), namedTally{"collided", r.Collided}, namedTally{"removed_keys", r.RemovedKeys}) {
 			link[tally.name], link[tally.name+"_seqs"] = tally.Count, append([]uint64{}, tally.First...)
 		}
 	}
 	return encode(out, doc, true)
+}
+
+type tallyInJSON struct {
+	Count uint64   `json:"count"`
+	First []uint64 `json:"seqs"`
+}
+
+func rulesInJSON(byRule verify.ByRule) map[verify.Rule]tallyInJSON {
+	all := map[verify.Rule]tallyInJSON{}
+	for rule, tally := range byRule {
+		all[rule] = tallyInJSON(tally)
+	}
+	return all
 }

@@ -61,7 +61,7 @@ func TestAComparisonInOneWord(t *testing.T) {
 		{"a missing message is proof, whatever was not read", verify.Result{Missing: one, Err: errors.New("denied")}, "DIFFERS", "differs"},
 	} {
 		a := &verdict.Assessment{Links: []verdict.Verdict{link("A", verdict.Fresh, verdict.OK)}}
-		row.result.Link, row.result.Compared = &a.Links[0], 10
+		row.result.Link, row.result.Alike = &a.Links[0], 10
 		found := report.Verification{Assessment: a, Results: []*verify.Result{&row.result}}
 		var text, json strings.Builder
 		require.NoError(t, found.Write(&text, report.Style{}))

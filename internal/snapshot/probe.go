@@ -77,28 +77,3 @@ type Sourced struct {
 	// OriginID changes when the origin is made again. It is empty unless both ends ran 2.15 or later.
 	OriginID string
 }
-
-// Stored is what is compared of a message. It has no payload.
-type Stored struct {
-	Message
-	Subject string
-	Size    uint64
-	// Content is a digest of the payload, and of the headers that copying leaves as they are.
-	Content [32]byte
-	// ID is a digest of Nats-Msg-Id, or 0.
-	ID uint64
-	// OriginSeq is set for a message that came through the source in question.
-	OriginSeq uint64
-	Expires   bool
-	Rollup    Rollup
-}
-
-// Rollup is what a message removes when it is stored.
-type Rollup int
-
-// The rollups.
-const (
-	NoRollup Rollup = iota
-	RollupSubject
-	RollupAll
-)

@@ -167,6 +167,10 @@ type Config struct {
 	Replaces bool
 	// MessageTTLs is true when a message can expire before older ones do.
 	MessageTTLs bool
+	// Rollups is true when the stream obeys Nats-Rollup.
+	Rollups bool
+	// MarkerTTL is how long the marker stays that the stream leaves for an emptied subject, or 0 if it leaves none.
+	MarkerTTL time.Duration
 	// DuplicateWindow is how long the stream drops a message whose id it has seen.
 	DuplicateWindow time.Duration
 	// TellsIdentity is as for Server, where the config shows which API level its server has.

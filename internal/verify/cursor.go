@@ -13,8 +13,8 @@ const (
 	// maxLanes requests are under way at once, and their replies can be no more than maxInFlight bytes.
 	maxLanes    = 16
 	maxInFlight = 16 << 20
-	// laneLength is the most messages that a lane reads in one batch.
-	laneLength = 64
+	// longestLane is the most messages that a lane reads in one batch.
+	longestLane = 64
 )
 
 // cursor walks a range of a stream. Each request can only say which message is next, so it cuts the
@@ -70,23 +70,24 @@ func (c *cursor) fill(ctx context.Context) error {
 		return err
 	}
 	c.batches++
+	c.reads++
 	for _, l := range lanes {
 		c.batch, c.from = append(c.batch, l.messages...), l.from
 		if l.from <= l.to {
 			// It was too wide, and the lanes after it must be read again.
-			c.width = max(c.width/4, laneLength)
+			c.width = max(c.width/4, c.laneLength)
 			return nil
 		}
 	}
-	if len(c.batch) <= len(lanes)*laneLength/2 && c.width < c.to {
+	if uint64(len(c.batch)) <= count*c.laneLength/2 && c.width < c.to {
 		c.width *= 2
 	}
 	return nil
 }
 
 func (c *cursor) read(ctx context.Context, l *lane) error {
-	for l.from <= l.to && len(l.messages) < laneLength {
-		message, err := c.side.next(ctx, l.from, c.filter)
+	for l.from <= l.to && uint64(len(l.messages)) < c.laneLength {
+		message, err := c.first(ctx, l.from, c.filter)
 		switch {
 		case err != nil:
 			return err

@@ -2,64 +2,36 @@ package verify
 
 import (
 	"context"
-	"errors"
 	"slices"
-	"time"
 
 	"github.com/natslag/natslag/internal/snapshot"
 )
 
-// prepare reads both ends and fixes the range. The copy is read first, so that a healthy one is never ahead.
-func (c *comparison) prepare(ctx context.Context) error {
-	if err := c.copy.refresh(ctx); err != nil {
-		return err
-	}
-	copied := c.copy.stream
-	at := slices.IndexFunc(copied.Config.Links, func(l snapshot.LinkConfig) bool { return l.ID == c.Link.Key.LinkID })
-	if at < 0 {
-		return errors.New("the copy has ceased to have this link")
-	}
-	c.link = copied.Config.Links[at]
-	if c.link.Consumer != "" {
-		own, err := c.origin.Consumer(ctx, c.link.Consumer)
-		if err != nil {
-			return c.origin.explain(err)
-		}
-		c.ownFilters, c.link.StartSeq, c.link.StartTime = own.Filters, own.StartSeq, own.StartTime
-	}
-	c.originFilter, c.copyFilter, c.copyEnd = c.oneOriginFilter(), ">", copied.State.LastSeq
-	position := c.copyEnd
-	if !c.isMirror() {
+// chooseRange gives each link its range of origin sequences, and returns the copy's own sequences that hold them all.
+func (p *pass) chooseRange(ctx context.Context, reading *snapshot.Stream) (start, end uint64, err error) {
+	start, end = max(reading.State.FirstSeq, 1), reading.State.LastSeq
+	only := p.links[0]
+	if len(p.links) == 1 && !only.isMirror() {
 		// An origin's subjects can change, so only the link's own filter narrows what is read of the copy.
-		c.copyFilter = oneFilter(c.link.StoredSubjects(copied.Config, nil))
-		var err error
-		if position, err = c.sourcePosition(ctx); err != nil {
-			return err
-		}
+		p.filter = oneFilter(only.config.StoredSubjects(reading.Config, nil))
 	}
-
-	if err := c.origin.refresh(ctx); err != nil {
-		return err
+	positions, err := p.positions(ctx, reading)
+	if err != nil {
+		return 0, 0, err
 	}
-	head := c.origin.stream.State.LastSeq
-	c.From, c.To, c.Pending = 1, position, head-min(head, position)
-	if last := c.options.Last; last > 0 {
+	for l, position := range positions {
 		// A copy of another history can be far ahead. What the two have in common says the most.
-		shared := min(position, head)
-		c.From, c.To = shared-min(shared, last)+1, shared+min(position-shared, last)
+		shared := min(position, l.To)
+		l.From = shared - min(shared, p.Last) + 1
 	}
-	if c.isMirror() {
-		c.copyStart, c.copyEnd = c.From, c.To
-		return nil
+	switch {
+	case p.Last == 0:
+	case only.isMirror():
+		start, end = max(start, only.From), min(end, only.To+min(p.Last, end))
+	case !p.anyLink(func(l *link) bool { return l.From == 1 }):
+		start, err = p.findStart(ctx, start, end)
 	}
-	return c.findStart(ctx)
-}
-
-func (c *comparison) oneOriginFilter() string {
-	if c.link.Consumer != "" {
-		return oneFilter(c.ownFilters)
-	}
-	return oneFilter(c.link.Filters())
+	return start, end, err
 }
 
 // oneFilter is what a request can take. With several, all is read and the rest is passed over.
@@ -70,65 +42,64 @@ func oneFilter(filters []string) string {
 	return ">"
 }
 
-// sourcePosition goes by the server's own figure where that is further on, since the last message may have been deleted.
-func (c *comparison) sourcePosition(ctx context.Context) (uint64, error) {
-	var told uint64
-	for _, status := range c.copy.stream.Links {
-		if status.ID == c.link.ID {
-			told = status.Seq.Value
+// positions gives how far each link has come whose origin has more sequences than are to be compared.
+// Before 2.15 only a source's last message tells, so it reads the copy from its end until it has seen one of each.
+func (p *pass) positions(ctx context.Context, reading *snapshot.Stream) (map[*link]uint64, error) {
+	positions, sought := map[*link]uint64{}, map[*link]bool{}
+	for _, l := range p.links {
+		if l.Err != nil || p.Last == 0 || l.To <= p.Last {
+			continue
+		}
+		positions[l] = l.position(reading)
+		if positions[l] == 0 && !l.isMirror() {
+			sought[l] = true
 		}
 	}
-	stored, err := c.lastSourced(ctx)
-	if err != nil || stored >= told || c.copy.stream.Config.Consumed() {
-		return max(stored, told), err
-	}
-	// The figure moves a moment before the message is stored.
-	select {
-	case <-ctx.Done():
-	case <-time.After(time.Second):
-	}
-	err = c.copy.refresh(ctx)
-	c.copyEnd = c.copy.stream.State.LastSeq
-	return told, err
-}
-
-// lastSourced is the greatest origin sequence in the link's last few messages.
-func (c *comparison) lastSourced(ctx context.Context) (position uint64, err error) {
-	first := c.copy.stream.State.FirstSeq
-	for to, span := c.copyEnd, uint64(laneLength); position == 0 && to > 0 && to >= first; to, span = to-min(to, span), span*2 {
-		messages := c.copy.walk(to-min(to, span)+1, to, c.copyFilter)
-		for {
-			message, err := nextSourced(ctx, messages)
-			if err != nil {
-				return 0, err
-			} else if message.Seq == 0 {
-				break
+	first := max(reading.State.FirstSeq, 1)
+	for to, span := reading.State.LastSeq, uint64(longestLane); len(sought) > 0 && to >= first; to, span = to-min(to, span), span*2 {
+		seen, err := p.lastOfEach(ctx, p.copy.walk(max(to-min(to, span)+1, first), to, p.filter))
+		if err != nil {
+			return nil, err
+		}
+		for l, originSeq := range seen {
+			if sought[l] {
+				positions[l] = originSeq
+				delete(sought, l)
 			}
-			position = max(position, message.OriginSeq)
 		}
 	}
-	return position, nil
+	return positions, nil
 }
 
-// findStart looks ever further back in the copy for a message from before the range.
-func (c *comparison) findStart(ctx context.Context) error {
-	first := c.copy.stream.State.FirstSeq
-	for back := c.To - min(c.To, c.From) + 1; c.From > 1 && back < c.copyEnd-min(c.copyEnd, first); back *= 2 {
-		message, err := nextSourced(ctx, c.copy.walk(c.copyEnd-back, c.copyEnd, c.copyFilter))
-		if err != nil || message.Seq > 0 && message.OriginSeq < c.From {
-			c.copyStart = message.Seq
-			return err
-		}
-	}
-	c.copyStart = first
-	return nil
-}
-
-// nextSourced passes over the messages of the copy's other writers.
-func nextSourced(ctx context.Context, messages *cursor) (snapshot.Stored, error) {
+// lastOfEach gives the origin sequence of each link's last message in a part of the copy.
+func (p *pass) lastOfEach(ctx context.Context, messages *cursor) (map[*link]uint64, error) {
+	last := map[*link]uint64{}
 	for {
-		if message, err := messages.next(ctx); err != nil || message.Seq == 0 || message.OriginSeq > 0 {
-			return message, err
+		message, err := messages.next(ctx)
+		if err != nil || message.Seq == 0 {
+			return last, err
+		}
+		if l, from := p.linkOf(message); l != nil {
+			last[l] = from.OriginSeq
 		}
 	}
+}
+
+// findStart samples the copy ever further back, until it has seen a message of each link from before that link's range.
+func (p *pass) findStart(ctx context.Context, first, end uint64) (uint64, error) {
+	sought := slices.DeleteFunc(slices.Clone(p.links), func(l *link) bool { return l.Err != nil })
+	count := uint64(len(sought))
+	sample := 4 * count
+	for back := min(p.Last, end)*count + sample; first+back < end; back += back/4 + sample {
+		start := end - back
+		seen, err := p.lastOfEach(ctx, p.copy.walk(start, start+sample-1, p.filter))
+		if err != nil {
+			return 0, err
+		}
+		sought = slices.DeleteFunc(sought, func(l *link) bool { return seen[l] > 0 && seen[l] < l.From })
+		if len(sought) == 0 {
+			return start, nil
+		}
+	}
+	return first, nil
 }

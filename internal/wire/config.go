@@ -23,6 +23,7 @@ type streamConfig struct {
 	DuplicateWindow   time.Duration     `json:"duplicate_window"`
 	DiscardPerSubject bool              `json:"discard_new_per_subject"`
 	MessageTTLs       bool              `json:"allow_msg_ttl"`
+	MarkerTTL         time.Duration     `json:"subject_delete_marker_ttl"`
 	Replicas          int               `json:"num_replicas"`
 	Sealed            bool              `json:"sealed"`
 	Rollups           bool              `json:"allow_rollup_hdrs"`
@@ -70,6 +71,8 @@ func (w *streamConfig) config(warnings *findings.List) *snapshot.Config {
 		Retention:            retention(w.Retention),
 		MaxAge:               max(w.MaxAge, 0),
 		MessageTTLs:          w.MessageTTLs,
+		Rollups:              w.Rollups,
+		MarkerTTL:            max(w.MarkerTTL, 0),
 		DuplicateWindow:      max(w.DuplicateWindow, 0),
 		MaxPerSubject:        uint64(max(w.MaxPerSubject, 0)),
 		InMemory:             w.Storage == "memory",

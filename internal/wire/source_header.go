@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/sha256"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,6 +19,8 @@ type SourceHeader struct {
 	Seq    uint64
 	// filters and destinations are lists joined by form feeds. Both are absent on 2.9.
 	filters, destinations string
+	// OriginID changes when the origin is made again. It is empty unless both ends ran 2.15 or later.
+	OriginID string
 }
 
 // Source finds the Nats-Stream-Source header, if the message has one.
@@ -40,6 +43,9 @@ func (m Message) Source() (SourceHeader, bool) {
 	header := SourceHeader{origin: words[0], Seq: seq}
 	if len(words) >= 4 {
 		header.filters, header.destinations = words[2], words[3]
+	}
+	if len(words) >= 6 {
+		header.OriginID = words[5]
 	}
 	return header, true
 }
@@ -83,18 +89,49 @@ func shortHash(name string) string {
 // NamesItsLink is false on 2.9, whose header does not say which of an origin's links a message came through.
 func (h SourceHeader) NamesItsLink() bool { return h.filters != "" }
 
-// CameThrough gives a test for the messages of a link. Unlike IsFrom, it allows for those from before its filter changed.
-func CameThrough(link *snapshot.LinkConfig, config *snapshot.Config) func(SourceHeader) bool {
-	name := headerName(link)
-	// A source's filter may have changed, and 2.9 does not record it. It is needed only to tell two apart.
-	hasTwin := config == nil || slices.ContainsFunc(config.Links, func(other snapshot.LinkConfig) bool {
-		return other.ID != link.ID && headerName(&other) == name
-	})
-	return func(h SourceHeader) bool {
-		if hasTwin {
-			return h.IsFrom(link)
+// Sources are a copy's links, by the name that their messages' headers give.
+type Sources map[string][]*snapshot.LinkConfig
+
+// SourcesOf is empty for a mirror, whose messages may carry the headers of its origin's sources.
+func SourcesOf(config *snapshot.Config) Sources {
+	sources := Sources{}
+	for i := range config.Links {
+		if link := &config.Links[i]; link.ID.Kind == snapshot.Source {
+			sources[headerName(link)] = append(sources[headerName(link)], link)
 		}
-		fromOldServer := !h.NamesItsLink() && h.origin == link.ID.Origin
-		return h.origin == name || fromOldServer
 	}
+	return sources
+}
+
+// Trace says which link a message came through. It gives nil for a message of any other writer.
+func (s Sources) Trace(m Message) *snapshot.Provenance {
+	header, parsed := m.Source()
+	if !parsed {
+		return nil
+	}
+	through := func(link *snapshot.LinkConfig, earlierFilter bool) *snapshot.Provenance {
+		return &snapshot.Provenance{Link: &link.ID, OriginSeq: header.Seq, OriginID: header.OriginID, EarlierFilter: earlierFilter}
+	}
+	named := s[header.origin]
+	for _, link := range named {
+		if header.IsFrom(link) {
+			return through(link, false)
+		}
+	}
+	if len(named) == 1 {
+		return through(named[0], header.NamesItsLink())
+	}
+	if header.NamesItsLink() {
+		return nil
+	}
+	// 2.9 records no filter and has no transforms, so there the subject tells one origin's links apart.
+	for _, name := range append([]string{header.origin}, slices.Sorted(maps.Keys(s))...) {
+		for _, link := range s[name] {
+			sameOrigin := name == header.origin || link.ID.Origin == header.origin
+			if sameOrigin && link.StoredAs(&snapshot.Config{}, m.Subject) != "" {
+				return through(link, false)
+			}
+		}
+	}
+	return nil
 }

@@ -61,6 +61,9 @@ func TestVerifyFindsNothingInHealthyLinksOverEveryFeature(t *testing.T) {
 	s.dr.Create(config{Name: "AS-QUEUE", Mirror: sealed[0], Retention: jetstream.WorkQueuePolicy})
 	s.dr.Create(config{Name: "AS-INTEREST", Mirror: sealed[0], Retention: jetstream.InterestPolicy})
 	s.dr.Create(config{Name: "INTO-INTEREST", Sources: sealed, Retention: jetstream.InterestPolicy})
+	// Without a consumer, these would store nothing.
+	consume(t, s.dr, "AS-INTEREST", "reader", 0)
+	consume(t, s.dr, "INTO-INTEREST", "reader", 0)
 	s.dr.Create(config{Name: "INTO-FIRST", Sources: sealed, FirstSeq: 700})
 	s.dr.Create(config{Name: "INTO-MOVED", Sources: sealed, SubjectTransform: &jetstream.SubjectTransformConfig{Source: "sealed.*", Destination: "x.$1"}})
 	s.dr.Create(config{Name: "WITH-TTL", Mirror: s.Source("TTL"), AllowMsgTTL: true})
@@ -72,7 +75,10 @@ func TestVerifyFindsNothingInHealthyLinksOverEveryFeature(t *testing.T) {
 		for _, origin := range origins {
 			for n := 1; n <= 6; n++ {
 				message := &nats.Msg{Subject: testbed.Subject(origin.Name, fmt.Sprint("k", n%3)), Header: featureHeaders(origin.Name, turn, n)}
-				if !origin.AllowMsgCounter {
+				if origin.Name == "DUPLICATES" {
+					// A message that is sent again under its id is the same message.
+					message.Data = fmt.Append(nil, n)
+				} else if !origin.AllowMsgCounter {
 					message.Data = fmt.Append(nil, turn, n)
 				}
 				require.NoError(t, s.primary.Conn.PublishMsg(message))
@@ -89,7 +95,7 @@ func TestVerifyFindsNothingInHealthyLinksOverEveryFeature(t *testing.T) {
 	assert.Zero(t, w.Links("FILTERED")[0].HistoryGap, "what the filter leaves out is no gap")
 	found := s.verify(0)
 	assert.Len(t, found.Links, 37)
-	assert.Positive(t, found.of("S-DUPLICATES").RemovedFromCopy)
+	assert.Positive(t, found.of("S-DUPLICATES").RemovedBy["duplicate_window"].Count)
 	for _, stream := range []string{"M-ATOMIC", "S-ATOMIC", "M-COUNTER", "S-COUNTER", "M-FIRST", "INTO-FIRST", "INTO-MOVED"} {
 		assert.Equal(t, 24, found.of(stream).Compared, stream)
 	}

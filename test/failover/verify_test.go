@@ -21,13 +21,24 @@ type verification struct{ Links []comparison }
 
 type comparison struct {
 	Stream, Origin, Error string
-	Compared              int
-	Missing               []int `json:"missing_seqs"`
-	Different             []int `json:"different_seqs"`
-	Extra                 []int `json:"extra_seqs"`
-	Duplicated            []int `json:"duplicated_seqs"`
-	RemovedFromCopy       int   `json:"removed_from_copy"`
-	RemovedFromOrigin     int   `json:"removed_from_origin"`
+	Filter, Verdict       string
+	Compared, Pending     int
+	Undecided, Earlier    int
+	MissingCount          int `json:"missing"`
+	DuplicatedCount       int `json:"duplicated"`
+	ToSeq                 int `json:"to_seq"`
+	RemovedBy             map[string]struct {
+		Count int
+		Seqs  []int
+	} `json:"removed_by"`
+	Collided          []int `json:"collided_seqs"`
+	RemovedKeys       []int `json:"removed_keys_seqs"`
+	Missing           []int `json:"missing_seqs"`
+	Different         []int `json:"different_seqs"`
+	Extra             []int `json:"extra_seqs"`
+	Duplicated        []int `json:"duplicated_seqs"`
+	RemovedFromCopy   int   `json:"removed_from_copy"`
+	RemovedFromOrigin int   `json:"removed_from_origin"`
 }
 
 func (v verification) of(stream string) comparison {
@@ -220,16 +231,9 @@ func TestAnInterruptGivesTheResultSoFar(t *testing.T) {
 	s.origin(config{Name: "ORDERS"}, 3000)
 	s.mirror("ORDERS", config{})
 	require.NoError(t, s.dr.Stream("M-ORDERS").DeleteMsg(t.Context(), 2))
-	requests := func() int {
-		var varz struct {
-			In int `json:"in_msgs"`
-		}
-		require.NoError(t, s.Primary.Servers[0].Get("/varz", &varz))
-		return varz.In
-	}
-	before := requests()
+	before := requests(t, s.Primary.Servers[0])
 	process := testbed.Run(t, watch.Command(t, slices.Concat(args("verify", "--rate", "50"), s.users())...))
-	testbed.WaitFor(t, "some messages to be read", func() bool { return requests() > before+80 })
+	testbed.WaitFor(t, "some messages to be read", func() bool { return requests(t, s.Primary.Servers[0]) > before+80 })
 	require.NoError(t, process.Process.Signal(os.Interrupt))
 	<-process.Ended
 	assert.Equal(t, 2, process.ProcessState.ExitCode())
