@@ -51,7 +51,7 @@ func (m *moment) nextAccount() account {
 		if wiped || trouble >= m.budget()-heartbeat {
 			a.maybeOver += span
 		}
-		if a.isOver {
+		if a.isOver && !m.mayMistakeHeartbeat(oldest) {
 			over := min(span, m.gather.from.Sub(oldest.acked)-m.budget())
 			a.surelyOver += over
 			if m.canProveLack(oldest) {

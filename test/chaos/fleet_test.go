@@ -92,13 +92,11 @@ func (e edges) collectorsAt(hub *testbed.Site) []*collector {
 			config += fmt.Sprintf("[[inputs.nats_replication.override]]\ndomains = [%q]\noffline_for = %q\n", edge.Name, e.roles[edge.Name].allowance)
 		}
 	}
-	const follow = "follow_domains = [\"*\"]\n"
 	forgetful := reader{provesAll: *primaryVersion >= "2.15", headroom: headroomCritical}
 	withState := forgetful
 	withState.hasState = true
 	return []*collector{
-		newQuickCollector(e.t, "user", forgetful, []string{hub.URL("app")}, follow+config),
-		newQuickCollector(e.t, "user,state", withState, []string{hub.URL("app")}, follow+config),
+		newQuickCollector(e.t, "system", forgetful, []string{hub.URL("sys")}, config),
 		newQuickCollector(e.t, "system,state", withState, []string{hub.URL("sys")}, config),
 	}
 }

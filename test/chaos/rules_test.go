@@ -35,10 +35,14 @@ const (
 
 var failures = []finding{vanished, stray, falseFresh, silentLoss, missedWipe, understated, falseAlarm, lateAlarm, falseDoubt, wokeSomeone, unforeseen, miscounted}
 
+func isFailure(f finding) bool { return slices.Contains(failures, f) }
+
 // These are wrong results that docs/freshness.md admits to, each within its limits.
 const (
 	// lingering would be a falseAlarm, but for an election at a copy whose position cannot be read.
 	lingering finding = "lingering"
+	// heldUp would be a falseFresh or too low an RPO, but it is the one kind of link on which a heartbeat can mislead.
+	heldUp finding = "held up"
 	// unseen would be a lateAlarm, but the copy had no leader to read, and the clock does not start until it is read.
 	unseen finding = "unseen"
 	// unprovable would be a lateAlarm, but the link was in contact and this reader cannot see its position.
@@ -49,7 +53,7 @@ const (
 	inDoubt finding = "in doubt"
 )
 
-var excuses = []finding{lingering, unseen, unprovable, allowed, inDoubt}
+var excuses = []finding{lingering, heldUp, unseen, unprovable, allowed, inDoubt}
 
 // These show that the rules had something to bite on.
 const (
@@ -87,8 +91,8 @@ type reader struct {
 	// threshold is both warning_after and critical_after.
 	threshold time.Duration
 	// provesAll is false before 2.14 without probes, where only an unfiltered mirror has a position.
-	provesAll bool
-	hasState  bool
+	provesAll        bool
+	probes, hasState bool
 	// headroom is headroom_critical, in a fleet.
 	headroom time.Duration
 }
@@ -162,11 +166,24 @@ func (m *moment) findings() []finding {
 }
 
 // checkLacking applies the rules for a copy that lacks a message.
-func (m *moment) checkLacking() (found []finding) {
+func (m *moment) checkLacking() []finding {
 	oldest := m.truth.oldestLacking(m.gather)
 	if oldest == nil {
 		return nil
 	}
+	found := m.checkAge(oldest)
+	if m.mayMistakeHeartbeat(oldest) && slices.ContainsFunc(found, isFailure) {
+		return []finding{heldUp}
+	}
+	return found
+}
+
+// mayMistakeHeartbeat reports whether the message was sent over a throttled wire, to a filtered source that shares its copy.
+func (m *moment) mayMistakeHeartbeat(oldest *owed) bool {
+	return !m.probes && m.truth.any(func(f *feed) bool { return f.filtered && f.shared && f.slowedAt(oldest.sent) })
+}
+
+func (m *moment) checkAge(oldest *owed) (found []finding) {
 	if m.hasRPO && m.rpo < m.gather.from.Sub(oldest.acked) {
 		found = append(found, understated)
 	}

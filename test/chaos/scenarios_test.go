@@ -169,10 +169,16 @@ func TestEachLinkMustHaveOnePoint(t *testing.T) {
 }
 
 func TestAllClearsAreSetAgainstTheTruth(t *testing.T) {
+	fresh := []saying{{from: 20, until: 26}}
+	crowded := func(f *feed) { f.filtered, f.shared = true, true }
+	crowdedAndSlow := func(f *feed) { crowded(f); f.faults[0].slows = true }
 	wiped := func(f *feed) { f.wipes = []time.Time{at(29.5)} }
 	runScenarios(t, []scenario{
 		{why: "fresh may be two gathers out of date", heldUntil: 26, says: []saying{{from: 20, until: 22}}},
-		{why: "fresh is false from the third", heldUntil: 26, says: []saying{{from: 20, until: 26}}, want: map[finding]int{falseFresh: 4}},
+		{why: "fresh is false from the third", heldUntil: 26, says: fresh, want: map[finding]int{falseFresh: 4}},
+		{why: "a late heartbeat can mislead a filtered source that shares its copy", heldUntil: 26, with: crowdedAndSlow, says: fresh, want: map[finding]int{heldUp: 4}},
+		{why: "but not in a cut", heldUntil: 26, with: crowded, says: fresh, want: map[finding]int{falseFresh: 4}},
+		{why: "nor with probes", heldUntil: 26, with: crowdedAndSlow, as: func(r *reader) { r.probes = true }, says: fresh, want: map[finding]int{falseFresh: 4}},
 		{
 			why: "an RPO that stops growing understates", heldUntil: 26, want: map[finding]int{understated: 3},
 			says: []saying{{from: 20, until: 26, state: stateDisconnected, severity: severityUnknown, rpo: 3}},
@@ -198,6 +204,10 @@ func TestAnAlarmNeedsAReason(t *testing.T) {
 	runScenarios(t, []scenario{
 		{why: "the link was never unwell", says: []saying{alarm(30, 32)}, want: map[finding]int{falseAlarm: 2}},
 		{why: "the threshold has not passed", heldUntil: 26, says: []saying{alarm(24, 26)}, want: map[finding]int{falseAlarm: 2}},
+		{
+			why: "a throttled link is not well for one prompt message", heldUntil: 25, says: []saying{alarm(30, 32)},
+			with: func(f *feed) { f.faults[0].slows, f.faults[0].to = true, at(31) },
+		},
 		{why: "a recovery may take two gathers to show", heldUntil: 40, says: []saying{alarm(30, 42)}},
 		{
 			why: "an election adds two seconds where there is no position", heldUntil: 40, with: election, as: withoutPositions,

@@ -42,8 +42,8 @@ type card struct {
 	name string
 	// apply may narrow the fault to some edges.
 	apply func(*fault) (mend func())
-	// severs is true if nothing at all passes between the sites.
-	severs bool
+	// severs is true if nothing at all passes between the sites, and slows if all does, but slowly.
+	severs, slows bool
 	// longer is added to the 4 to 25 seconds that it lasts.
 	longer time.Duration
 }
@@ -60,7 +60,7 @@ func (s *schedule) run(span time.Duration, only []string) {
 		}
 		dealt := deck[turn%len(deck)]
 		s.say("%s", dealt.name)
-		one := fault{from: time.Now(), severs: dealt.severs}
+		one := fault{from: time.Now(), severs: dealt.severs, slows: dealt.slows}
 		mend := dealt.apply(&one)
 		s.pass(dealt.longer + time.Duration(4+s.random.IntN(22))*time.Second)
 		mend()

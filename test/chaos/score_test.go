@@ -151,7 +151,7 @@ func saidBy(link watch.Point, cause string) said {
 func (s *scorer) count(f finding, name linkName, m *moment) {
 	s.counts[f]++
 	unknownThoughProvable := f == healthyUnknown && s.provesAll
-	if !slices.Contains(failures, f) && f != lingering && !unknownThoughProvable {
+	if !isFailure(f) && f != lingering && !unknownThoughProvable {
 		return
 	}
 	for _, e := range slices.Backward(s.episodes) {

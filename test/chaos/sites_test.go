@@ -131,8 +131,8 @@ func newCollectors(t *testing.T, estate *testbed.Estate) []*collector {
 	return []*collector{
 		newQuickCollector(t, "ports", reader{provesAll: newServers}, estate.MonitorURLs(), ""),
 		newQuickCollector(t, "system,state", reader{provesAll: newServers, hasState: true}, users("sys"), ""),
-		newQuickCollector(t, "users+probes", reader{provesAll: true}, users("app"), probes),
-		newQuickCollector(t, "ports+probes,state", reader{provesAll: true, hasState: true}, slices.Concat(estate.MonitorURLs(), users("app")), probes),
+		newQuickCollector(t, "users+probes", reader{provesAll: true, probes: true}, users("app"), probes),
+		newQuickCollector(t, "ports+probes,state", reader{provesAll: true, probes: true, hasState: true}, slices.Concat(estate.MonitorURLs(), users("app")), probes),
 		newCollector(t, "ports,10s", usual, estate.MonitorURLs(), ""),
 	}
 }
@@ -145,7 +145,7 @@ func (s sites) cards() []card {
 		cut,
 		cut,
 		{name: "freeze", apply: func(*fault) func() { return s.breakWire((*testbed.Proxy).Freeze) }, severs: true},
-		{name: "throttle", apply: func(*fault) func() { return s.breakWire(func(p *testbed.Proxy) { p.Throttle(8 << 10) }) }},
+		{name: "throttle", apply: func(*fault) func() { return s.breakWire(func(p *testbed.Proxy) { p.Throttle(8 << 10) }) }, slows: true},
 		{name: "kill-primary", apply: func(*fault) func() { return s.endServers(kill, primary, 1) }},
 		{name: "kill-dr", apply: func(*fault) func() { return s.endServers(kill, dr, 1) }},
 		{name: "stop", apply: func(*fault) func() { return s.endServers(stop, pick(s.schedule, primary, dr), 1) }},

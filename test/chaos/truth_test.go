@@ -36,8 +36,8 @@ type fault struct {
 	stream string
 	// edges is nil unless the fault takes only those away.
 	edges []string
-	// severs is true if nothing at all passes between the sites.
-	severs bool
+	// severs is true if nothing at all passes between the sites, and slows if all does, but slowly.
+	severs, slows bool
 }
 
 // period is a stretch of time.
@@ -124,6 +124,10 @@ func (f *feed) trouble(at time.Time) time.Duration {
 	sent := sort.Search(len(f.messages), func(i int) bool { return f.messages[i].sent.After(at) })
 	for _, m := range slices.Backward(f.messages[:sent]) {
 		if !m.lost && m.cameAtOnce() {
+			// On a throttled wire one message can come at once, between two that each gather finds lacking.
+			if f.slowedAt(m.sent) {
+				continue
+			}
 			well = m.sent
 			if !since.IsZero() {
 				since = well
@@ -202,4 +206,9 @@ func (f *feed) electedIn(p period) bool { return slices.ContainsFunc(f.elections
 // severedThrough reports whether nothing could pass between the sites for the whole period.
 func (f *feed) severedThrough(p period) bool {
 	return slices.ContainsFunc(f.faults, func(one fault) bool { return one.severs && one.from.Before(p.from) && one.to.After(p.to) })
+}
+
+// slowedAt reports whether the wire was throttled at a time.
+func (f *feed) slowedAt(at time.Time) bool {
+	return slices.ContainsFunc(f.faults, func(one fault) bool { return one.slows && one.from.Before(at) && one.to.After(at) })
 }
