@@ -15,9 +15,19 @@ func TestDemoShowsTheHiddenGapAndCleansUp(t *testing.T) {
 	scratch := t.TempDir()
 	t.Setenv("TMPDIR", scratch)
 	var out strings.Builder
-	require.NoError(t, onStage(func(stage *stage) { play(t.Context(), stage, &out, false) }))
+	require.NoError(t, onStage(func(stage *stage) { playSites(t.Context(), stage, &out, false) }))
 	require.Regexp(t, `(?s)2 of 2 copies proven fresh.*ORDERS +-> ORDERS-ARCHIVE +disconnected +650 +\S+ +0 .*2 of 2 copies proven fresh`, out.String())
 	left, err := os.ReadDir(scratch)
 	require.NoError(t, err)
 	require.Empty(t, left)
+}
+
+func TestFleetDemoTellsSleepersFromEdgesInTrouble(t *testing.T) {
+	testbed.SkipIfShort(t)
+	var out strings.Builder
+	require.NoError(t, onStage(func(stage *stage) { playFleet(t.Context(), stage, &out, false) }))
+	last := out.String()[strings.LastIndex(out.String(), "\n== "):]
+	require.Regexp(t, `(?m)^edge-2 .*stalled`, last)
+	require.Regexp(t, `(?m)^edge-9 `, last)
+	require.NotRegexp(t, `(?m)^edge-[678] `, last, "an edge that may sleep needs no attention")
 }

@@ -1,5 +1,5 @@
 // Command natslag-demo starts a primary and a DR site on loopback, breaks the link between them,
-// and shows what natslag reports.
+// and shows what natslag reports. `natslag-demo fleet` does so for a hub and its edges.
 package main
 
 import (
@@ -16,8 +16,17 @@ import (
 const limit = 80 * time.Second
 
 func main() {
-	keep := flag.Bool("keep", false, "leave the servers up, with traffic for ten minutes, and print their URLs; Ctrl-C ends them")
+	keep := flag.Bool("keep", false, "leave the servers up, and say how to read them; Ctrl-C ends them")
+	flag.Usage = func() {
+		fmt.Fprintln(os.Stderr, "Usage: natslag-demo [fleet] [-keep]")
+		flag.PrintDefaults()
+	}
 	flag.Parse()
+	play := playSites
+	if flag.Arg(0) == "fleet" {
+		play = playFleet
+		_ = flag.CommandLine.Parse(flag.Args()[1:]) // It exits on an error.
+	}
 	if flag.NArg() > 0 {
 		flag.Usage()
 		os.Exit(2)
