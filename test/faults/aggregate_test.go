@@ -124,7 +124,8 @@ func TestAnOriginInMemoryThatRestartedEmpty(t *testing.T) {
 	w.For(2 * time.Second)
 	require.Less(t, s.heldOrders(), 10+s.primary.Info("ORDERS").State.Msgs, "the source went back for what it had passed")
 
-	cold := s.watchAsUsers()
+	// Older servers do not say since when a leader has led, so dating the copy's messages needs every replica's clock.
+	cold := watch.New(t, s.MonitorURLs(), s.probing())
 	cold.Always(notFresh)
 	cold.Until("", critical(verdict.Diverged))
 }

@@ -68,7 +68,7 @@ func TestOnlyHolesThatTheOriginLacksAreMissing(t *testing.T) {
 	w.Until("", hasHoles)
 	for _, point := range w.Lines().Named("link") {
 		require.EqualValues(t, 1, point.Fields["missing"])
-		require.EqualValues(t, 0, point.Fields["history_gap"])
+		require.Empty(t, point.Fields["history_gap"], "a hole is not a gap at the start")
 	}
 }
 
