@@ -1,8 +1,10 @@
 package freshness
 
 import (
+	"slices"
 	"time"
 
+	"github.com/natslag/natslag/internal/snapshot"
 	"github.com/natslag/natslag/internal/verdict"
 )
 
@@ -67,4 +69,25 @@ func severityAway(s *situation, usual verdict.Severity) verdict.Severity {
 	default:
 		return verdict.OK
 	}
+}
+
+// withExcuses calls a target complete if it lacks only the servers of domains that may be away. Their links tell when they overstay.
+func withExcuses(targets []snapshot.Target, links []verdict.Verdict, policy *Policy) []snapshot.Target {
+	// A plan for a failover must still see the gap.
+	if policy.Inventory {
+		return targets
+	}
+	mayBeAway := map[string]bool{}
+	for i := range links {
+		if away := links[i].Away; away != nil && away.Allowed > 0 {
+			mayBeAway[away.Domain] = true
+		}
+	}
+	targets = slices.Clone(targets)
+	for i, t := range targets {
+		if len(t.LacksOnly) > 0 && !slices.ContainsFunc(t.LacksOnly, func(name string) bool { return !mayBeAway[name] }) {
+			targets[i].Complete, targets[i].Missed = true, nil
+		}
+	}
+	return targets
 }

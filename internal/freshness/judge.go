@@ -97,7 +97,7 @@ func (j *Judge) Assess(ctx context.Context, snap *snapshot.Snapshot, more Reader
 	promotionsChanged := len(stillPromoted) != len(promotions) || countSplitBrains(stillPromoted) != splitBefore
 
 	result := &verdict.Assessment{
-		Time: snap.Time, Targets: snap.Targets, Servers: snap.Servers, Gateways: gateways, Leafs: leafs,
+		Time: snap.Time, Targets: withExcuses(snap.Targets, verdicts, policy), Servers: snap.Servers, Gateways: gateways, Leafs: leafs,
 		Links: verdicts, Domains: j.domains.verdicts(sights, snap, verdicts, policy), Promotions: promoted,
 		Coverage:        coverage.Judge(demanded, snap.Targets, &policy.Coverage, func() coverage.Links { return linksToStreams(links) }),
 		SelectionInView: policy.Selection != nil && finder.SeesAll(policy.Selection),

@@ -69,6 +69,8 @@ type Target struct {
 	Missed []string
 	// Accounted is true if all that it lacks is in Unloaded, ShortOfServers or a listing's Silent.
 	Accounted bool
+	// LacksOnly has the domains of the servers that have vanished from its view, if it lacks nothing else.
+	LacksOnly []string
 }
 
 // LoginError is a target's error if its server is up, and has refused the login.

@@ -129,14 +129,18 @@ func (c *census) checkSystemUsers(up []*target, staleIDs map[string]int) {
 			continue
 		}
 		inView, fromGroups, clusters := c.reachOf(user)
-		vanished := c.vanished(user)
+		vanished, domains := c.vanished(user)
+		user.vanishedFrom = domains
 		// The clusters that are out of view may be where the groups' absent servers are.
 		absent := max(fromGroups, len(clusters)) + len(vanished)
 		user.lacking = max(absent, user.ActiveServers-staleIDs[user.Target]-inView)
 
 		why := &user.missed
-		if user.lacking == fromGroups {
+		switch user.lacking {
+		case fromGroups:
 			why = &user.absent
+		case len(vanished):
+			why = &user.vanished
 		}
 		if user.lacking > 0 {
 			why.Addf("only %d of %d servers answered", len(user.Servers), len(user.Servers)+user.lacking)
@@ -145,7 +149,7 @@ func (c *census) checkSystemUsers(up []*target, staleIDs map[string]int) {
 			user.markIncomplete("cluster %q did not answer", name)
 		}
 		for _, label := range vanished {
-			user.markIncomplete("server %q did not answer", label)
+			user.vanished.Addf("server %q did not answer", label)
 		}
 	}
 }
@@ -172,18 +176,19 @@ func (c *census) reachOf(user *target) (inView, absent int, absentClusters []str
 	return max(inView, len(user.Servers)), absent, slices.Sorted(maps.Keys(named))
 }
 
-// vanished gives the labels of the JetStream servers that a system user has shown, and that are out of view with
+// vanished gives the labels and domains of the JetStream servers that a system user has shown, and that are out of view with
 // no meta group left to count them.
-func (c *census) vanished(user *target) (labels []string) {
+func (c *census) vanished(user *target) (labels, domains []string) {
 	for key, server := range c.known {
 		groupGone := server.inMetaGroup && c.groupAt(key.Site) == nil
 		uncounted := server.alone || groupGone
 		if uncounted && !c.inView[key] && slices.Contains(server.reachedBy, user.Target) {
-			labels = append(labels, server.label)
+			labels, domains = append(labels, server.label), append(domains, key.Site.Domain)
 		}
 	}
 	slices.Sort(labels)
-	return labels
+	slices.Sort(domains)
+	return labels, slices.Compact(domains)
 }
 
 // checkPorts marks a monitoring port incomplete while its JetStream has servers that no target stands for.

@@ -88,6 +88,9 @@ type target struct {
 	*Reading
 	// missed says why its view is incomplete. absent does too, for what the snapshot itself shows to be absent.
 	missed, absent findings.List
+	// vanished does so for servers that no meta group counts, and vanishedFrom has their domains.
+	vanished     findings.List
+	vanishedFrom []string
 	// lacking counts the servers that it should have shown, and that no target does.
 	lacking int
 	// standsForAbsent is true for a port that is down, and whose server the snapshot shows to be absent.
@@ -104,7 +107,10 @@ func (t *target) outcome() snapshot.Target {
 		result.Accounted = t.standsForAbsent
 		return result
 	}
-	missed := t.missed.Lines()
+	if len(t.missed.Lines()) == 0 && len(t.absent.Lines()) == 0 {
+		result.LacksOnly = t.vanishedFrom
+	}
+	missed := slices.Concat(t.missed.Lines(), t.vanished.Lines())
 	result.Missed = slices.Sorted(slices.Values(slices.Concat(missed, t.absent.Lines())))
 	result.Complete, result.Accounted = len(result.Missed) == 0, len(missed) == 0
 	if t.Kind != Client {
