@@ -37,10 +37,29 @@ type chart struct {
 // dimension shows one field of the catalogue.
 type dimension struct {
 	name, field string
-	// isCode makes it 1 while the field equals code, and otherwise 0.
-	isCode bool
-	code   int64
+	// holds, if set, makes it a flag: 1 or 0.
+	holds  func(value int64, point *metrics.Point) bool
 	hidden bool
+}
+
+func equals(code int64) func(int64, *metrics.Point) bool {
+	return func(value int64, _ *metrics.Point) bool { return value == code }
+}
+
+// isExcused reports whether offline_for covers a link. Nothing else makes one ok while it is out of touch.
+func isExcused(severity int64, link *metrics.Point) bool {
+	code, _ := dimension{field: stateField}.read(link)
+	outOfTouch := verdict.State(code) == verdict.Disconnected || verdict.State(code) == verdict.Unobserved
+	return outOfTouch && verdict.Severity(severity) == verdict.OK
+}
+
+func byRisk() (dimensions []dimension) {
+	for _, risk := range verdict.Risks() {
+		dimensions = append(dimensions, dimension{name: string(risk), field: severityField, holds: func(_ int64, point *metrics.Point) bool {
+			return tagValue(point.Tags, "risk") == string(risk)
+		}})
+	}
+	return append(dimensions, dimension{name: "all", field: severityField, holds: equals(int64(verdict.Warning)), hidden: true})
 }
 
 func field(field, name string) dimension { return dimension{name: name, field: field} }
@@ -51,7 +70,7 @@ func oneFor[Code interface {
 }](field string, codes ...Code) []dimension {
 	dimensions := make([]dimension, len(codes))
 	for i, code := range codes {
-		dimensions[i] = dimension{name: code.String(), field: field, isCode: true, code: int64(code)}
+		dimensions[i] = dimension{name: code.String(), field: field, holds: equals(int64(code))}
 	}
 	return dimensions
 }
@@ -60,15 +79,34 @@ var (
 	byState = oneFor(stateField, verdict.States()...)
 	// The dashboard colours dimensions in order: green, red, blue, orange.
 	bySeverity = oneFor(severityField, verdict.OK, verdict.Critical, verdict.Unknown, verdict.Warning)
+	upOrAway   = []dimension{{name: "up", field: "up", holds: equals(1)}, {name: "away", field: "up", holds: equals(0)}}
 	// Alarms read the one number, as the four flags do not change at the same instant.
 	status = append(slices.Clone(bySeverity), dimension{name: severityField, field: severityField, hidden: true})
 )
 
-// The charts of allLinks and the uncharted kinds are sums over many points.
+// The charts of allLinks, allRisks, allDomains and the uncharted kinds are sums over many points.
 var (
 	allLinks = &kind{name: "links", measurement: metrics.Link, priority: 70000, charts: []chart{
 		{name: "state", family: "overview", title: "Links by state", units: "links", stacked: true, dimensions: byState},
 		{name: "status", family: "overview", title: "Links by severity", units: "links", stacked: true, dimensions: bySeverity},
+	}}
+
+	allRisks = &kind{name: "risks", measurement: metrics.Risk, priority: 70010, charts: []chart{
+		{name: "links", family: "overview", title: "Links at risk", units: "links", stacked: true, dimensions: byRisk()},
+	}}
+
+	allDomains = &kind{name: "domains", measurement: metrics.Domain, priority: 70020, charts: []chart{
+		{name: "state", family: "overview", title: "Domains up and away", units: "domains", stacked: true, dimensions: upOrAway},
+		{name: "status", family: "overview", title: "Domains by the worst severity of their links", units: "domains", stacked: true, dimensions: bySeverity},
+	}}
+
+	domains = &kind{name: "domain", measurement: metrics.Domain, titleTags: []string{"domain"}, priority: 70050, charts: []chart{
+		{name: "state", family: "domains", title: "Domain up or away", units: "state", stacked: true, dimensions: upOrAway},
+		{name: "status", family: "domains", title: "Worst severity of a domain's links", units: "status", stacked: true, alarmed: true,
+			dimensions: append(slices.Clone(status), dimension{name: "links", field: "links", hidden: true})},
+		{name: "times", family: "domains", title: "Time away, worst RPO and least headroom", units: "seconds", dimensions: []dimension{
+			field("offline_seconds", "away"), field("rpo_seconds", "rpo"), field("headroom_seconds", "headroom"),
+		}},
 	}}
 
 	unchartedLinks = &kind{name: "uncharted", measurement: metrics.Link, priority: 70510, charts: []chart{
@@ -97,6 +135,7 @@ var (
 		}},
 		{name: "events", family: "link events", title: "Losses of contact, and messages skipped", units: "events/s", alarmed: true, dimensions: []dimension{
 			field("contact_losses", "contact_losses"), field("skipped", "skipped"),
+			{name: "excused", field: severityField, holds: isExcused, hidden: true},
 		}},
 		{name: "headroom", family: "link headroom", title: "Time that the copy can stand still without a loss", units: "seconds", dimensions: []dimension{
 			field("headroom_seconds", "headroom"),
@@ -137,6 +176,9 @@ var (
 		{name: "api_requests", family: "servers", title: "JetStream API requests and errors", units: "requests/s", dimensions: []dimension{
 			field("api_total", "requests"), field("api_errors", "errors"),
 		}},
+		{name: "meta_leader", family: "servers", title: "Whether a clustered server knows a meta leader", units: "state", stacked: true, dimensions: []dimension{
+			{name: "known", field: "meta_leader_known", holds: equals(1)}, {name: "missing", field: "meta_leader_known", holds: equals(0)},
+		}},
 		{name: "slow_consumers", family: "servers", title: "New slow consumers", units: "connections/s", dimensions: []dimension{
 			field("slow_consumers", "total"), field("slow_consumers_gateways", "gateways"), field("slow_consumers_routes", "routes"),
 			field("slow_consumers_leafs", "leafs"), field("slow_consumers_clients", "clients"),
@@ -160,7 +202,7 @@ var (
 )
 
 // pointKinds have charts for each point.
-var pointKinds = []*kind{links, demands, promotions, gateways, servers, targets, gathers}
+var pointKinds = []*kind{links, domains, demands, promotions, gateways, servers, targets, gathers}
 
 // floatScale keeps microseconds, since Netdata takes only integers.
 const floatScale = 1_000_000
@@ -172,9 +214,9 @@ func (d dimension) read(point *metrics.Point) (value int64, known bool) {
 		return 0, false
 	}
 	switch found := point.Values[at]; {
-	case d.isCode && found.Int == d.code:
+	case d.holds != nil && d.holds(found.Int, point):
 		return 1, true
-	case d.isCode:
+	case d.holds != nil:
 		return 0, true
 	case found.Type == metrics.Float:
 		scaled := math.Round(found.Float * floatScale)

@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/natslag/natslag/internal/metrics"
@@ -17,11 +19,12 @@ import (
 // A Function is a table that the dashboard asks the plugin for.
 const (
 	functionName = "nats-replication"
+	functionHelp = "NATS mirrors and sources, worst first, with state, RPO and cause"
 	// maxCellLength keeps a row under Netdata's limit for one line.
 	maxCellLength = 300
 )
 
-var declareFunction = fmt.Sprintf("FUNCTION GLOBAL %q 10 %q\n", functionName, "NATS mirrors and sources, worst first, with state, RPO and cause")
+var declareFunction = fmt.Sprintf("FUNCTION GLOBAL %q 10 %q\n", functionName, functionHelp)
 
 type column struct {
 	Index    int    `json:"index"`
@@ -69,20 +72,48 @@ var columns = []column{
 	numberColumn("Headroom", "seconds", time.Second, func(v *verdict.Verdict) snapshot.Maybe[time.Duration] { return v.Headroom }),
 	textColumn("Cause", func(v *verdict.Verdict) string { return string(v.Cause) }),
 	textColumn("Next", func(v *verdict.Verdict) string { return v.Next }),
+	textColumn("Domains", func(v *verdict.Verdict) string { return strings.Join(v.Domains(), ", ") }),
+	textColumn("Risks", func(v *verdict.Verdict) string {
+		var names []string
+		for _, risk := range v.Risks {
+			names = append(names, string(risk.Cause))
+		}
+		return strings.Join(names, ", ")
+	}),
+}
+
+// call is one request for the Function.
+type call struct {
+	transaction string
+	// info is how Netdata 2 asks what the Function takes, before it asks for the table.
+	info bool
+}
+
+// callOf takes a line such as: FUNCTION 7 10 "nats-replication info" "0x7" "user=me".
+func callOf(line string) call {
+	_, quoted, _ := strings.Cut(line, functionName)
+	arguments, _, _ := strings.Cut(quoted, `"`)
+	return call{transaction: strings.Fields(line)[1], info: slices.Contains(strings.Fields(arguments), "info")}
 }
 
 // functionResult answers one call. result is nil if there is no current gather.
-func functionResult(transaction string, result *verdict.Assessment, interval time.Duration) []byte {
+func functionResult(asked call, result *verdict.Assessment, interval time.Duration) []byte {
 	var out bytes.Buffer
 	begin := func(status int) {
-		fmt.Fprintf(&out, "FUNCTION_RESULT_BEGIN %s %d application/json %d\n{\"status\":%[2]d,", transaction, status, time.Now().Unix()+1)
+		fmt.Fprintf(&out, "FUNCTION_RESULT_BEGIN %s %d application/json %d\n{\"status\":%[2]d,", asked.transaction, status, time.Now().Unix()+1)
 	}
-	if result == nil {
+	const end = "}\nFUNCTION_RESULT_END\n"
+	if result == nil && !asked.info {
 		begin(503)
-		return append(out.Bytes(), `"error_message":"natslag has no current gather"}`+"\nFUNCTION_RESULT_END\n"...)
+		// Netdata 1 reads the first key, and Netdata 2 the second.
+		return fmt.Appendf(out.Bytes(), `"error_message":%q,"errorMessage":%[1]q%s`, "natslag has no current gather", end)
 	}
 	begin(200)
-	fmt.Fprintf(&out, `"type":"table","has_history":false,"update_every":%d,"default_sort_column":"Rank","columns":{`, interval/time.Second)
+	fmt.Fprintf(&out, `"type":"table","has_history":false,"update_every":%d,"help":%q,"accepted_params":[],"required_params":[]`, interval/time.Second, functionHelp)
+	if asked.info {
+		return append(out.Bytes(), `,"v":3`+end...)
+	}
+	out.WriteString(`,"default_sort_column":"Rank","columns":{`)
 	// It ends each value with a newline, and cannot fail on these.
 	encoder := json.NewEncoder(&out)
 	for i, c := range columns {
@@ -99,7 +130,7 @@ func functionResult(transaction string, result *verdict.Assessment, interval tim
 		out.WriteString(separator(i))
 		_ = encoder.Encode(row)
 	}
-	return append(out.Bytes(), "]}\nFUNCTION_RESULT_END\n"...)
+	return append(out.Bytes(), "]"+end...)
 }
 
 func separator(index int) string {

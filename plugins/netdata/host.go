@@ -14,10 +14,10 @@ type host struct {
 	interval time.Duration
 	roster   roster
 	// limit is on links, and streamLimit on the streams of nats_replication_coverage.
-	limit, streamLimit limit
-	state              stateFile
-	script             script
-	started            bool
+	limit, streamLimit, domainLimit limit
+	state                           stateFile
+	script                          script
+	started                         bool
 }
 
 func newHost(options Options) *host {
@@ -27,6 +27,7 @@ func newHost(options Options) *host {
 		roster:      roster{},
 		limit:       limit{most: options.MaxLinks, noun: "links", log: options.Log},
 		streamLimit: limit{most: options.MaxLinks, noun: "streams", log: options.Log},
+		domainLimit: limit{most: options.MaxLinks, noun: "domains", log: options.Log},
 		state:       stateFile{path: options.StateFile, log: options.Log},
 		script:      script{seconds: int(interval / time.Second)},
 	}
@@ -45,17 +46,20 @@ func (h *host) render(result *verdict.Assessment) []byte {
 	}
 	gone := h.roster.update(result)
 	items := h.roster.sorted()
-	everyLink := slices.DeleteFunc(slices.Clone(items), func(it *item) bool { return it.kind != links })
+	everyLink, everyDomain := ofKind(links, items), ofKind(domains, items)
 	uncharted := h.limit.apply(everyLink, result.Time)
-	streams := h.streamLimit.apply(slices.DeleteFunc(slices.Clone(items), func(it *item) bool { return it.kind != demands }), result.Time)
+	streams := h.streamLimit.apply(ofKind(demands, items), result.Time)
+	h.domainLimit.apply(everyDomain, result.Time)
 	h.state.save(items)
 
 	for _, it := range gone {
 		h.reconcile(it)
 	}
-	h.total(allLinks, everyLink)
-	h.total(unchartedLinks, uncharted)
-	h.total(unchartedStreams, streams)
+	h.total(allLinks, pointsOf(everyLink))
+	h.total(allRisks, risksOf(result))
+	h.total(allDomains, pointsOf(everyDomain))
+	h.total(unchartedLinks, pointsOf(uncharted))
+	h.total(unchartedStreams, pointsOf(streams))
 	for _, it := range items {
 		h.reconcile(it)
 		for i := range it.kind.charts {
@@ -85,11 +89,31 @@ func (h *host) reconcile(it *item) {
 	it.defined = it.wanted
 }
 
-func (h *host) total(k *kind, items []*item) {
+func ofKind(k *kind, items []*item) []*item {
+	return slices.DeleteFunc(slices.Clone(items), func(it *item) bool { return it.kind != k })
+}
+
+func pointsOf(items []*item) []*metrics.Point {
 	points := make([]*metrics.Point, len(items))
 	for i, it := range items {
 		points[i] = &it.point
 	}
+	return points
+}
+
+// risksOf gives points that are only counted. One fault can put every link at risk, and a chart for each would pass the cap.
+func risksOf(result *verdict.Assessment) (points []*metrics.Point) {
+	for i := range result.Links {
+		for _, risk := range result.Links[i].Risks {
+			point := &metrics.Point{Tags: []metrics.Tag{{Name: "risk", Value: string(risk.Cause)}}}
+			point.Values = []metrics.Value{{Field: allRisks.fieldOf(severityField), Int: int64(verdict.Warning)}}
+			points = append(points, point)
+		}
+	}
+	return points
+}
+
+func (h *host) total(k *kind, points []*metrics.Point) {
 	for i := range k.charts {
 		if !h.started {
 			h.script.define(k, k.name, i, nil)

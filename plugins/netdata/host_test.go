@@ -91,7 +91,7 @@ func judged(stream string, severity verdict.Severity) verdict.Verdict {
 }
 
 func TestChartsNameOnlyWhatTheCatalogueHas(t *testing.T) {
-	for _, k := range append(slices.Clone(pointKinds), allLinks, unchartedLinks) {
+	for _, k := range append(slices.Clone(pointKinds), allLinks, allRisks, allDomains, unchartedLinks) {
 		assert.Subset(t, k.measurement.Tags, k.titleTags)
 		for _, c := range k.charts {
 			for _, d := range c.dimensions {
@@ -107,7 +107,7 @@ func TestDocsListEveryChartAndAlarm(t *testing.T) {
 	alarms, err := os.ReadFile("../../deploy/netdata/health.d/natslag.conf")
 	require.NoError(t, err)
 	var names []string
-	for _, k := range append(slices.Clone(pointKinds), allLinks, unchartedLinks, unchartedStreams) {
+	for _, k := range append(slices.Clone(pointKinds), allLinks, allRisks, allDomains, unchartedLinks, unchartedStreams) {
 		for _, c := range k.charts {
 			names = append(names, k.name+"_"+c.name)
 		}
@@ -127,7 +127,7 @@ func TestValuesAreScaledAndUnknownIsNeverZero(t *testing.T) {
 	link.State, link.RPO, link.OriginRate = verdict.FallingBehind, snapshot.Known(1500*time.Millisecond), snapshot.Known(1e300)
 	r.show(verdict.Assessment{Links: []verdict.Verdict{link}})
 
-	assert.Equal(t, map[string]string{"account": "APP", "kind": "mirror", "origin": "ORDERS", "stream": "A"}, r.only("link_rpo").Labels)
+	assert.Equal(t, map[string]string{"account": "APP", "kind": "mirror", "origin": "ORDERS", "stream": "A", "where": "at any site"}, r.only("link_rpo").Labels)
 	assert.Equal(t, map[string]int64{"rpo": 1_500_000}, r.only("link_rpo").Values)
 	assert.Equal(t, "absolute 1 1000000", r.only("link_rpo").Dimensions["rpo"])
 	assert.Equal(t, "incremental 1 1", r.only("link_events").Dimensions["skipped"])
@@ -136,6 +136,33 @@ func TestValuesAreScaledAndUnknownIsNeverZero(t *testing.T) {
 	assert.Empty(t, r.only("link_rate").Values, "too large to send")
 	assert.Equal(t, map[string]int64{"ok": 0, "unknown": 0, "warning": 1, "critical": 0}, r.only("links_status").Values)
 	assert.EqualValues(t, 1, r.only("links_state").Values["falling_behind"])
+}
+
+func TestDomainsAreCountedAndTheWorstAreCharted(t *testing.T) {
+	r := newRig(t, 1)
+	uplink := judged("AGG", critical)
+	uplink.Key.Copy.Domain, uplink.Key.API = "hub", "$JS.shop1.API"
+	r.show(verdict.Assessment{Links: []verdict.Verdict{uplink}, Domains: []verdict.Domain{
+		{Name: "hub", Up: snapshot.Known(true)},
+		{Name: "shop1", Up: snapshot.Known(false), Offline: time.Minute, Severity: critical},
+		{Name: "shop2", Up: snapshot.Known(false)},
+		{Name: "unseen"},
+	}})
+	assert.Equal(t, map[string]int64{"up": 1, "away": 2}, r.only("domains_state").Values)
+	assert.Equal(t, map[string]int64{"ok": 3, "unknown": 0, "warning": 0, "critical": 1}, r.only("domains_status").Values)
+	assert.Equal(t, map[string]string{"domain": "shop1"}, r.only("domain_times").Labels)
+	assert.Equal(t, map[string]int64{"away": 60_000_000}, r.only("domain_times").Values)
+	assert.Equal(t, "between shop1 and hub", r.only("link_status").Labels["where"])
+}
+
+func TestRisksAreCountedBeyondTheCap(t *testing.T) {
+	r, a, b := newRig(t, 1), judged("A", ok), judged("B", ok)
+	a.Risks = []verdict.Risk{{Cause: verdict.StorageLow}}
+	b.Risks = []verdict.Risk{{Cause: verdict.StorageLow}, {Cause: verdict.LossyOrigin}}
+	r.show(verdict.Assessment{Links: []verdict.Verdict{a, b}})
+	assert.Subset(t, r.only("risks_links").Values, map[string]int64{"storage_low": 2, "lossy_origin": 1, "import_missing": 0, "all": 3})
+	r.gather(whole, severities{"A": ok})
+	assert.Subset(t, r.only("risks_links").Values, map[string]int64{"storage_low": 0, "all": 0})
 }
 
 func TestChartsComeAndGoWithTheirLinks(t *testing.T) {

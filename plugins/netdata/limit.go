@@ -56,7 +56,7 @@ func (l *limit) report(dropped []*item, now time.Time) {
 	var names []string
 	for _, link := range dropped[:min(len(dropped), namedInLog)] {
 		tags := link.point.Tags
-		name := tagValue(tags, "stream")
+		name := tagValue(tags, link.kind.titleTags[0])
 		if link.kind == links {
 			name += " from " + tagValue(tags, "origin")
 		}

@@ -1,6 +1,7 @@
 package netdata
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/base32"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/natslag/natslag/internal/metrics"
+	"github.com/natslag/natslag/internal/snapshot"
 )
 
 const (
@@ -44,6 +46,20 @@ func tagValue(tags []metrics.Tag, name string) string {
 		return tags[at].Value
 	}
 	return ""
+}
+
+// whereOf words a point's place for an alarm's text, which cannot leave out a label that its chart lacks.
+func whereOf(tags []metrics.Tag) string {
+	cluster, domain := tagValue(tags, "cluster"), tagValue(tags, "domain")
+	origin, crosses := snapshot.DomainOf(tagValue(tags, "origin_api"))
+	switch {
+	case crosses:
+		return fmt.Sprintf("between %s and %s", origin, cmp.Or(domain, cluster))
+	case cluster != "" && domain != "":
+		return fmt.Sprintf("at %s in %s", cluster, domain)
+	default:
+		return "at " + cmp.Or(cluster, domain, "any site")
+	}
 }
 
 func slug(name string) string {

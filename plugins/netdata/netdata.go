@@ -107,7 +107,7 @@ func (a *agent) obey(commands io.Reader) {
 			if result != nil && time.Since(result.Time) > a.host.silentAfter() {
 				result = nil
 			}
-			a.write(functionResult(words[1], result, a.host.interval))
+			a.write(functionResult(callOf(string(line)), result, a.host.interval))
 		}
 		midLine = more
 	}

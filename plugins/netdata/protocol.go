@@ -3,6 +3,7 @@ package netdata
 import (
 	"bytes"
 	"fmt"
+	"slices"
 
 	"github.com/natslag/natslag/internal/metrics"
 )
@@ -30,6 +31,9 @@ func (s *script) header(k *kind, id string, index int, options string) {
 
 func (s *script) define(k *kind, id string, index int, tags []metrics.Tag) {
 	s.header(k, id, index, "")
+	if len(tags) > 0 && slices.Contains(k.measurement.Tags, "cluster") {
+		tags = append(slices.Clone(tags), metrics.Tag{Name: "where", Value: whereOf(tags)})
+	}
 	for _, tag := range tags {
 		const fromPlugin = 1
 		fmt.Fprintf(s, "CLABEL %s '%s' %d\n", tag.Name, labelValue(tag.Value), fromPlugin)

@@ -36,7 +36,7 @@ func (d detail) has(c *chart) bool {
 	return d == allCharts
 }
 
-// item is one link, stream, gateway, server or target.
+// item is one link, domain, stream, gateway, server or target.
 type item struct {
 	id    string
 	kind  *kind
@@ -95,7 +95,7 @@ func (r roster) find(k *kind, tags []metrics.Tag) *item {
 	id := k.id(tags)
 	if r[id] == nil {
 		r[id] = &item{id: id, kind: k, point: metrics.Point{Measurement: k.measurement, Tags: slices.Clone(tags)}}
-		if k != links && k != demands {
+		if k != links && k != demands && k != domains {
 			r[id].wanted = allCharts
 		}
 	}

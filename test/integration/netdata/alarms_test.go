@@ -71,6 +71,13 @@ func (s *scripted) Assess(context.Context) (*verdict.Assessment, error) {
 		}}
 	}
 	bad, near := server("bad", 101, interval+1, 1), server("near", 100, interval-1, 0)
+	bad.MetaSize, near.MetaSize, near.MetaLeader = 3, 3, "near"
+	atRisk, sleeper := link("at-risk", verdict.OK, 0, 0), link("near-asleep", verdict.OK, 0, 3)
+	if troubled {
+		atRisk.Risks, sleeper.State = []verdict.Risk{{Cause: verdict.StorageLow}}, verdict.Disconnected
+	} else {
+		bad.MetaLeader = "near"
+	}
 	down := snapshot.Target{Name: "bad-down", Complete: !troubled}
 	if troubled {
 		down.Err = errors.New("refused")
@@ -80,6 +87,12 @@ func (s *scripted) Assess(context.Context) (*verdict.Assessment, error) {
 		Links: []verdict.Verdict{
 			link("bad-critical", verdict.Critical, 0, 0), link("bad-warning", verdict.Warning, 0, 0), link("bad-unknown", verdict.Unknown, 0, 0),
 			link("bad-skipping", verdict.OK, 1, 0), link("bad-flapping", verdict.OK, 0, 3), link("near", verdict.OK, 0, 2),
+			atRisk, sleeper,
+		},
+		Domains: []verdict.Domain{
+			{Name: "bad-unseen", Up: snapshot.Known(!troubled), Severity: verdict.Unknown * verdict.Severity(on)},
+			{Name: "near-linked", Up: snapshot.Known(!troubled), Severity: verdict.Unknown * verdict.Severity(on), Links: 1},
+			{Name: "near-asleep", Up: snapshot.Known(!troubled)},
 		},
 		Coverage: []verdict.Coverage{
 			{Key: snapshot.StreamKey{Name: "bad-bare"}, Severity: verdict.Critical * verdict.Severity(on)},
@@ -128,7 +141,7 @@ func (a *agent) waitAllClear() (all map[string]alarm) {
 			return errors.New("there are none")
 		}
 		for name, one := range all {
-			if one.Status != "CLEAR" {
+			if one.Status != "CLEAR" && one.Name != "natslag_link_excused" {
 				return fmt.Errorf("%s is %s", name, one.Status)
 			}
 		}
@@ -165,6 +178,9 @@ func TestEveryAlarmRisesAndClears(t *testing.T) {
 		{Name: "natslag_coverage", Chart: "bad-bare", Status: "CRITICAL"},
 		{Name: "natslag_coverage", Chart: "bad-second", Status: "CRITICAL"},
 		{Name: "natslag_coverage_unknown", Chart: "bad-hidden", Status: "WARNING"},
+		{Name: "natslag_risk", Status: "WARNING"},
+		{Name: "natslag_domain_unseen", Chart: "bad-unseen", Status: "WARNING"},
+		{Name: "natslag_no_meta_leader", Chart: "bad", Status: "WARNING"},
 		{Name: "natslag_split_brain", Chart: "bad-split", Status: "CRITICAL"},
 		{Name: "natslag_api_inflight", Chart: "bad", Status: "WARNING"},
 		{Name: "natslag_api_errors", Chart: "bad", Status: "WARNING"},
