@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	linkName    = "{{stream}} ← {{origin}} {{filter}} ({{account}} at {{cluster}})"
+	linkName    = "{{stream}} ← {{origin}} {{origin_api}} {{filter}} ({{account}} at {{cluster}} {{domain}})"
 	gatewayName = "{{server}} → {{gateway}}"
 )
 
@@ -19,13 +19,13 @@ func layout(from source) *dashboard.DashboardBuilder { //nolint:staticcheck // O
 	server := func(field string, step step, suffix string) series {
 		return series{metrics.Server, field, step, "{{server}}" + suffix}
 	}
+	domain := func(field string, step step) series { return series{metrics.Domain, field, step, "{{domain}}"} }
 	board := dashboard.NewDashboardBuilder("NATS replication (" + from.title + ")") //nolint:staticcheck // As above.
 	return board.Uid("natslag-"+from.plugin).Tags([]string{"nats", "natslag"}).
 		Time("now-1h", "now").Refresh("30s").Tooltip(dashboard.DashboardCursorSyncCrosshair).
 		WithVariable(dashboard.NewDatasourceVariableBuilder("datasource").Label("Data source").Type(from.plugin)).
 		WithVariable(variable(from, "account", "Account", from.accounts)).
 		WithVariable(variable(from, "stream", "Stream", from.streams)).
-		WithVariable(dashboard.NewTextBoxVariableBuilder("rpo").Label("RPO to meet, in seconds").DefaultValue(dashboard.StringOrMap{String: new("60")})).
 		WithRow(dashboard.NewRowBuilder("Now")).
 		WithPanel(figure(from, "Worst known RPO", from.worstRPO).Unit("s").
 			Description("The most data that a failover would lose, among the links whose RPO is known.")).
@@ -37,6 +37,19 @@ func layout(from source) *dashboard.DashboardBuilder { //nolint:staticcheck // O
 			Description("By require_copy, and by the streams' min-sources and max-sources.")).
 		WithPanel(shortfall(from, "Split brains", from.critical(metrics.Promotion)).Span(6).NoValue("no promotion")).
 		WithPanel(linksByState(from)).
+		WithPanel(list(from, "Links at risk", from.current(metrics.Risk, "severity"), "{{risk}}: "+linkName).Span(18).NoValue("none").
+			Thresholds(plainBelowOne("orange")).Description("Faults that have not struck yet. The runbook has a section for each.")).
+		WithPanel(list(from, "Collector versions", from.current(metrics.Build, "info"), "{{version}}").Span(6)).
+		WithRow(dashboard.NewRowBuilder("Domains")).
+		WithPanel(figure(from, "Domains up", from.domainsUp).Span(8).NoValue("none known")).
+		WithPanel(figure(from, "Domains away", from.domainsAway).Span(8).NoValue("none known").
+			Description("This includes edges that may sleep.")).
+		WithPanel(shortfall(from, "Domains in trouble", from.domainsInTrouble).Span(8).NoValue("none known").
+			Description("A link with a warning, or a critical one, counts for the domains at both its ends.")).
+		WithPanel(timeline(from, "Up or away", []band{{"away", "gray"}, {"up", "green"}}, domain("up", lowest))).
+		WithPanel(timeline(from, "Worst severity of each domain", severityBands(), domain("severity", highest))).
+		WithPanel(graph(from, "Worst RPO of each domain", "s", domain("rpo_seconds", highest)).Description("A gap is unknown, not 0.")).
+		WithPanel(graph(from, "Least headroom of each domain", "s", domain("headroom_seconds", lowest))).
 		WithRow(dashboard.NewRowBuilder("Links")).
 		WithPanel(timeline(from, "State", stateBands(), link("state_code", latest, ""))).
 		WithPanel(graph(from, "RPO", "s", link("rpo_seconds", highest, "")).
@@ -50,9 +63,13 @@ func layout(from source) *dashboard.DashboardBuilder { //nolint:staticcheck // O
 			link("origin_rate", mean, "published: "), link("sync_rate", mean, "copied: "))).
 		WithPanel(graph(from, "Left behind by a promotion", "short", series{metrics.Promotion, "left_behind", latest, "{{origin}} ({{account}}), now at {{cluster}}"})).
 		WithRow(dashboard.NewRowBuilder("Was the RPO met?")).
-		WithPanel(share(from, "Time within the RPO", from.objective.met)).
-		WithPanel(share(from, "Time with an unknown RPO", from.objective.unknown).Description("This does not count as met.")).
-		WithPanel(share(from, "Time with no collector", from.objective.unwatched).Description("This does not count as met. It includes the time before a link was made.")).
+		WithPanel(share(from, "Time within the budget", from.objective.met)).
+		WithPanel(share(from, "Time over the budget", from.objective.over)).
+		WithPanel(share(from, "Time not known", from.objective.unknown).
+			Description("Neither met nor a breach: the collector could not tell, or none ran, or the link was not yet made.")).
+		WithPanel(eachLink(from, "Worst RPO", from.objective.worst).Span(12).Unit("s").
+			Description("An upper bound, which goes on growing while the collector is blind.")).
+		WithPanel(eachLink(from, "RPO budget", from.objective.budget).Span(12).Unit("s").Description("Set it with rpo_budget.")).
 		WithRow(dashboard.NewRowBuilder("Servers")).
 		WithPanel(timeline(from, "Gateways", []band{{"missing", "red"}, {"connected", "green"}},
 			series{metrics.Gateway, "connected", lowest, gatewayName})).

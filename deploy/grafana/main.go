@@ -8,6 +8,8 @@ import (
 	"encoding/json"
 	"log"
 	"os"
+
+	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
 )
 
 func main() {
@@ -32,10 +34,24 @@ func render(from source) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	numberPanels(built.Panels)
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
 	err = encoder.Encode(built)
 	return out.Bytes(), err
+}
+
+// numberPanels gives each an id, since some Grafana releases drop panels that share one.
+func numberPanels(panels []dashboard.PanelOrRowPanel) {
+	var id uint32
+	for _, one := range panels {
+		id++
+		if one.RowPanel != nil {
+			one.RowPanel.Id = id
+		} else {
+			one.Panel.Id = new(id)
+		}
+	}
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"os"
 	"testing"
 
@@ -22,6 +23,26 @@ func TestDashboardsAreCurrent(t *testing.T) {
 		have, err := os.ReadFile(path)
 		require.NoError(t, err)
 		assert.Equal(t, want, string(have), path)
+	}
+}
+
+func TestEveryPanelHasAnIDOfItsOwn(t *testing.T) {
+	for _, from := range []source{influxDB, prometheus} {
+		content, err := os.ReadFile(from.file())
+		require.NoError(t, err)
+		var board struct {
+			Panels []struct {
+				ID    int
+				Title string
+			}
+		}
+		require.NoError(t, json.Unmarshal(content, &board))
+		require.NotEmpty(t, board.Panels)
+		taken := map[int]bool{0: true}
+		for _, panel := range board.Panels {
+			assert.False(t, taken[panel.ID], panel.Title)
+			taken[panel.ID] = true
+		}
 	}
 }
 

@@ -7,58 +7,86 @@ import (
 	"github.com/natslag/natslag/internal/metrics"
 )
 
-// shares are the three queries that say whether an RPO was met. Each gives a part of the time, from 0 to 1, for each link.
-type shares struct{ met, unknown, unwatched string }
+// objective is the queries that say whether each link kept to its rpo_budget.
+type objective struct {
+	// These are parts of the time, and add up to 1.
+	met, over, unknown string
+	// These are seconds.
+	worst, budget string
+}
 
-// promShares takes the worst of the collectors that watch a link.
-func promShares(links, objective, span, step string) shares {
-	worst := func(query string) string { return "max without (job, instance, host) (" + query + ")" }
-	watched, rpo := worst("nats_replication_link_state_code"+links), worst(promKnownOf("rpo_seconds", links))
-	share := func(steps string) string {
-		return fmt.Sprintf("sum_over_time((%s)[%s:%s]) / scalar(count_over_time(vector(1)[%[2]s:%[3]s]))", steps, span, step)
+// longestGap is the most seconds between two samples that still show a collector at work.
+// Time counts as met only between two such samples, since without a state file no counter has the gaps.
+const longestGap = 90
+
+// promObjective goes through the span by minutes, and takes the worst of the collectors that watch a link.
+// It does not use increase(), which makes a breach of a counter that a crash has set back to its last save.
+func promObjective(links, span string) objective {
+	field := func(name string) string { return "nats_replication_link_" + name + links }
+	over, unknown := field("over_budget_seconds"), field("unknown_seconds")
+	worst := func(function, query string) string {
+		return function + " without (job, instance, host) (" + query + ")"
 	}
-	return shares{
-		met:       share(fmt.Sprintf("%s <= bool %s or 0 * %s", rpo, objective, watched)),
-		unknown:   share(fmt.Sprintf("0 * %s or 0 * %s + 1", rpo, watched)),
-		unwatched: "1 - " + share("0 * "+watched+" + 1"),
+	share := func(seconds string) string {
+		return fmt.Sprintf("sum_over_time((%s)[%s:1m]) / scalar(60 * count_over_time(vector(1)[%[2]s:1m]))", seconds, span)
+	}
+	budget := worst("min", fmt.Sprintf("last_over_time(%s[%s])", field("rpo_budget_seconds"), span))
+	// A link with no such minute still has a share.
+	part := func(query string) string { return fmt.Sprintf("clamp(%s or 0 * %s, 0, 1)", query, budget) }
+
+	// One minute's rise can be over 60, and the next one's under. Only their sum is exact, so none is clamped.
+	rise := func(counter string) string { return fmt.Sprintf("(%s - %[1]s offset 1m >= 0)", counter) }
+	met := part(share(worst("min", fmt.Sprintf("60 - %s - %s and count_over_time(%s[%ds])", rise(over), rise(unknown), unknown, longestGap))))
+	// A breach counts across a few failed scrapes.
+	breached := part(share(worst("max", fmt.Sprintf("%s - last_over_time(%[1]s[10m] offset 1m) >= 0", over))))
+	return objective{
+		met: met, over: breached, unknown: fmt.Sprintf("clamp_min(1 - %s - %s, 0)", met, breached),
+		worst: worst("max", fmt.Sprintf("max_over_time(%s[%s])", field("rpo_seconds"), span)), budget: budget,
 	}
 }
 
-// influxShares counts a step as met only if every gather in it was. InfluxQL has no conditional, so
-// ceil makes 1 of any positive number, and 0 of the others.
-func influxShares(where, objective, step string) shares {
-	positive := func(number string) string { return "ceil((" + number + ") / 1000000000000.0)" }
-	watched, unknown := positive(`count("severity")`), positive(`count("severity") - count("rpo_seconds")`)
-	share := func(outer, steps string) string {
-		tags := `"` + strings.Join(metrics.Link.Tags, `", "`) + `"`
-		return fmt.Sprintf(`SELECT %s FROM (SELECT %s AS "steps" FROM %q WHERE %s GROUP BY time(%s), %s fill(0)) GROUP BY *`,
-			outer, steps, metrics.Link.Name, where, step, tags)
-	}
-	return shares{
-		met:       share(`mean("steps") AS "met"`, fmt.Sprintf(`%s * (1 - %s) * (1 - %s)`, watched, unknown, positive(`max("rpo_seconds") - `+objective))),
-		unknown:   share(`mean("steps") AS "unknown"`, unknown),
-		unwatched: share(`1 - mean("steps") AS "no_collector"`, watched),
+// influxObjective goes from each gather to the next. The span is its length in milliseconds.
+func influxObjective(where, span, tags string) objective {
+	from := fmt.Sprintf("FROM %q WHERE %s GROUP BY %s", metrics.Link.Name, where, tags)
+	steps := `FROM (SELECT elapsed("unknown_seconds", 1ms) AS "ms", difference("over_budget_seconds") AS "over", difference("unknown_seconds") AS "unknown" ` +
+		fmt.Sprintf(`%s) WHERE "ms" <= %d AND "over" >= 0 AND "unknown" >= 0 GROUP BY %s`, from, longestGap*1000, tags)
+	return objective{
+		met:     fmt.Sprintf(`SELECT (sum("ms") - 1000 * (sum("over") + sum("unknown"))) / %s AS "met" %s`, span, steps),
+		over:    fmt.Sprintf(`SELECT 1000 * sum("over") / %s AS "over_budget" %s`, span, steps),
+		unknown: fmt.Sprintf(`SELECT 1 - (sum("ms") - 1000 * sum("unknown")) / %s AS "not_known" %s`, span, steps),
+		worst:   `SELECT max("rpo_seconds") AS "worst_rpo" ` + from,
+		budget:  `SELECT last("rpo_budget_seconds") AS "budget" ` + from,
 	}
 }
 
 // objectiveFiles are the same queries for use outside Grafana.
 func objectiveFiles() map[string]string {
-	text := func(comment, end string, s shares) string {
-		return fmt.Sprintf(`%[1]s Was an RPO of 60 seconds met in the last 30 days? Change those two to suit.
-%[1]s Each query gives a part of that time, from 0 to 1, for each link. What the three leave is time over the RPO.
+	const text = `# Did each link keep to its own rpo_budget? The first three queries give parts of the time, which add up to 1.
+# SPAN
 
-%[1]s Within the RPO.
-%[3]s%[2]s
+# Within the budget.
+%s
 
-%[1]s With an unknown RPO, which is not met.
-%[4]s%[2]s
+# Over it.
+%s
 
-%[1]s With no collector, or before the link was made, which is not met.
-%[5]s%[2]s
-`, comment, end, s.met, s.unknown, s.unwatched)
+# Not known, which is neither: the collector could not tell, or none ran, or the link was not yet made.
+%s
+
+# The worst RPO, in seconds. It is an upper bound, which goes on growing while the collector is blind.
+%s
+
+# The budget, in seconds.
+%s
+`
+	fill := func(comment, end, span string, o objective) string {
+		layout := strings.NewReplacer("#", comment, "SPAN", span, "%s", "%s"+end).Replace(text)
+		return fmt.Sprintf(layout, o.met, o.over, o.unknown, o.worst, o.budget)
 	}
 	return map[string]string{
-		"../prometheus/rpo_met.promql": text("#", "", promShares("", "60", "30d", "1m")),
-		"../influxdb/rpo_met.influxql": text("--", ";", influxShares("time > now() - 30d", "60", "1m")),
+		"../prometheus/rpo_met.promql": fill("#", "", "They cover the last 7d. Prometheus keeps 15 days by default, and what it lacks is not known.",
+			promObjective("", "7d")),
+		"../influxdb/rpo_met.influxql": fill("--", ";", "They cover the last 1d, or 86400000 ms: change both. InfluxDB 3 Core scans about three days by default.",
+			influxObjective("time > now() - 1d", "86400000", "*")),
 	}
 }

@@ -37,6 +37,13 @@ func stateBands() (bands []band) {
 	return bands
 }
 
+func severityBands() (bands []band) {
+	for severity, color := range []string{"green", "blue", "orange", "red"} {
+		bands = append(bands, band{verdict.Severity(severity).String(), color})
+	}
+	return bands
+}
+
 func refID(i int) string { return string(rune('A' + i%26)) }
 
 // plainBelowOne has no green: Grafana gives a missing value the first step's colour.
@@ -70,11 +77,20 @@ func linksByState(from source) *stat.PanelBuilder {
 	return panel
 }
 
+// list shows the names of a query's series.
+func list(from source, title, query, legend string) *stat.PanelBuilder {
+	return numbers(from, title).TextMode(common.BigValueTextModeName).WithTarget(from.target(refID(0), query, legend, true))
+}
+
+// eachLink shows a number for each link.
+func eachLink(from source, title, query string) *stat.PanelBuilder {
+	return numbers(from, title).Height(8).TextMode(common.BigValueTextModeValueAndName).Orientation(common.VizOrientationHorizontal).
+		WithTarget(from.target(refID(0), query, linkName, true))
+}
+
 // share shows a part of the time range for each link.
 func share(from source, title, query string) *stat.PanelBuilder {
-	return numbers(from, title).Span(8).Height(8).Unit("percentunit").Decimals(2).Interval(shortestStep).
-		TextMode(common.BigValueTextModeValueAndName).Orientation(common.VizOrientationHorizontal).
-		WithTarget(from.target(refID(0), query, linkName, true))
+	return eachLink(from, title, query).Span(8).Unit("percentunit").Decimals(2)
 }
 
 func targets(from source, all ...series) (built []cog.Builder[variants.Dataquery]) {

@@ -19,10 +19,15 @@ const (
 
 // promKnown guards a field whose 0 means "all is well". Telegraf serves a field that has become
 // unknown until it expires, so only a fresh link's 0 is believed.
-func promKnown(field string) string { return promKnownOf(field, promLinks) }
+func promKnown(field string) string {
+	return fmt.Sprintf("%s > 0 or (%[1]s and %s == %d)", promSeries(metrics.Link, field), promState, verdict.Fresh)
+}
 
-func promKnownOf(field, links string) string {
-	return fmt.Sprintf("%s > 0 or (%[1]s and nats_replication_link_state_code%s == %d)", "nats_replication_link_"+field+links, links, verdict.Fresh)
+func promSeries(of *metrics.Measurement, field string) string {
+	if ofLinks(of) {
+		return of.Name + "_" + field + promLinks
+	}
+	return of.Name + "_" + field
 }
 
 var prometheus = source{
@@ -37,15 +42,20 @@ var prometheus = source{
 	critical: func(of *metrics.Measurement) string {
 		return fmt.Sprintf("sum(%s_severity == bool %d)", of.Name, verdict.Critical)
 	},
-	objective: promShares(promLinks, "$rpo", "$__range", "$__interval"),
-	linksIn:   func(state verdict.State) string { return fmt.Sprintf("sum(%s == bool %d)", promState, state) },
+	objective: promObjective(promLinks, "$__range"),
+
+	domainsUp:        "sum(nats_replication_domain_up)",
+	domainsAway:      "sum(1 - nats_replication_domain_up)",
+	domainsInTrouble: fmt.Sprintf("sum(nats_replication_domain_severity >= bool %d)", verdict.Warning),
+	current:          promSeries,
+
+	linksIn: func(state verdict.State) string { return fmt.Sprintf("sum(%s == bool %d)", promState, state) },
 
 	history: func(s series) string {
-		name := s.of.Name + "_" + s.field
-		if s.of == metrics.Link {
-			name += promLinks
-		}
+		name := promSeries(s.of, s.field)
 		switch {
+		case s.of == metrics.Domain && s.field == "rpo_seconds":
+			return fmt.Sprintf("%s > 0 or (%[1]s and nats_replication_domain_links_fresh == nats_replication_domain_links)", name)
 		case s.field == "rpo_seconds" || s.field == "behind":
 			return promKnown(s.field)
 		case s.step == rise:

@@ -20,7 +20,11 @@ type source struct {
 	worstRPO, linksWithoutRPO, targetsMissed string
 	linksIn                                  func(verdict.State) string
 	critical                                 func(*metrics.Measurement) string
-	objective                                shares
+	objective                                objective
+	domainsUp, domainsAway, domainsInTrouble string
+
+	// current gives a field of each series, for the end of the time range.
+	current func(of *metrics.Measurement, field string) string
 
 	history func(series) string
 	// target wraps a query. In a legend, {{name}} is a tag's value.
@@ -32,6 +36,9 @@ func (s source) file() string { return "natslag-" + s.plugin + ".json" }
 func (s source) ref() common.DataSourceRef {
 	return common.DataSourceRef{Type: &s.plugin, Uid: new("${datasource}")}
 }
+
+// ofLinks reports whether the dashboard's variables select among a measurement's series.
+func ofLinks(of *metrics.Measurement) bool { return of == metrics.Link || of == metrics.Risk }
 
 // series is one field over time.
 type series struct {

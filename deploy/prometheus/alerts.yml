@@ -25,13 +25,76 @@ groups:
             )
           )
 
-      - alert: NatslagLinkCritical
-        expr: last_over_time(nats_replication_link_severity[5m]) == 3
+      # These three find each link's edge: the end whose domain has fewer links, since a hub has the most.
+      # A link inside the hub has none, and nor has one where there are no domains.
+      - record: domain:nats_replication_links:last
+        expr: max by (job, instance, domain) (last_over_time(nats_replication_domain_links[5m]))
+
+      - record: ends:nats_replication_origin_as_edge:info
+        expr: |
+          label_replace(
+            group by (job, instance, domain, origin_api) (
+              last_over_time(nats_replication_link_severity[5m])
+              or nats_replication_link_skipped
+              or nats_replication_link_contact_losses
+              or last_over_time(nats_replication_risk_severity[5m])
+            ),
+            "edge", "$1", "origin_api", `\$JS\.([^.]+)\.API`
+          )
+
+      - record: ends:nats_replication_edge:info
+        expr: |
+          group by (job, instance, domain, origin_api, edge) (
+            ends:nats_replication_origin_as_edge:info{domain=""}
+            or ends:nats_replication_origin_as_edge:info{edge!=""}
+              * on (job, instance, domain) group_left () domain:nats_replication_links:last
+              > on (job, instance, edge) group_left () label_replace(domain:nats_replication_links:last, "edge", "$1", "domain", "(.*)")
+            or ends:nats_replication_origin_as_edge:info{edge=""}
+              * on (job, instance, domain) group_left () domain:nats_replication_links:last
+              >= on (job, instance) group_left () max by (job, instance) (domain:nats_replication_links:last)
+            or ignoring (edge) label_replace(ends:nats_replication_origin_as_edge:info, "edge", "$1", "domain", "(.*)")
+          )
+
+      # Only offline_for makes a link ok while it is disconnected (4) or unobserved (8).
+      - record: link:nats_replication_excused:info
+        expr: |
+          (nats_replication_link_state_code == 4 or nats_replication_link_state_code == 8)
+          and nats_replication_link_severity == 0
+
+      # This counts the edges that are critical, and were the last to go, once only the hub is left.
+      # Edges that overstayed long before the others went to sleep are no outage of the hub.
+      - record: instance:nats_replication_edges_lost_together:count
+        expr: |
+          count by (job, instance) (
+            nats_replication_domain_offline_seconds - 120
+              <= on (job, instance) group_left ()
+              min by (job, instance) (nats_replication_domain_offline_seconds and nats_replication_domain_up == 0)
+            and nats_replication_domain_up == 0
+            and nats_replication_domain_severity == 3
+          )
+          and sum by (job, instance) (nats_replication_domain_up) <= 1
+
+      # It stands for five minutes after the first edge is back, while the links wait to retry.
+      - alert: NatslagFleetDown
+        expr: max_over_time(instance:nats_replication_edges_lost_together:count[5m]) >= 3
         labels:
           severity: critical
         annotations:
           summary: >-
-            The link from {{ $labels.origin }} to {{ $labels.stream }} at {{ $labels.cluster }} is critical.
+            The hub has no edge left: {{ $value }} went away together and are critical.
+          runbook_url: '{{ or $externalLabels.natslag_runbook "file:///usr/share/doc/natslag/runbook.md" }}#fleet-down'
+
+      - alert: NatslagLinkCritical
+        expr: |
+          (last_over_time(nats_replication_link_severity[5m]) == 3)
+          * on (job, instance, domain, origin_api) group_left (edge) ends:nats_replication_edge:info
+        labels:
+          severity: critical
+        annotations:
+          summary: >-
+            The link from {{ $labels.origin }}{{ with $labels.origin_api }} in {{ reReplaceAll `^\$JS\.|\.API$` "" . }}{{ end }}
+            to {{ $labels.stream }}{{ with $labels.cluster }} at {{ . }}{{ end }}{{ with $labels.domain }} in {{ . }}{{ end }}
+            is critical.
           runbook_url: '{{ or $externalLabels.natslag_runbook "file:///usr/share/doc/natslag/runbook.md" }}#link-alerts'
           description: &link >-
             A {{ $labels.kind }} in account {{ or $labels.account_name $labels.account }}
@@ -46,23 +109,31 @@ groups:
             Run "natslag report" for the evidence.
 
       - alert: NatslagLinkWarning
-        expr: last_over_time(nats_replication_link_severity[5m]) == 2
+        expr: |
+          (last_over_time(nats_replication_link_severity[5m]) == 2)
+          * on (job, instance, domain, origin_api) group_left (edge) ends:nats_replication_edge:info
         labels:
           severity: warning
         annotations:
           summary: >-
-            The link from {{ $labels.origin }} to {{ $labels.stream }} at {{ $labels.cluster }} has a warning.
+            The link from {{ $labels.origin }}{{ with $labels.origin_api }} in {{ reReplaceAll `^\$JS\.|\.API$` "" . }}{{ end }}
+            to {{ $labels.stream }}{{ with $labels.cluster }} at {{ . }}{{ end }}{{ with $labels.domain }} in {{ . }}{{ end }}
+            has a warning.
           runbook_url: '{{ or $externalLabels.natslag_runbook "file:///usr/share/doc/natslag/runbook.md" }}#link-alerts'
           description: *link
 
       - alert: NatslagLinkUnknown
-        expr: last_over_time(nats_replication_link_severity[5m]) == 1
+        expr: |
+          (last_over_time(nats_replication_link_severity[5m]) == 1)
+          * on (job, instance, domain, origin_api) group_left (edge) ends:nats_replication_edge:info
         for: 15m
         labels:
           severity: warning
         annotations:
           summary: >-
-            The link from {{ $labels.origin }} to {{ $labels.stream }} at {{ $labels.cluster }} has been unknown for 15 minutes.
+            The link from {{ $labels.origin }}{{ with $labels.origin_api }} in {{ reReplaceAll `^\$JS\.|\.API$` "" . }}{{ end }}
+            to {{ $labels.stream }}{{ with $labels.cluster }} at {{ . }}{{ end }}{{ with $labels.domain }} in {{ . }}{{ end }}
+            has been unknown for 15 minutes.
           runbook_url: '{{ or $externalLabels.natslag_runbook "file:///usr/share/doc/natslag/runbook.md" }}#link-alerts'
           description: *link
 
@@ -70,34 +141,73 @@ groups:
       # still has the warning that natslag gives it for ten minutes.
       - alert: NatslagMessagesSkipped
         expr: |
-          increase(nats_replication_link_skipped[10m]) > 0
-          or (
-            (nats_replication_link_skipped > 0 and nats_replication_link_severity >= 2)
-            unless last_over_time(nats_replication_link_skipped[5m] offset 10m)
+          (
+            increase(nats_replication_link_skipped[10m]) > 0
+            or (
+              (nats_replication_link_skipped > 0 and nats_replication_link_severity >= 2)
+              unless last_over_time(nats_replication_link_skipped[5m] offset 10m)
+            )
           )
+          * on (job, instance, domain, origin_api) group_left (edge) ends:nats_replication_edge:info
         labels:
           severity: warning
         annotations:
           summary: >-
-            Messages left {{ $labels.origin }} before they were copied to {{ $labels.stream }} at {{ $labels.cluster }}.
+            Messages left {{ $labels.origin }}{{ with $labels.origin_api }} in {{ reReplaceAll `^\$JS\.|\.API$` "" . }}{{ end }}
+            before they were copied to {{ $labels.stream }}{{ with $labels.cluster }} at {{ . }}{{ end }}{{ with $labels.domain }} in {{ . }}{{ end }}.
           runbook_url: '{{ or $externalLabels.natslag_runbook "file:///usr/share/doc/natslag/runbook.md" }}#messages_skipped'
 
       # An election can cost one loss. On a young series increase() extrapolates two losses
       # to three, so the plain difference must agree, unless the counter was reset.
+      # An edge that may be away may also come and go.
       - alert: NatslagLinkFlapping
         expr: |
-          increase(nats_replication_link_contact_losses[15m]) >= 3
-          and (
-            max_over_time(nats_replication_link_contact_losses[15m])
-              - min_over_time(nats_replication_link_contact_losses[15m]) >= 3
-            or resets(nats_replication_link_contact_losses[15m]) > 0
+          (
+            increase(nats_replication_link_contact_losses[15m]) >= 3
+            and (
+              max_over_time(nats_replication_link_contact_losses[15m])
+                - min_over_time(nats_replication_link_contact_losses[15m]) >= 3
+              or resets(nats_replication_link_contact_losses[15m]) > 0
+            )
+            unless last_over_time(link:nats_replication_excused:info[16m])
           )
+          * on (job, instance, domain, origin_api) group_left (edge) ends:nats_replication_edge:info
         labels:
           severity: warning
         annotations:
           summary: >-
-            The link from {{ $labels.origin }} to {{ $labels.stream }} at {{ $labels.cluster }} lost contact 3 times or more in 15 minutes.
+            The link from {{ $labels.origin }}{{ with $labels.origin_api }} in {{ reReplaceAll `^\$JS\.|\.API$` "" . }}{{ end }}
+            to {{ $labels.stream }}{{ with $labels.cluster }} at {{ . }}{{ end }}{{ with $labels.domain }} in {{ . }}{{ end }}
+            lost contact 3 times or more in 15 minutes.
           runbook_url: '{{ or $externalLabels.natslag_runbook "file:///usr/share/doc/natslag/runbook.md" }}#flapping'
+
+      # A risk's series ends when it is mended, and never returns to 0.
+      - alert: NatslagRisk
+        expr: |
+          (last_over_time(nats_replication_risk_severity[5m]) == 2)
+          * on (job, instance, domain, origin_api) group_left (edge) ends:nats_replication_edge:info
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            The link from {{ $labels.origin }}{{ with $labels.origin_api }} in {{ reReplaceAll `^\$JS\.|\.API$` "" . }}{{ end }}
+            to {{ $labels.stream }}{{ with $labels.cluster }} at {{ . }}{{ end }}{{ with $labels.domain }} in {{ . }}{{ end }}
+            is at risk: {{ $labels.risk }}.
+          runbook_url: '{{ or $externalLabels.natslag_runbook "file:///usr/share/doc/natslag/runbook.md" }}#risks'
+
+      # An edge that holds only copies has no link to alert on until it has been read once.
+      - alert: NatslagDomainUnseen
+        expr: |
+          last_over_time(nats_replication_domain_severity[5m]) == 1
+          and last_over_time(nats_replication_domain_links[5m]) == 0
+        for: 15m
+        labels:
+          severity: warning
+          edge: '{{ $labels.domain }}'
+        annotations:
+          summary: >-
+            The domain {{ $labels.domain }} is expected and has never answered, so its copies are not watched.
+          runbook_url: '{{ or $externalLabels.natslag_runbook "file:///usr/share/doc/natslag/runbook.md" }}#domain-unseen'
 
   - name: natslag-streams
     rules:
@@ -107,7 +217,8 @@ groups:
           severity: critical
         annotations:
           summary: >-
-            The stream {{ $labels.stream }}{{ with $labels.cluster }} at {{ . }}{{ end }} lacks a copy that it must have, or has the wrong number of sources.
+            The stream {{ $labels.stream }}{{ with $labels.cluster }} at {{ . }}{{ end }}{{ with $labels.domain }} in {{ . }}{{ end }}
+            lacks a copy that it must have, or has the wrong number of sources.
           runbook_url: '{{ or $externalLabels.natslag_runbook "file:///usr/share/doc/natslag/runbook.md" }}#coverage'
 
       - alert: NatslagCoverageUnknown
@@ -117,7 +228,7 @@ groups:
           severity: warning
         annotations:
           summary: >-
-            For 15 minutes it has not been known whether the stream {{ $labels.stream }} has a copy.
+            For 15 minutes it has not been known whether the stream {{ $labels.stream }}{{ with $labels.domain }} in {{ . }}{{ end }} has a copy.
           runbook_url: '{{ or $externalLabels.natslag_runbook "file:///usr/share/doc/natslag/runbook.md" }}#coverage'
 
       - alert: NatslagSplitBrain
@@ -126,7 +237,8 @@ groups:
           severity: critical
         annotations:
           summary: >-
-            The promoted mirror {{ $labels.stream }} at {{ $labels.cluster }} and its old origin {{ $labels.origin }} both store messages.
+            The promoted mirror {{ $labels.stream }}{{ with $labels.cluster }} at {{ . }}{{ end }}{{ with $labels.domain }} in {{ . }}{{ end }}
+            and its old origin {{ $labels.origin }} both store messages.
           runbook_url: '{{ or $externalLabels.natslag_runbook "file:///usr/share/doc/natslag/runbook.md" }}#split-brain'
 
   - name: natslag-servers
@@ -140,6 +252,17 @@ groups:
             Server {{ $labels.server }} has no gateway to {{ $labels.gateway }}.
           runbook_url: '{{ or $externalLabels.natslag_runbook "file:///usr/share/doc/natslag/runbook.md" }}#gateway_down'
 
+      # One server that knows a leader speaks for its site. An election takes seconds.
+      - alert: NatslagNoMetaLeader
+        expr: max by (job, instance, domain, cluster) (last_over_time(nats_replication_server_meta_leader_known[90s])) == 0
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            The site {{ $labels.cluster }}{{ with $labels.domain }} in {{ . }}{{ end }} has had no meta leader for 2 minutes.
+          runbook_url: '{{ or $externalLabels.natslag_runbook "file:///usr/share/doc/natslag/runbook.md" }}#no-meta-leader'
+
       # The first sample counts from the server's start, so only a rise is news.
       - alert: NatslagGatewaySlowConsumers
         expr: increase(nats_replication_server_slow_consumers_gateways[10m]) > 0
@@ -147,7 +270,7 @@ groups:
           severity: warning
         annotations:
           summary: >-
-            Server {{ $labels.server }} had a slow consumer on a gateway.
+            Server {{ $labels.server }}{{ with $labels.domain }} in {{ . }}{{ end }} had a slow consumer on a gateway.
           runbook_url: '{{ or $externalLabels.natslag_runbook "file:///usr/share/doc/natslag/runbook.md" }}#slow-consumers'
 
       # The look-back is shorter than "for", so that a stopped server's last reading cannot fire it.
@@ -158,7 +281,7 @@ groups:
           severity: warning
         annotations:
           summary: >-
-            Server {{ $labels.server }} has had over 100 JetStream API requests in flight for 5 minutes.
+            Server {{ $labels.server }}{{ with $labels.domain }} in {{ . }}{{ end }} has had over 100 JetStream API requests in flight for 5 minutes.
           runbook_url: '{{ or $externalLabels.natslag_runbook "file:///usr/share/doc/natslag/runbook.md" }}#api-inflight'
 
       # Ordinary clients cause some errors all the time, such as by looking up a stream before making it.
@@ -169,7 +292,7 @@ groups:
           severity: warning
         annotations:
           summary: >-
-            Server {{ $labels.server }} has had over 1 JetStream API error a second for 10 minutes.
+            Server {{ $labels.server }}{{ with $labels.domain }} in {{ . }}{{ end }} has had over 1 JetStream API error a second for 10 minutes.
           runbook_url: '{{ or $externalLabels.natslag_runbook "file:///usr/share/doc/natslag/runbook.md" }}#api-errors'
 
   - name: natslag-collector
@@ -182,7 +305,7 @@ groups:
             last_over_time(nats_replication_gather_links_unknown[5m]) > 0
             or last_over_time(nats_replication_gather_links_critical[5m]) > 0
             or last_over_time(nats_replication_gather_links[5m]) == 0
-            or nats_replication_link_state_code == 8
+            or (nats_replication_link_state_code == 8 unless nats_replication_link_severity == 0)
             or max by (job, instance) (last_over_time(nats_replication_target_up[5m])) == 0
           )
         for: 1m

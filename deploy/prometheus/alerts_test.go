@@ -5,7 +5,6 @@ import (
 	"os"
 	"regexp"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -76,7 +75,10 @@ func TestRulesUseOnlyTheCatalogue(t *testing.T) {
 			known = append(known, measurement.Name+"_"+field.Name)
 		}
 	}
-	used := regexp.MustCompile(`nats_replication\w*`).FindAllString(strings.ReplaceAll(string(read(t, "alerts.yml")), "link:nats_replication_cause:current", ""), -1)
+	for _, recorded := range regexp.MustCompile(`- record: (\S+)`).FindAllStringSubmatch(string(read(t, "alerts.yml")), -1) {
+		known = append(known, recorded[1])
+	}
+	used := regexp.MustCompile(`[\w:]*nats_replication[\w:]*`).FindAllString(string(read(t, "alerts.yml")), -1)
 	require.NotEmpty(t, used)
 	assert.Subset(t, known, used)
 }

@@ -477,3 +477,158 @@ tests:
               summary: 'The link from O to COPY at dr is critical.'
               runbook_url: 'https://wiki.example/natslag#link-alerts'
               description: 'A mirror in account A. State disconnected, cause leaf_down. RPO 42s. Behind by 4380000. Headroom 21s. Run "natslag report" for the evidence.'
+
+  - name: a risk has a warning until its series ends
+    interval: 1m
+    input_series:
+      - {series: 'nats_replication_risk_severity{cluster="dr",stream="COPY",origin="ORDERS",risk="storage_low"}', values: _ 2 2 stale}
+    alert_rule_test:
+      - {alertname: NatslagRisk, eval_time: 0m, exp_alerts: []}
+      - alertname: NatslagRisk
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: warning, cluster: dr, stream: COPY, origin: ORDERS, risk: storage_low}
+            exp_annotations:
+              summary: 'The link from ORDERS to COPY at dr is at risk: storage_low.'
+              runbook_url: 'file:///usr/share/doc/natslag/runbook.md#risks'
+      - {alertname: NatslagRisk, eval_time: 8m, exp_alerts: []}
+
+  - name: a site has no meta leader when none of its servers knows one, but not for an election or a shutdown
+    interval: 1m
+    input_series:
+      - {series: 'nats_replication_server_meta_leader_known{cluster="dr",server="dr-1"}', values: 1 0 1 0x6}
+      - {series: 'nats_replication_server_meta_leader_known{cluster="dr",server="dr-2"}', values: 1 0 1x3 0x3}
+      - {series: 'nats_replication_server_meta_leader_known{cluster="shop",server="shop-1"}', values: 1 1 0 stale}
+    alert_rule_test:
+      - {alertname: NatslagNoMetaLeader, eval_time: 4m, exp_alerts: []}
+      - {alertname: NatslagNoMetaLeader, eval_time: 7m, exp_alerts: []}
+      - alertname: NatslagNoMetaLeader
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: warning, cluster: dr}
+            exp_annotations:
+              summary: 'The site dr has had no meta leader for 2 minutes.'
+              runbook_url: 'file:///usr/share/doc/natslag/runbook.md#no-meta-leader'
+
+  - name: an alert names its edge, at whichever end that is
+    interval: 1m
+    input_series:
+      - {series: 'nats_replication_domain_links{domain="hub"}', values: 9x2}
+      - {series: 'nats_replication_domain_links{domain="shop1"}', values: 3x2}
+      - {series: 'nats_replication_domain_links{domain="shop1",instance="another collector"}', values: 99x2}
+      - {series: 'nats_replication_link_severity{domain="hub",cluster="core",account="A",kind="source",stream="UP",origin="EVENTS",origin_api="$JS.shop1.API"}', values: 3x2}
+      - {series: 'nats_replication_link_severity{domain="shop1",stream="DOWN",origin_api="$JS.hub.API"}', values: 2x2}
+      - {series: 'nats_replication_link_severity{domain="shop1",stream="INSIDE_THE_EDGE"}', values: 2x2}
+      - {series: 'nats_replication_link_severity{domain="hub",stream="INSIDE_THE_HUB"}', values: 2x2}
+      - {series: 'nats_replication_link_severity{domain="hub",stream="IMPORTED",origin_api="JS.other.API"}', values: 2x2}
+      - {series: 'nats_replication_link_severity{stream="HUB_WITH_NO_DOMAIN",origin_api="$JS.shop1.API"}', values: 2x2}
+    promql_expr_test:
+      - expr: count by (stream, edge) (ALERTS{stream!=""})
+        eval_time: 1m
+        exp_samples:
+          - {labels: '{stream="UP",edge="shop1"}', value: 1}
+          - {labels: '{stream="DOWN",edge="shop1"}', value: 1}
+          - {labels: '{stream="INSIDE_THE_EDGE",edge="shop1"}', value: 1}
+          - {labels: '{stream="INSIDE_THE_HUB"}', value: 1}
+          - {labels: '{stream="IMPORTED"}', value: 1}
+          - {labels: '{stream="HUB_WITH_NO_DOMAIN",edge="shop1"}', value: 1}
+    alert_rule_test:
+      - alertname: NatslagLinkCritical
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: critical, edge: shop1, domain: hub, cluster: core, account: A, kind: source, stream: UP, origin: EVENTS, origin_api: $JS.shop1.API}
+            exp_annotations:
+              summary: 'The link from EVENTS in shop1 to UP at core in hub is critical.'
+              runbook_url: 'file:///usr/share/doc/natslag/runbook.md#link-alerts'
+              description: 'A source in account A. Run "natslag report" for the evidence.'
+
+  - name: an edge that may be away comes and goes, and one that may not is flapping
+    interval: 1m
+    input_series:
+      - {series: 'nats_replication_link_contact_losses{stream="MAY"}', values: 0x15 1 1 2 2 3x20}
+      - {series: 'nats_replication_link_state_code{stream="MAY"}', values: 0x15 4 0 4 0 4 0x19}
+      - {series: 'nats_replication_link_severity{stream="MAY"}', values: 0x40}
+      - {series: 'nats_replication_link_contact_losses{stream="MAY_NOT"}', values: 0x15 1 1 2 2 3x20}
+      - {series: 'nats_replication_link_state_code{stream="MAY_NOT"}', values: 0x15 4 0 4 0 4 0x19}
+      - {series: 'nats_replication_link_severity{stream="MAY_NOT"}', values: 0x15 1 0 1 0 1 0x19}
+    promql_expr_test:
+      - expr: group by (stream) (last_over_time(ALERTS{alertname="NatslagLinkFlapping"}[40m]))
+        eval_time: 40m
+        exp_samples: [{labels: '{stream="MAY_NOT"}', value: 1}]
+
+  - name: a sleeping edge's copy does not make a page of one hub server that is down
+    interval: 1m
+    input_series:
+      - {series: 'nats_replication_target_up{target="a"}', values: 0x9}
+      - {series: 'nats_replication_target_up{target="b"}', values: 1x9}
+      - {series: nats_replication_gather_links, values: 4x9}
+      - {series: 'nats_replication_link_state_code{stream="CONFIG"}', values: 8x9}
+      - {series: 'nats_replication_link_severity{stream="CONFIG"}', values: 0x9}
+    promql_expr_test:
+      - expr: count by (alertname, severity) (ALERTS)
+        eval_time: 3m
+        exp_samples: [{labels: '{alertname="NatslagTargetDown",severity="warning"}', value: 1}]
+
+  - name: edges that go together are an outage once they are critical, and for a while after their return
+    interval: 1m
+    input_series:
+      - {series: 'nats_replication_domain_up{domain="hub"}', values: 1x20}
+      - {series: 'nats_replication_domain_offline_seconds{domain="hub"}', values: 0x20}
+      - {series: 'nats_replication_domain_severity{domain="hub"}', values: &severity 0x4 3x4 0x10}
+      - {series: 'nats_replication_domain_up{domain="a"}', values: &up 1 0x7 1x11}
+      - {series: 'nats_replication_domain_up{domain="b"}', values: *up}
+      - {series: 'nats_replication_domain_up{domain="c"}', values: *up}
+      - {series: 'nats_replication_domain_offline_seconds{domain="a"}', values: &offline 0+60x8 0x11}
+      - {series: 'nats_replication_domain_offline_seconds{domain="b"}', values: *offline}
+      - {series: 'nats_replication_domain_offline_seconds{domain="c"}', values: *offline}
+      - {series: 'nats_replication_domain_severity{domain="a"}', values: *severity}
+      - {series: 'nats_replication_domain_severity{domain="b"}', values: *severity}
+      - {series: 'nats_replication_domain_severity{domain="c"}', values: *severity}
+    alert_rule_test:
+      - {alertname: NatslagFleetDown, eval_time: 4m, exp_alerts: []}
+      - alertname: NatslagFleetDown
+        eval_time: 5m
+        exp_alerts: &outage
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: 'The hub has no edge left: 3 went away together and are critical.'
+              runbook_url: 'file:///usr/share/doc/natslag/runbook.md#fleet-down'
+      - {alertname: NatslagFleetDown, eval_time: 12m, exp_alerts: *outage}
+      - {alertname: NatslagFleetDown, eval_time: 14m, exp_alerts: []}
+
+  - name: three lost edges are no outage while another is up, nor when that one goes to sleep
+    interval: 1m
+    input_series:
+      - {series: 'nats_replication_domain_up{domain="hub"}', values: 1x9}
+      - {series: 'nats_replication_domain_up{domain="sleeper"}', values: 1x4 0x4}
+      - {series: 'nats_replication_domain_offline_seconds{domain="sleeper"}', values: 0x4 0+60x4}
+      - {series: 'nats_replication_domain_severity{domain="sleeper"}', values: 0x9}
+      - {series: 'nats_replication_domain_up{domain="a"}', values: 0x9}
+      - {series: 'nats_replication_domain_up{domain="b"}', values: 0x9}
+      - {series: 'nats_replication_domain_up{domain="c"}', values: 0x9}
+      - {series: 'nats_replication_domain_offline_seconds{domain="a"}', values: 30+60x9}
+      - {series: 'nats_replication_domain_offline_seconds{domain="b"}', values: 30+60x9}
+      - {series: 'nats_replication_domain_offline_seconds{domain="c"}', values: 30+60x9}
+      - {series: 'nats_replication_domain_severity{domain="a"}', values: 3x9}
+      - {series: 'nats_replication_domain_severity{domain="b"}', values: 3x9}
+      - {series: 'nats_replication_domain_severity{domain="c"}', values: 3x9}
+    alert_rule_test:
+      - {alertname: NatslagFleetDown, eval_time: 4m, exp_alerts: []}
+      - {alertname: NatslagFleetDown, eval_time: 8m, exp_alerts: []}
+
+  - name: a domain that was never seen has an alert, unless its links have one
+    interval: 1m
+    input_series:
+      - {series: 'nats_replication_domain_severity{domain="shop1"}', values: 1x16}
+      - {series: 'nats_replication_domain_links{domain="shop1"}', values: 0x16}
+      - {series: 'nats_replication_domain_severity{domain="shop2"}', values: 1x16}
+      - {series: 'nats_replication_domain_links{domain="shop2"}', values: 1x16}
+    alert_rule_test:
+      - {alertname: NatslagDomainUnseen, eval_time: 14m, exp_alerts: []}
+      - alertname: NatslagDomainUnseen
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, domain: shop1, edge: shop1}
+            exp_annotations:
+              summary: 'The domain shop1 is expected and has never answered, so its copies are not watched.'
+              runbook_url: 'file:///usr/share/doc/natslag/runbook.md#domain-unseen'

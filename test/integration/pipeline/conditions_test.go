@@ -63,7 +63,7 @@ func (c condition) run(db influxDB, query string) ([]series, error) {
 }
 
 // firing names the series that the condition holds for. Like Grafana, it evaluates the query once a
-// minute over the pending period. No data at all is an error.
+// minute over the pending period. No data at all is an error, unless the heading says otherwise.
 func (c condition) firing(db influxDB) (firing []map[string]string, err error) {
 	held := map[string]time.Duration{}
 	for ago := time.Duration(0); ago <= c.pending; ago += time.Minute {
@@ -74,7 +74,7 @@ func (c condition) firing(db influxDB) (firing []map[string]string, err error) {
 		all, err := c.run(db, query)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", c, err)
-		} else if ago == 0 && len(all) == 0 {
+		} else if ago == 0 && len(all) == 0 && !strings.Contains(c.query, "no data, which is ok") {
 			return nil, fmt.Errorf("%s returns no data", c)
 		}
 		for _, s := range all {

@@ -62,7 +62,8 @@ func influxDashboard(t *testing.T, db influxDB) *dashboard {
 	t.Helper()
 	fill := func(query, account, stream string) string {
 		return strings.NewReplacer(
-			"${account:regex}", pattern(account), "${stream:regex}", pattern(stream), "$__interval", "2s", "$rpo", "60",
+			"${account:regex}", pattern(account), "${stream:regex}", pattern(stream), "$__interval", "2s",
+			"${__from}", strconv.FormatInt(time.Now().Add(-5*time.Minute).UnixMilli(), 10),
 			"$timeFilter", "time >= now() - 5m and time <= now()", "${__to}", strconv.FormatInt(time.Now().UnixMilli(), 10),
 		).Replace(query)
 	}
@@ -78,7 +79,7 @@ func prometheusDashboard(t *testing.T, p prometheus) *dashboard {
 	t.Helper()
 	fill := func(query, account, stream string) string {
 		quoted := func(value string) string { return strings.ReplaceAll(pattern(value), `\`, `\\`) }
-		return strings.NewReplacer("$account", quoted(account), "$stream", quoted(stream), "$__rate_interval", "1m", "$rpo", "60", "$__range", "5m", "$__interval", "2s").Replace(query)
+		return strings.NewReplacer("$account", quoted(account), "$stream", quoted(stream), "$__rate_interval", "1m", "$__range", "5m").Replace(query)
 	}
 	d := load(t, "prometheus")
 	d.run = func(target target, account, stream string) ([]series, error) {

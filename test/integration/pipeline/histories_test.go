@@ -34,6 +34,17 @@ func ramp(count, perMinute int) (minutes []int) {
 	return minutes
 }
 
+// companions are the other fields of a case's points, by the case's name.
+var companions = map[string]string{
+	"three": "severity=0i,state_code=0i", "three across a restart": "severity=0i,state_code=0i", "two": "severity=0i,state_code=0i",
+	"three, and still cut":       "severity=1i,state_code=4i",
+	"an edge that may be away":   "severity=0i,state_code=4i",
+	"the copy at such an edge":   "severity=0i,state_code=8i",
+	"never seen":                 "links=0i",
+	"not seen yet":               "links=0i",
+	"its links have their alert": "links=2i",
+}
+
 // histories has the cases that take too long to provoke on real servers.
 var histories = map[string]struct {
 	measurement, field string
@@ -65,7 +76,25 @@ var histories = map[string]struct {
 	"link_flapping": {"link", "contact_losses", []history{
 		{"three", []int{40, 41, 42, 43}, true},
 		{"three across a restart", []int{0, 2, 0, 1}, true},
+		{"three, and still cut", []int{40, 41, 42, 43}, true},
 		{"two", []int{40, 41, 42}, false},
+		{"an edge that may be away", []int{40, 41, 42, 43}, false},
+		{"the copy at such an edge", []int{40, 41, 42, 43}, false},
+	}},
+	"risk": {"risk", "severity", []history{
+		{"at risk", []int{absent, 2}, true},
+		{"mended", after(2, times(7, absent)), false},
+	}},
+	"domain_unseen": {"domain", "severity", []history{
+		{"never seen", []int{1}, true},
+		{"not seen yet", after(absent, times(13, 1)), false},
+		{"its links have their alert", []int{1}, false},
+	}},
+	"no_meta_leader": {"server", "meta_leader_known", []history{
+		{"none", after(1, times(4, 0)), true},
+		{"an election", []int{1, 0}, false},
+		{"a shutdown", []int{1, 0, absent, absent}, false},
+		{"another server knows one", after(1, times(4, 0)), false},
 	}},
 	"coverage": {"coverage", "severity", []history{
 		{"no copy", []int{0, 3}, true},
@@ -114,11 +143,15 @@ var histories = map[string]struct {
 }
 
 // write stores a gather every ten seconds, under a host of its own.
-func (h history) write(to *strings.Builder, measurement, field, host string, now time.Time) {
+func (h history) write(to *strings.Builder, measurement, field string, now time.Time) {
+	host := strings.NewReplacer(" ", `\ `, ",", `\,`).Replace(h.why)
 	for ago := 5 * time.Second; ago < 30*time.Minute; ago += 10 * time.Second {
 		if value := h.minutes[max(0, len(h.minutes)-1-int(ago/time.Minute))]; value != absent {
-			fmt.Fprintf(to, "nats_replication_%s,host=%s %s=%di %d\n",
-				measurement, strings.NewReplacer(" ", `\ `, ",", `\,`).Replace(host), field, value, now.Add(-ago).UnixNano())
+			fields := strings.TrimSuffix(fmt.Sprintf("%s=%di,%s", field, value, companions[h.why]), ",")
+			fmt.Fprintf(to, "nats_replication_%s,host=%s %s %d\n", measurement, host, fields, now.Add(-ago).UnixNano())
+		}
+		if h.why == "another server knows one" {
+			fmt.Fprintf(to, "nats_replication_%s,host=%s,server=other %s=1i %d\n", measurement, host, field, now.Add(-ago).UnixNano())
 		}
 	}
 }
@@ -142,7 +175,7 @@ func testHistories(t *testing.T, server influxDB) {
 		var lines strings.Builder
 		var want, have []string
 		for _, h := range set.cases {
-			h.write(&lines, set.measurement, set.field, h.why, time.Now())
+			h.write(&lines, set.measurement, set.field, time.Now())
 			if h.fires {
 				want = append(want, h.why)
 			}

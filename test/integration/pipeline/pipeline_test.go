@@ -51,14 +51,18 @@ func natslagConfig(targets ...string) string {
 func start(t *testing.T) *pipeline {
 	t.Helper()
 	natslag, listen := testbed.Build(t), testbed.Loopback(testbed.FreePort(t))
-	p := &pipeline{natslag: natslag, influx: startInfluxDB(t), prometheus: startPrometheus(t, listen, ""), exposition: "http://" + listen + "/metrics"}
+	p := &pipeline{natslag: natslag, influx: startInfluxDB(t), prometheus: startPrometheus(t, listen, deployed(t, "prometheus/alerts.yml"), ""), exposition: "http://" + listen + "/metrics"}
 	p.dashboards = []*dashboard{influxDashboard(t, p.influx), prometheusDashboard(t, p.prometheus)}
 
 	// With no account but the system's, clients land in $G, whose name every query must escape.
 	p.estate = testbed.NewSupercluster(t, servers-1, 1, testbed.Spec{Auth: testbed.Accounts("")})
 	p.estate.Primary.User, p.estate.DR.User = "", ""
-	p.primary, _ = p.estate.AddOrders(t)
+	primary, dr := p.estate.AddOrders(t)
+	p.primary = primary
 	p.primary.Update("ORDERS", func(c *jetstream.StreamConfig) { c.MaxAge = time.Hour })
+
+	// The archive would refuse the largest messages that its origin takes, which is a risk.
+	dr.Update("ORDERS-ARCHIVE", func(c *jetstream.StreamConfig) { c.MaxMsgSize = 8192 })
 
 	// A second estate has the leaf, and a mirror that is promoted once natslag has seen it.
 	leafs := testbed.NewLeafEstate(t, testbed.LeafSpec{})
@@ -75,12 +79,13 @@ func start(t *testing.T) *pipeline {
 
 // TestPipeline is one story, since the programs are slow to start. Each step needs those before it.
 func TestPipeline(t *testing.T) {
+	t.Parallel()
 	p := start(t)
 	for _, step := range []struct {
 		name string
 		run  func(*testing.T)
 	}{
-		{"healthy links raise nothing", p.testAllWell},
+		{"healthy links raise nothing but their risk", p.testAllWell},
 		{"a cut link fires", p.testCut},
 		{"the server's lag reaches InfluxDB", p.testLag},
 		{"the alerts resolve", p.testAllWell},
@@ -88,8 +93,6 @@ func TestPipeline(t *testing.T) {
 		{"counters are typed for Prometheus", p.testCounters},
 		{"InfluxDB dashboard", p.dashboards[0].testQueries},
 		{"Prometheus dashboard", p.dashboards[1].testQueries},
-		{"InfluxDB conditions over time", func(t *testing.T) { testHistories(t, p.influx) }},
-		{"the share of time within an RPO, in InfluxDB", func(t *testing.T) { testObjective(t, p.influx) }},
 		{"serve gives the same series", p.testSameSeries},
 		{"an unknown RPO is not 0", p.testUnknownRPO},
 	} {
@@ -118,11 +121,11 @@ func (p *pipeline) testAllWell(t *testing.T) {
 		d.waitForFigures(t, map[string]string{
 			"fresh": strconv.Itoa(links), "disconnected": "0",
 			"Worst known RPO": "0", "Links with unknown RPO": "0", "Targets down or incomplete": "0",
-			"Streams short of a copy or source": "0", "Split brains": "0",
+			"Streams short of a copy or source": "0", "Split brains": "0", "Domains up": "2", "Domains away": "0", "Domains in trouble": "0",
 		})
 	}
-	p.prometheus.waitForAlerts(t, nil)
-	p.waitForConditions(t, nil)
+	p.prometheus.waitForAlerts(t, map[string]int{"NatslagRisk": 1})
+	p.waitForConditions(t, map[string]int{"risk": 1})
 }
 
 func (p *pipeline) testCut(t *testing.T) {
@@ -130,7 +133,7 @@ func (p *pipeline) testCut(t *testing.T) {
 	cut := time.Now()
 	p.primary.PublishSized(testbed.Subject("ORDERS", "new"), 500, 4096)
 
-	firing := p.prometheus.waitForAlerts(t, map[string]int{"NatslagLinkCritical": links, "NatslagGatewayMissing": servers})
+	firing := p.prometheus.waitForAlerts(t, map[string]int{"NatslagLinkCritical": links, "NatslagGatewayMissing": servers, "NatslagRisk": 1})
 	t.Logf("the alerts fired %s after the cut", time.Since(cut).Round(100*time.Millisecond))
 	var summaries []string
 	for _, alert := range firing["NatslagLinkCritical"] {
@@ -139,7 +142,7 @@ func (p *pipeline) testCut(t *testing.T) {
 	}
 	assert.Contains(t, summaries, "The link from ORDERS to ORDERS-ARCHIVE at dr is critical.")
 
-	p.waitForConditions(t, map[string]int{"link_critical": links, "gateway_missing": servers})
+	p.waitForConditions(t, map[string]int{"link_critical": links, "gateway_missing": servers, "risk": 1})
 	for _, d := range p.dashboards {
 		d.waitForFigures(t, map[string]string{"fresh": "0", "disconnected": strconv.Itoa(links)})
 		shown, err := d.figure("Worst known RPO", everything)
@@ -212,7 +215,16 @@ func (p *pipeline) testUnknownRPO(t *testing.T) {
 	}
 }
 
+func TestWrittenHistoriesInInfluxDB(t *testing.T) {
+	t.Parallel()
+	db := startInfluxDB(t)
+	waitForPage(t, db.url+"/ping")
+	t.Run("conditions", func(t *testing.T) { testHistories(t, db) })
+	t.Run("the RPO budget", func(t *testing.T) { testObjective(t, db) })
+}
+
 func TestRules(t *testing.T) {
+	t.Parallel()
 	out, err := exec.Command(testbed.Tool(t, "bin/promtool"), "test", "rules", deployed(t, "prometheus/alerts_test.yml")).CombinedOutput()
 	require.NoError(t, err, string(out))
 }

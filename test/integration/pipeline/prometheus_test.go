@@ -17,8 +17,7 @@ import (
 // prometheus is the URL of a running Prometheus.
 type prometheus string
 
-// startPrometheus loads the shipped rules as they are.
-func startPrometheus(t *testing.T, target, more string) prometheus {
+func startPrometheus(t *testing.T, target, rules, more string) prometheus {
 	t.Helper()
 	address := testbed.Loopback(testbed.FreePort(t))
 	config := testbed.WriteFile(t, "prometheus.yml", fmt.Sprintf(`
@@ -29,7 +28,7 @@ scrape_configs:
     honor_labels: true
     static_configs: [{targets: [%q]}]
 %s
-`, deployed(t, "prometheus/alerts.yml"), target, more))
+`, rules, target, more))
 	run(t, "prometheus", "--config.file", config, "--storage.tsdb.path", t.TempDir(), "--web.listen-address", address, "--log.level", "warn")
 	return prometheus("http://" + address)
 }
@@ -114,6 +113,9 @@ func (p prometheus) waitForAlerts(t *testing.T, want map[string]int) (firing map
 					firing[rule.Name] = append(firing[rule.Name], alert)
 				}
 			}
+		}
+		// Two rules can have one name.
+		for _, rule := range rules {
 			if rule.Health != "ok" || len(firing[rule.Name]) != want[rule.Name] {
 				return fmt.Errorf("%+v", rule)
 			}
