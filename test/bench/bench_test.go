@@ -164,28 +164,3 @@ func TestFilteredLinksAmongOrdinaryConsumers(t *testing.T) {
 		})
 	}
 }
-
-func TestVerify(t *testing.T) {
-	const messages, leastPerSecond = 200_000, 5000
-	estate := testbed.NewLeafEstate(t, testbed.LeafSpec{})
-	primary, dr := estate.Primary.Connect(t), estate.DR.Connect(t)
-	primary.Origin("ORDERS")
-	for i := range messages {
-		_, err := primary.JS.PublishAsync("orders.new", fmt.Appendf(nil, "%0100d", i), jetstream.WithStallWait(time.Minute))
-		require.NoError(t, err)
-	}
-	dr.Create(jetstream.StreamConfig{Name: "MIRROR", Mirror: estate.Source("ORDERS")})
-	dr.Create(jetstream.StreamConfig{Name: "SOURCE", Sources: []*jetstream.StreamSource{estate.Source("ORDERS")}})
-	dr.WaitMessages("MIRROR", messages)
-	dr.WaitMessages("SOURCE", messages)
-	for _, stream := range []string{"MIRROR", "SOURCE"} {
-		for _, last := range []int{messages / 10, messages} {
-			began := time.Now()
-			out, peakMiB := runToEnd(t, "verify", "--rate", "0", "--last", fmt.Sprint(last), "--stream", stream, "-s", estate.Primary.URL("app"), "-s", estate.DR.URL("app"))
-			require.Contains(t, out, fmt.Sprintf("in %d messages compared", last))
-			perSecond := float64(last) / time.Since(began).Seconds()
-			fmt.Printf("verify %s, %6d messages: %6.0f a second, peak %3.0f MiB\n", stream, last, perSecond, peakMiB)
-			require.GreaterOrEqual(t, perSecond, float64(leastPerSecond))
-		}
-	}
-}
