@@ -90,6 +90,7 @@ linters:
           files: ["**/internal/coverage/*.go", "!$test"]
           allow:
             - fmt
+            - iter
             - slices
             - time
             - github.com/natslag/natslag/internal/record
@@ -107,10 +108,16 @@ linters:
             - slices
             - strings
             - time
+            - github.com/natslag/natslag/internal/coverage
             - github.com/natslag/natslag/internal/globs
+            - github.com/natslag/natslag/internal/settings
             - github.com/natslag/natslag/internal/snapshot
             - github.com/natslag/natslag/internal/verdict
             - github.com/natslag/natslag/internal/words
+        settings:
+          list-mode: strict
+          files: ["**/internal/settings/*.go", "!$test"]
+          allow: [cmp, encoding/json, maps, reflect, slices, strings, github.com/natslag/natslag/internal/snapshot]
         diagnose:
           list-mode: strict
           files: ["**/internal/diagnose/*.go", "!$test"]

@@ -1,6 +1,6 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 
-.PHONY: build quick test lint ci generate packages image bench soak chaos clean
+.PHONY: build quick test lint ci generate packages image bench soak chaos drill clean
 
 build: ## bin/natslag, static and stamped with its version
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/natslag ./cmd/natslag
@@ -38,6 +38,12 @@ soak: ## ten minutes of faults
 chaos: build ## ten minutes or more of random faults, with every verdict set against the truth; CHAOS takes flags
 	.ci/tools nats-servers >/dev/null
 	go test -tags chaos -count=1 -timeout 30m -v ./test/chaos $(CHAOS)
+
+drill: ## fails over 200 estates and back, on two server versions; DRILL takes flags
+	tools=$$(.ci/tools nats-servers); for version in 2.12.15 2.15.3; do \
+		NATSLAG_TEST_SERVER="$$tools/bin/nats-server-$$version" \
+		go test -count=1 -timeout 30m -parallel 2 -v ./test/drill -estates 200 -clusters $(DRILL) || exit; \
+	done
 
 clean:
 	rm -rf bin dist

@@ -27,25 +27,20 @@ type Policy struct {
 // Streams remembers those that have a demand on them, since a site can go out of view.
 type Streams map[snapshot.StreamKey]*topology.Remembered
 
-// Links is how the known links stand to streams.
-type Links struct {
-	// FromElsewhere counts those that pull from a stream at another site.
-	FromElsewhere map[snapshot.StreamKey]int
-	// Untraced has the origin's name of each whose origin is not found.
-	Untraced map[string]bool
-}
-
-// RequiresCopy reports whether the stream must have one.
-func (p *Policy) RequiresCopy(name string, config *snapshot.Config) bool {
-	return p.Requires != nil && len(config.Links) == 0 && p.Requires(name)
-}
-
-// ExpectsCopy is RequiresCopy for a failover, which needs every stream unless the user has said which.
-func (p *Policy) ExpectsCopy(name string, config *snapshot.Config) bool {
-	if p.Requires != nil {
-		return p.RequiresCopy(name, config)
+// NeedsCopy reports whether the stream has messages of its own, and the user has not let it off. Without
+// require_copy, a failover needs every such stream.
+func (p *Policy) NeedsCopy(name string, config *snapshot.Config) bool {
+	if config.OnlyCopies() {
+		return false
 	}
-	return !config.OnlyCopies() && (p.Exempt == nil || !p.Exempt(name))
+	if p.Requires != nil {
+		return p.Requires(name)
+	}
+	return p.Exempt == nil || !p.Exempt(name)
+}
+
+func (p *Policy) requiresCopy(name string, config *snapshot.Config) bool {
+	return p.Requires != nil && p.NeedsCopy(name, config)
 }
 
 func (p *Policy) reports(key snapshot.StreamKey, accountName string) bool {
@@ -57,7 +52,7 @@ func (p *Policy) boundsSources(key snapshot.StreamKey, accountName string, confi
 }
 
 func (p *Policy) demands(key snapshot.StreamKey, accountName string, config *snapshot.Config) bool {
-	return p.RequiresCopy(key.Name, config) || p.boundsSources(key, accountName, config)
+	return p.requiresCopy(key.Name, config) || p.boundsSources(key, accountName, config)
 }
 
 // Follow takes in a snapshot, and gives the streams to judge.
@@ -92,21 +87,21 @@ func (s Streams) Follow(snap *snapshot.Snapshot, finder *topology.Finder, policy
 	return reported
 }
 
-// Judge gives one verdict for each stream, sorted. It calls links only if it needs them.
-func Judge(streams []*topology.Remembered, targets []snapshot.Target, policy *Policy, links func() Links) []verdict.Coverage {
+// Judge gives one verdict for each stream, sorted. It takes every link, selected or not.
+func Judge(streams []*topology.Remembered, targets []snapshot.Target, policy *Policy, links []verdict.Verdict) []verdict.Coverage {
 	if len(streams) == 0 && len(policy.Named) == 0 {
 		return nil
 	}
-	known := links()
+	known := standingOf(links)
 	partial := slices.ContainsFunc(targets, func(t snapshot.Target) bool { return !t.Complete })
 	all := make([]verdict.Coverage, 0, len(streams))
 	found := map[string]bool{}
 	for _, stream := range streams {
 		key := stream.Key
-		v := verdict.Coverage{Key: key, AccountName: stream.AccountName, Copies: known.FromElsewhere[key], Sources: snapshot.Known(countSources(stream.Config))}
-		if policy.RequiresCopy(key.Name, stream.Config) {
+		v := verdict.Coverage{Key: key, AccountName: stream.AccountName, Copies: known.copies[key], Sources: snapshot.Known(countSources(stream.Config))}
+		if policy.requiresCopy(key.Name, stream.Config) {
 			found[key.Name] = true
-			judgeCopies(&v, partial, known.Untraced[key.Name])
+			judgeCopies(&v, partial, known.untraced[key.Name])
 		}
 		if policy.boundsSources(key, stream.AccountName, stream.Config) {
 			judgeSources(&v, stream.Config)
@@ -114,8 +109,15 @@ func Judge(streams []*topology.Remembered, targets []snapshot.Target, policy *Po
 		all = append(all, v)
 	}
 	for _, name := range policy.Named {
-		if !found[name] {
-			found[name], all = true, append(all, judgeAbsent(name, partial, known.Untraced[name]))
+		if found[name] {
+			continue
+		}
+		found[name] = true
+		if link := known.standIns[name]; link != nil {
+			// After a failover the name belongs to a mirror of the stream that took over, so two sites have the messages.
+			all = append(all, verdict.Coverage{Key: link.Key.Copy, AccountName: link.AccountName, Copies: 1, Sources: snapshot.Known(0)})
+		} else {
+			all = append(all, judgeAbsent(name, partial, known.untraced[name]))
 		}
 	}
 	slices.SortFunc(all, func(a, b verdict.Coverage) int { return a.Key.Compare(&b.Key) })

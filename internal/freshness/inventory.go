@@ -38,7 +38,7 @@ func (j *Judge) inventory(snap *snapshot.Snapshot, finder *topology.Finder, link
 	}
 	for key, stream := range streams {
 		stream.Key, stream.JetStream = key, finder.JetStreamOf(key.Site)
-		stream.NeedsCopy = stream.Config == nil || j.policy.Coverage.ExpectsCopy(key.Name, stream.Config)
+		stream.NeedsCopy = stream.Config == nil || j.policy.Coverage.NeedsCopy(key.Name, stream.Config)
 		if known := j.durables.of[key]; known != nil {
 			stream.Durables, stream.DurablesAge = snapshot.Known(known.list), ageOf(known.readAt)
 		}

@@ -88,18 +88,19 @@ func (j *Judge) Assess(ctx context.Context, snap *snapshot.Snapshot, more Reader
 	verdicts, verdictsChanged := j.judgeAll(links, sights, view)
 	followChains(links)
 	accountForBudgets(links)
-	verdicts = onlyReported(verdicts, links)
 
 	// What of the streams as wholes?
 	demanded := j.demands.Follow(snap, finder, &policy.Coverage)
+	covered := coverage.Judge(demanded, snap.Targets, &policy.Coverage, verdicts)
 	splitBefore := countSplitBrains(promotions)
 	stillPromoted, promoted := promotions.Follow(snap, finder, &policy.Coverage)
 	promotionsChanged := len(stillPromoted) != len(promotions) || countSplitBrains(stillPromoted) != splitBefore
 
+	verdicts = onlyReported(verdicts, links)
 	result := &verdict.Assessment{
 		Time: snap.Time, Targets: withExcuses(snap.Targets, verdicts, policy), Servers: snap.Servers, Gateways: gateways, Leafs: leafs,
 		Links: verdicts, Domains: j.domains.verdicts(sights, snap, verdicts, policy), Promotions: promoted,
-		Coverage:        coverage.Judge(demanded, snap.Targets, &policy.Coverage, func() coverage.Links { return linksToStreams(links) }),
+		Coverage:        covered,
 		SelectionInView: policy.Selection != nil && finder.SeesAll(policy.Selection),
 		HistoryAge:      j.historyAge, Notes: snap.Notes, Events: changes.events(),
 		Changed: changes.any || search.visibilityChanged || durablesChanged || verdictsChanged || promotionsChanged,

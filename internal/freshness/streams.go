@@ -2,7 +2,6 @@ package freshness
 
 import (
 	"github.com/natslag/natslag/internal/coverage"
-	"github.com/natslag/natslag/internal/snapshot"
 	"github.com/natslag/natslag/internal/verdict"
 )
 
@@ -35,16 +34,4 @@ func countSplitBrains(promotions coverage.Promotions) (count int) {
 		}
 	}
 	return count
-}
-
-func linksToStreams(links []*linkReading) coverage.Links {
-	to := coverage.Links{FromElsewhere: map[snapshot.StreamKey]int{}, Untraced: map[string]bool{}}
-	for _, l := range links {
-		if l.origin == nil {
-			to.Untraced[l.id.Origin] = true
-		} else if l.origin.Key.Site != l.copy.Key.Site {
-			to.FromElsewhere[l.origin.Key]++
-		}
-	}
-	return to
 }

@@ -10,12 +10,10 @@ import (
 	"github.com/natslag/natslag/internal/words"
 )
 
-func warning(check Kind, next, format string, args ...any) []Finding {
-	return []Finding{{Check: check, Severity: verdict.Warning, Detail: fmt.Sprintf(format, args...), Next: next}}
-}
+// These checks ask whether the copy has the messages, and would keep them.
 
 // notFresh needs only the copy's own link, whose verdict includes those upstream.
-func notFresh(p *pair) []Finding {
+func notFresh(p *pair) findings {
 	link := p.link()
 	if link.State == verdict.Fresh && link.Severity == verdict.OK {
 		return nil
@@ -27,12 +25,14 @@ func notFresh(p *pair) []Finding {
 	}
 	return []Finding{{
 		Check: NotFresh, Severity: max(link.Severity, least), Next: link.Next,
-		Detail: fmt.Sprintf("%s is %s (%s), and %s. %s", p.copy.Key.Name, link.State, link.Cause.InWords(), Loss(link), strings.Join(link.Evidence, " ")),
+		Detail: fmt.Sprintf("%s is %s (%s), and %s. %s", p.copy.Key.Name, link.State, link.Cause.InWords(), loss(link), strings.Join(link.Evidence, " ")),
 	}}
 }
 
-// Loss says what a failover to the link's copy would lose.
-func Loss(link *verdict.Verdict) string {
+const losesNothing = "would lose nothing"
+
+// loss says what a failover to the link's copy would lose.
+func loss(link *verdict.Verdict) string {
 	var parts []string
 	if link.BehindAtLeast.Value > 0 {
 		parts = append(parts, "at least "+words.Messages(link.BehindAtLeast.Value))
@@ -46,67 +46,81 @@ func Loss(link *verdict.Verdict) string {
 	case len(parts) > 0:
 		return "would lose " + strings.Join(parts, ", ")
 	case link.Lacks == snapshot.Known(false):
-		return "would lose nothing"
+		return losesNothing
 	default:
 		return "what it would lose is not known"
 	}
 }
 
-// filteredBy gives the first link of the path that may leave out some of the origin's subjects.
+// filteredBy gives the first link of the chain that may leave out some of the origin's subjects.
 func filteredBy(p *pair) *verdict.Verdict {
-	for i, link := range p.path {
+	for i, link := range p.chain {
 		if link.Config == nil || !link.Config.Filtered() {
 			continue
 		}
 		config, filters := p.origin.Config, link.Config.Filters()
-		subjectsKnown := i == len(p.path)-1 && config != nil && len(config.Links) == 0 && config.Rewrite == nil
-		if !subjectsKnown || slices.ContainsFunc(config.Subjects, func(subject string) bool {
-			return !slices.ContainsFunc(filters, func(filter string) bool { return snapshot.Covers(filter, subject) })
-		}) {
+		subjectsKnown := i == len(p.chain)-1 && config != nil && len(config.Links) == 0 && config.Rewrite == nil
+		if !subjectsKnown || !coverAll(filters, p.subjects()) {
 			return link
 		}
 	}
 	return nil
 }
 
-func partialCopy(p *pair) (findings []Finding) {
+// coverAll reports whether each of the subjects is inside one of the filters.
+func coverAll(filters, subjects []string) bool {
+	return !slices.ContainsFunc(subjects, func(subject string) bool {
+		return !slices.ContainsFunc(filters, func(filter string) bool { return snapshot.Covers(filter, subject) })
+	})
+}
+
+func partialCopy(p *pair) (found findings) {
 	const remake = "`natslag verify --all` shows which. To get them, make the copy again."
 	if link := filteredBy(p); link != nil && link.Config.Consumer != "" {
-		findings = warning(PartialCopy, "Check that the consumer has no filter.", "%s takes only what the consumer %s gives it", link.Key.Copy.Name, link.Config.Consumer)
+		found.warn(PartialCopy, "Check that the consumer has no filter.", "%s takes only what the consumer %s gives it", link.Key.Copy.Name, link.Config.Consumer)
 	} else if link != nil {
-		findings = warning(PartialCopy, "Add a copy with no filter.", "%s takes only %s", link.Key.Copy.Name, words.List(link.Config.Filters()))
+		found.warn(PartialCopy, "Add a copy with no filter.", "%s takes only %s", link.Key.Copy.Name, words.List(link.Config.Filters()))
 	}
-	for _, link := range p.path {
+	short := shortBy(p)
+	if short > 0 && p.copy.State.Value.Messages == 0 {
+		found.add(PartialCopy, verdict.Critical, "Make the copy again.", "%s is empty, though it has passed %s that the origin still holds", p.copy.Key.Name, words.Messages(short))
+		return found
+	}
+	for _, link := range p.chain {
 		if link.HistoryGap.Value > 0 {
-			findings = append(findings, warning(PartialCopy, "Raise the copy's limits or remove its start point, and make it again.",
-				"%s lacks the oldest %s that its origin holds", link.Key.Copy.Name, words.Messages(link.HistoryGap.Value))...)
+			found.warn(PartialCopy, "Raise the copy's limits or remove its start point, and make it again.",
+				"%s lacks the oldest %s that its origin holds", link.Key.Copy.Name, words.Messages(link.HistoryGap.Value))
 		}
 		if link.Skipped > 0 {
-			findings = append(findings, warning(PartialCopy, "They cannot be copied any more. Raise the origin's limits.",
-				"%s skipped %s that its origin dropped before they were copied", link.Key.Copy.Name, words.Messages(link.Skipped))...)
+			found.warn(PartialCopy, "They cannot be copied any more. Raise the origin's limits.",
+				"%s skipped %s that its origin dropped before they were copied", link.Key.Copy.Name, words.Messages(link.Skipped))
+		}
+		if link.Missing.Value > 0 {
+			found.warn(PartialCopy, remake, "%s lacks at least %s between its first and its last that the origin still holds",
+				link.Key.Copy.Name, words.Messages(link.Missing.Value))
 		}
 	}
-	if count := holes(p); count > 0 {
-		findings = append(findings, warning(PartialCopy, remake, "%s lacks at least %s between its first and its last that the origin still holds",
-			p.copy.Key.Name, words.Messages(count))...)
+	// The link's own figures leave out what the copy's settings could explain. A failover would lose it all the same.
+	if len(found) == 0 && short > 0 && p.copy.State.Value.LastSeq == p.origin.State.Value.LastSeq {
+		found.warn(PartialCopy, remake, "%s holds %s fewer than the origin, up to the same sequence", p.copy.Key.Name, words.Messages(short))
 	}
-	return findings
+	return found
 }
 
-// holes counts what the origin must hold in a mirror's range, less what the mirror can hold of it.
-func holes(p *pair) uint64 {
+// shortBy is what the origin must hold in the range that a whole mirror has passed, less what the mirror holds.
+func shortBy(p *pair) uint64 {
 	origin, copied := p.origin.State.Value, p.copy.State.Value
-	if !p.origin.State.Known || copied.Messages == 0 || !p.mirrored() || filteredBy(p) != nil || p.link().State == verdict.Diverged ||
-		p.copy.Config == nil || p.copy.Config.Consumed() || p.copy.Config.MessageTTLs {
+	bothRead := p.origin.State.Known && p.copy.State.Known && p.copy.Config != nil
+	if !bothRead || !p.mirrored() || !p.sameHistory() || filteredBy(p) != nil || p.copy.Config.Retention == snapshot.Interest {
 		return 0
 	}
-	over := func(a, b uint64) uint64 { return a - min(a, b) }
-	outside := over(copied.FirstSeq, origin.FirstSeq) + over(origin.LastSeq, copied.LastSeq)
 	// The two are not read at one moment. Each later message may have removed one from either, by a limit.
-	return over(over(origin.Messages, outside), copied.Messages+over(copied.LastSeq, origin.LastSeq))
+	return minus(minus(origin.Messages, minus(origin.LastSeq, copied.LastSeq)), copied.Messages+minus(copied.LastSeq, origin.LastSeq))
 }
 
-func weakerCopy(p *pair) []Finding {
+func minus(a, b uint64) uint64 { return a - min(a, b) }
+
+func weakerCopy(p *pair) (found findings) {
 	origin, copied := p.origin.Config, p.copy.Config
 	var has, changes []string
 	if copied.InMemory && !origin.InMemory {
@@ -120,6 +134,9 @@ func weakerCopy(p *pair) []Finding {
 		tighter("max_age", copied.MaxAge, origin.MaxAge), tighter("max_msgs", copied.MaxMessages, origin.MaxMessages),
 		tighter("max_bytes", copied.MaxBytes, origin.MaxBytes), tighter("max_msg_size", copied.MaxMessageSize, origin.MaxMessageSize),
 		tighter("max_msgs_per_subject", copied.MaxPerSubject, origin.MaxPerSubject))
+	if p.originSettings != nil {
+		limits = append(limits, tighter("max_consumers", p.copySettings.Number("max_consumers"), p.originSettings.Number("max_consumers"))...)
+	}
 	if len(limits) > 0 {
 		has, changes = append(has, limits...), append(changes, "raise its limits")
 	}
@@ -127,7 +144,8 @@ func weakerCopy(p *pair) []Finding {
 		return nil
 	}
 	next := words.List(changes)
-	return warning(WeakerCopy, strings.ToUpper(next[:1])+next[1:]+".", "%s %s", p.copy.Key.Name, strings.Join(has, "; "))
+	found.warn(WeakerCopy, strings.ToUpper(next[:1])+next[1:]+".", "%s %s", p.copy.Key.Name, strings.Join(has, "; "))
+	return found
 }
 
 // tighter takes 0 for no limit.
@@ -140,78 +158,4 @@ func tighter[N ~uint64 | ~int64](name string, copied, origin N) []string {
 	default:
 		return []string{fmt.Sprintf("has %s %v against %v", name, copied, origin)}
 	}
-}
-
-var retentionNames = [...]string{snapshot.Limits: "limits", snapshot.Interest: "interest", snapshot.WorkQueue: "work-queue"}
-
-// retentionDiffers also fires where the two policies agree, since acknowledgements are not copied.
-func retentionDiffers(p *pair) []Finding {
-	origin, copied, name := p.origin.Config, p.copy.Config, p.copy.Key.Name
-	var facts []string
-	next := "Make the copy again with the origin's retention."
-	if origin.Retention != copied.Retention {
-		facts = append(facts, fmt.Sprintf("has %s retention, and its origin %s retention", retentionNames[copied.Retention], retentionNames[origin.Retention]))
-	}
-	if origin.Consumed() {
-		next = "At a failover, start each consumer at its resume point, or purge the copy up to there. Otherwise work is done twice."
-		held, left := p.copy.State.Value.Messages, p.origin.State.Value.Messages
-		if p.origin.State.Known && held > left && len(copied.Links) == 1 && len(copied.Subjects) == 0 {
-			facts = append(facts, fmt.Sprintf("holds %s that the origin has finished with, and would hand out again", words.Messages(held-left)))
-		} else {
-			facts = append(facts, "keeps the messages that are acknowledged at the origin, and would hand them out again")
-		}
-	}
-	if len(facts) == 0 {
-		return nil
-	}
-	return warning(RetentionDiffers, next, "%s %s", name, strings.Join(facts, "; it "))
-}
-
-func cannotPromote(e *estate, p *pair) (findings []Finding) {
-	name := p.copy.Key.Name
-	if p.link().Key.Kind == snapshot.Mirror {
-		if promotes := e.promotes(); !promotes.Known {
-			findings = []Finding{{
-				Check: CannotPromote, Severity: verdict.Unknown, Detail: "the version of the servers at " + e.name + " is not known",
-				Next: "Add their monitoring ports, or a user that connects there.",
-			}}
-		} else if !promotes.Value {
-			findings = warning(CannotPromote, "Upgrade it, or copy with a source, which can be given subjects.",
-				"%s is a mirror, and a server at %s is older than 2.12, so it cannot be promoted", name, e.name)
-		}
-	}
-	if p.origin.Config.Counts && !p.copy.Config.Counts {
-		findings = append(findings, warning(CannotPromote, "Copy it with a source that has allow_msg_counter.",
-			"the origin keeps counters, and allow_msg_counter cannot be turned on for %s afterwards", name)...)
-	}
-	if p.copy.Config.Sealed {
-		findings = append(findings, warning(CannotPromote, "Make the copy again.", "%s is sealed, and can never take a message", name)...)
-	}
-	var holders []string
-	for _, other := range e.listeners[homeOf(p.copy)] {
-		if other != p.origin && other != p.copy && snapshot.AnyOverlap(other.Config.Subjects, p.origin.Config.Subjects) {
-			holders = append(holders, other.Key.Name)
-		}
-	}
-	if slices.Sort(holders); len(holders) > 0 {
-		findings = append(findings, warning(CannotPromote, "Take them from that stream first.",
-			"%s cannot be given the origin's subjects, which overlap with those of %s", name, words.List(holders))...)
-	}
-	return findings
-}
-
-// promotes is true if every server in view at the site can promote a mirror.
-func (e *estate) promotes() (all snapshot.Maybe[bool]) {
-	note := func(site snapshot.Site, promotes bool) {
-		if e.sites[site] {
-			all = snapshot.Known(promotes && (all.Value || !all.Known))
-		}
-	}
-	for _, server := range e.Servers {
-		note(server.Site, server.Promotes)
-	}
-	for _, listing := range e.Inventory.Listings {
-		note(listing.From.Site, listing.Promotes)
-	}
-	return all
 }

@@ -1,11 +1,9 @@
 package readiness
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
-	"github.com/natslag/natslag/internal/globs"
 	"github.com/natslag/natslag/internal/snapshot"
 	"github.com/natslag/natslag/internal/verdict"
 	"github.com/natslag/natslag/internal/words"
@@ -16,8 +14,11 @@ type estate struct {
 	*verdict.Assessment
 	name string
 	// sites has those in view that go by the name. A domain can span clusters.
-	sites   map[snapshot.Site]bool
-	linksOf map[snapshot.StreamKey][]*verdict.Verdict
+	sites map[snapshot.Site]bool
+	// linksOf has each copy's links, and linksFrom those that pull from each origin.
+	linksOf, linksFrom map[snapshot.StreamKey][]*verdict.Verdict
+	// lost has the sites that hold the origins which are asked about.
+	lost map[snapshot.Site]bool
 	// untraced has the origin's name of each link at the site whose origin is not found.
 	untraced map[string]bool
 	// listeners has the streams that take subjects, by their account and JetStream.
@@ -51,6 +52,7 @@ func siteNames(a *verdict.Assessment) (names []string) {
 func newEstate(a *verdict.Assessment, name string) *estate {
 	e := &estate{
 		Assessment: a, name: name, sites: map[snapshot.Site]bool{}, linksOf: map[snapshot.StreamKey][]*verdict.Verdict{},
+		linksFrom: map[snapshot.StreamKey][]*verdict.Verdict{}, lost: map[snapshot.Site]bool{},
 		untraced: map[string]bool{}, listeners: map[snapshot.Scope][]*verdict.Stream{},
 	}
 	for site, hasJetStream := range sitesInView(a) {
@@ -61,7 +63,9 @@ func newEstate(a *verdict.Assessment, name string) *estate {
 	for i := range a.Links {
 		link := &a.Links[i]
 		e.linksOf[link.Key.Copy] = append(e.linksOf[link.Key.Copy], link)
-		if link.Origin == nil && e.sites[link.Key.Copy.Site] {
+		if link.Origin != nil {
+			e.linksFrom[*link.Origin] = append(e.linksFrom[*link.Origin], link)
+		} else if e.sites[link.Key.Copy.Site] {
 			e.untraced[link.Key.Origin] = true
 		}
 	}
@@ -76,83 +80,6 @@ func newEstate(a *verdict.Assessment, name string) *estate {
 // homeOf is where no two streams may take the same subject.
 func homeOf(stream *verdict.Stream) snapshot.Scope {
 	return snapshot.Scope{Site: stream.JetStream, Account: stream.Key.Account}
-}
-
-// pair is a stream elsewhere with its best copy at the site, which may be nil.
-type pair struct {
-	origin, copy *verdict.Stream
-	// path has the links between them, the copy's own first.
-	path []*verdict.Verdict
-}
-
-func (p *pair) link() *verdict.Verdict { return p.path[0] }
-
-// mirrored reports whether the copy has the origin's sequences.
-func (p *pair) mirrored() bool {
-	return !slices.ContainsFunc(p.path, func(l *verdict.Verdict) bool { return l.Key.Kind != snapshot.Mirror })
-}
-
-// rank is least for the copy that one would fail over to.
-func (p *pair) rank() []int {
-	rank := []int{0, 0, int(p.link().Severity), len(p.path)}
-	if filteredBy(p) != nil {
-		rank[0] = 1
-	}
-	if !p.mirrored() {
-		rank[1] = 1
-	}
-	return rank
-}
-
-// pairs gives one for each stream that is asked about, and that has a copy at the site or needs one.
-func (e *estate) pairs(asked *globs.Copies) []*pair {
-	best := map[snapshot.StreamKey]*pair{}
-	offer := func(p *pair) {
-		if have := best[p.origin.Key]; have == nil || slices.Compare(p.rank(), have.rank()) < 0 {
-			best[p.origin.Key] = p
-		}
-	}
-	for i := range e.Links {
-		if link := &e.Links[i]; e.sites[link.Key.Copy.Site] {
-			e.followUpstream([]*verdict.Verdict{link}, map[snapshot.StreamKey]bool{}, offer)
-		}
-	}
-	for key, stream := range e.Inventory.Streams {
-		if best[key] == nil && !e.sites[key.Site] && stream.NeedsCopy {
-			best[key] = &pair{origin: stream}
-		}
-	}
-	var pairs []*pair
-	for key, p := range best {
-		if asked.Has(key.Account, p.origin.AccountName, key.Name) {
-			pairs = append(pairs, p)
-		}
-	}
-	slices.SortFunc(pairs, func(a, b *pair) int { return a.origin.Key.Compare(&b.origin.Key) })
-	return pairs
-}
-
-// followUpstream offers each stream that the path leads to. One that only relays others is no origin.
-func (e *estate) followUpstream(path []*verdict.Verdict, visited map[snapshot.StreamKey]bool, offer func(*pair)) {
-	last := path[len(path)-1]
-	origin := &verdict.Stream{Key: snapshot.StreamKey{Scope: snapshot.Scope{Site: snapshot.Site{Domain: last.OriginSite}}, Name: last.Key.Origin}}
-	if last.Origin != nil {
-		origin = cmp.Or(e.Inventory.Streams[*last.Origin], &verdict.Stream{Key: *last.Origin})
-	} else {
-		// The copy's account is the best guess, and lets --account select it.
-		origin.Key.Account, origin.AccountName = last.Key.Copy.Account, last.AccountName
-	}
-	if visited[origin.Key] || e.sites[origin.Key.Site] {
-		return
-	}
-	visited[origin.Key] = true
-	upstream := e.linksOf[origin.Key]
-	if len(upstream) == 0 || origin.Config == nil || !origin.Config.OnlyCopies() {
-		offer(&pair{origin, e.Inventory.Streams[path[0].Key.Copy], path})
-	}
-	for _, link := range upstream {
-		e.followUpstream(append(slices.Clip(path), link), visited, offer)
-	}
 }
 
 func noCopy(e *estate, p *pair) Finding {
@@ -185,11 +112,11 @@ func (e *estate) serversHere() []*snapshot.Server {
 }
 
 // unlisted finds the reasons why a stream that needs a copy may not be among the pairs.
-func (e *estate) unlisted(pairs []*pair, asked *globs.Copies) (findings []Finding) {
+func (e *estate) unlisted(pairs []*pair, asked *Question) (findings []Finding) {
 	unknown := func(detail, next string) {
 		findings = append(findings, Finding{Check: NoCopy, Severity: verdict.Unknown, Detail: detail, Next: next})
 	}
-	var problems, accounts, streams []string
+	var problems, accounts, streams, domains []string
 	for _, target := range e.Targets {
 		problems = append(problems, target.Problems()...)
 	}
@@ -207,13 +134,16 @@ func (e *estate) unlisted(pairs []*pair, asked *globs.Copies) (findings []Findin
 			unknown(site.Name()+" is out of view, and may have streams that are not remembered", "With require_copy, a collector also remembers the streams that have no copy.")
 		}
 		accounts, streams = append(accounts, p.origin.Key.Account, p.origin.AccountName), append(streams, p.origin.Key.Name)
+		domains = append(domains, p.origin.Key.Domain)
 	}
-	for _, pattern := range slices.Concat(asked.Accounts.Include.Unmatched(accounts), asked.Streams.Include.Unmatched(streams)) {
-		unknown("no origin at another site matches "+pattern, "Here --stream and --account select origins, not copies.")
+	for _, pattern := range slices.Concat(asked.Origins.Accounts.Include.Unmatched(accounts), asked.Origins.Streams.Include.Unmatched(streams), asked.Domains.Include.Unmatched(domains)) {
+		unknown("no origin at another site matches "+pattern, "Here --stream, --account and --domain select origins, not copies.")
 	}
 	for _, demand := range e.Coverage {
-		if absent := demand.Key.Scope == (snapshot.Scope{}); absent && asked.HasStream(demand.Key.Name) && !slices.Contains(streams, demand.Key.Name) {
-			findings = append(findings, Finding{NoCopy, demand.Severity, &verdict.Stream{Key: demand.Key}, "it " + demand.Problem, "Check the name."})
+		if absent := demand.Key.Scope == (snapshot.Scope{}); absent && asked.Origins.HasStream(demand.Key.Name) && !slices.Contains(streams, demand.Key.Name) {
+			findings = append(findings, Finding{
+				Check: NoCopy, Severity: demand.Severity, Origin: &verdict.Stream{Key: demand.Key}, Detail: "it " + demand.Problem, Next: "Check the name.",
+			})
 		}
 	}
 	if len(pairs) == 0 && len(findings) == 0 {

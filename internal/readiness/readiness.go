@@ -1,4 +1,5 @@
-// Package readiness answers whether one site could carry on if every other were lost. It does no I/O and reads no clock.
+// Package readiness answers whether one site could carry on if the sites that hold the origins were lost,
+// and gives the steps of that failover. It does no I/O and reads no clock.
 package readiness
 
 import (
@@ -9,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/natslag/natslag/internal/globs"
 	"github.com/natslag/natslag/internal/snapshot"
 	"github.com/natslag/natslag/internal/verdict"
 )
@@ -41,6 +41,13 @@ const (
 	MetaQuorum       Kind = "meta_quorum"
 	CannotPromote    Kind = "cannot_promote"
 	NoHistory        Kind = "no_history"
+
+	SettingsDiffer      Kind = "settings_differ"
+	UnusableCopy        Kind = "unusable_copy"
+	ConsumerDiffers     Kind = "consumer_differs"
+	OriginHoldsSubjects Kind = "origin_holds_subjects"
+	DependentLink       Kind = "dependent_link"
+	IDsNotCopied        Kind = "ids_not_copied"
 )
 
 // Finding is one thing that stands in the way. It has the severity Unknown where the check could not be made.
@@ -51,19 +58,40 @@ type Finding struct {
 	Origin *verdict.Stream
 	// Next says what to change.
 	Detail, Next string
+	// Accepted is true for a warning that the user knows of, and that does not count.
+	Accepted bool
 }
 
 func (f *Finding) verdict() Verdict {
+	if f.Accepted {
+		return Ready
+	}
 	return [...]Verdict{verdict.OK: Ready, verdict.Unknown: Unknown, verdict.Warning: Warnings, verdict.Critical: NotReady}[f.Severity]
+}
+
+// findings collects those of one check or more.
+type findings []Finding
+
+func (f *findings) add(check Kind, severity verdict.Severity, next, format string, args ...any) {
+	*f = append(*f, Finding{Check: check, Severity: severity, Detail: fmt.Sprintf(format, args...), Next: next})
+}
+
+func (f *findings) warn(check Kind, next, format string, args ...any) {
+	f.add(check, verdict.Warning, next, format, args...)
 }
 
 // Answer is all that was found.
 type Answer struct {
-	Site    string
+	Site string
+	// Time is when the estate was read, and Version is natslag's.
+	Time    time.Time
+	Version string
 	Verdict Verdict
-	// Findings is worst first, and Plans is by stream.
+	// Findings is worst first, and Streams is sorted.
 	Findings []Finding
-	Plans    []Plan
+	Streams  []Outlook
+	// Plan is in the order in which to send it.
+	Plan []Step
 	// Notes say what the answer does not cover.
 	Notes      []string
 	HistoryAge snapshot.Maybe[time.Duration]
@@ -84,22 +112,32 @@ func unknownSite(a *verdict.Assessment, name string) error {
 	return errors.New(strings.Join(parts, "; "))
 }
 
-// Check judges a failover to the named domain or cluster, for the origins that are asked about.
-func Check(a *verdict.Assessment, name string, asked *globs.Copies) (*Answer, error) {
-	e := newEstate(a, name)
+// Check judges a failover, and plans it.
+func Check(a *verdict.Assessment, asked Question) (*Answer, error) {
+	e := newEstate(a, asked.Site)
 	if len(e.sites) == 0 {
-		return nil, unknownSite(a, name)
+		return nil, unknownSite(a, asked.Site)
 	}
-	answer := &Answer{Site: name, HistoryAge: a.HistoryAge, Notes: slices.Concat(e.accountsRead(), a.Notes)}
-	pairs := e.pairs(asked)
+	pairs := e.pairs(&asked)
 	for _, p := range pairs {
-		answer.Plans = append(answer.Plans, planFor(p))
-		for _, finding := range checkPair(e, p) {
+		e.lost[p.origin.Key.Site] = true
+	}
+	answer := &Answer{
+		Site: asked.Site, Time: a.Time, Version: a.Version, HistoryAge: a.HistoryAge, Notes: slices.Concat(e.accountsRead(), a.Notes),
+		Findings: slices.Concat(noHistory(a), metaQuorum(e), e.unlisted(pairs, &asked)),
+	}
+	for _, p := range pairs {
+		found, outlook, steps := judgePair(e, p)
+		for _, finding := range found {
 			finding.Origin = p.origin
 			answer.Findings = append(answer.Findings, finding)
 		}
+		answer.Streams, answer.Plan = append(answer.Streams, outlook), append(answer.Plan, steps...)
 	}
-	answer.Findings = slices.Concat(noHistory(a), metaQuorum(e), e.unlisted(pairs, asked), answer.Findings)
+	for i := range answer.Findings {
+		answer.Findings[i].Accepted = asked.accepts(&answer.Findings[i])
+	}
+	slices.SortStableFunc(answer.Plan, func(a, b Step) int { return cmp.Compare(a.Phase, b.Phase) })
 	slices.SortStableFunc(answer.Findings, func(a, b Finding) int { return cmp.Compare(b.verdict(), a.verdict()) })
 	if len(answer.Findings) > 0 {
 		answer.Verdict = answer.Findings[0].verdict()
@@ -117,17 +155,27 @@ func noHistory(a *verdict.Assessment) []Finding {
 	}}
 }
 
-func checkPair(e *estate, p *pair) []Finding {
+// judgePair gives steps only where they would leave a stream that clients can use.
+func judgePair(e *estate, p *pair) (found findings, outlook Outlook, steps []Step) {
+	outlook = outlookOf(p)
 	if p.copy == nil {
-		return []Finding{noCopy(e, p)}
+		return findings{noCopy(e, p)}, outlook, nil
 	}
-	findings := slices.Concat(notFresh(p), partialCopy(p))
+	found = slices.Concat(notFresh(p), partialCopy(p))
 	if p.origin.Config == nil || p.copy.Config == nil {
-		return append(findings, Finding{
-			Check: WeakerCopy, Severity: verdict.Unknown,
-			Detail: "the origin or the copy was never in view, so their settings and consumers could not be compared",
-			Next:   "Add the servers of both sites. After a site is lost, give the --state-file of a collector that watched it.",
-		})
+		found.add(WeakerCopy, verdict.Unknown, "Add the servers of both sites. After a site is lost, give the --state-file of a collector that watched it.",
+			"the origin or the copy was never in view, so their settings and consumers could not be compared")
+		return found, outlook, nil
 	}
-	return slices.Concat(findings, weakerCopy(p), retentionDiffers(p), consumerMissing(p), cannotPromote(e, p))
+	found = slices.Concat(found, weakerCopy(p), dependentLinks(e, p))
+	obstacles := slices.Concat(unusableCopy(e, p), cannotPromote(e, p))
+	if found = append(found, obstacles...); !p.mirrored() {
+		return found, outlook, nil
+	}
+	found = slices.Concat(found, retentionDiffers(p), settingsDiffer(e, p), originHoldsSubjects(p), checkConsumers(e, p))
+	blocked := slices.ContainsFunc(obstacles, func(f Finding) bool { return f.Severity == verdict.Critical })
+	if !blocked && p.sameHistory() && p.copy.State.Known && p.copySettings != nil {
+		steps, outlook.Planned = planFor(e, p), true
+	}
+	return found, outlook, steps
 }

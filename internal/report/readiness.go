@@ -25,14 +25,18 @@ func WriteReadiness(out io.Writer, answer *readiness.Answer, style Style) error 
 		p.historyAge(answer.HistoryAge.Value)
 	}
 	p.findings(answer.Findings)
-	shown := p.shown(len(answer.Plans), maxPlans)
+	shown := p.shown(len(answer.Streams), maxPlans)
 	if shown > 0 {
 		p.lines = append(p.lines, "", "At a failover:")
 	}
-	for i := range answer.Plans[:shown] {
-		p.plan(&answer.Plans[i])
+	for i := range answer.Streams[:shown] {
+		p.outlook(&answer.Streams[i])
 	}
-	p.more(len(answer.Plans) - shown)
+	p.more(len(answer.Streams) - shown)
+	if len(answer.Plan) > 0 {
+		p.lines = append(p.lines, "")
+		p.say("", "", "The plan has "+words.Count(len(answer.Plan), "step", "steps")+". --script or --json prints it.")
+	}
 	p.list("Notes", printable(answer.Notes))
 	return p.print(out)
 }
@@ -40,7 +44,9 @@ func WriteReadiness(out io.Writer, answer *readiness.Answer, style Style) error 
 func (p *page) readinessVerdict(answer *readiness.Answer) {
 	var counts [verdict.Critical + 1]int
 	for _, finding := range answer.Findings {
-		counts[finding.Severity]++
+		if !finding.Accepted {
+			counts[finding.Severity]++
+		}
 	}
 	var parts []string
 	for severity, nouns := range [...][2]string{
@@ -54,7 +60,7 @@ func (p *page) readinessVerdict(answer *readiness.Answer) {
 	site, found := metrics.TagValue(answer.Site), words.List(parts)
 	switch answer.Verdict {
 	case readiness.Ready:
-		p.heading(verdict.OK, fmt.Sprintf("READY to fail over to %s: %s a whole, fresh copy there", site, words.Count(len(answer.Plans), "stream has", "streams each have")))
+		p.heading(verdict.OK, fmt.Sprintf("READY to fail over to %s: %s a copy there", site, words.Count(len(answer.Streams), "stream has", "streams each have")))
 	case readiness.Warnings:
 		p.heading(verdict.Warning, fmt.Sprintf("READY WITH WARNINGS to fail over to %s: %s", site, found))
 	case readiness.Unknown:
@@ -70,11 +76,12 @@ func (p *page) findings(findings []readiness.Finding) {
 		check    readiness.Kind
 		severity verdict.Severity
 		next     string
+		accepted bool
 	}
 	var order []kind
 	details := map[kind][]string{}
 	for _, finding := range findings {
-		k, detail := kind{finding.Check, finding.Severity, finding.Next}, finding.Detail
+		k, detail := kind{finding.Check, finding.Severity, finding.Next, finding.Accepted}, finding.Detail
 		if details[k] == nil {
 			order = append(order, k)
 		}
@@ -85,7 +92,11 @@ func (p *page) findings(findings []readiness.Finding) {
 	}
 	for _, k := range order {
 		p.lines = append(p.lines, "")
-		p.heading(k.severity, strings.ToUpper(k.severity.String())+" "+string(k.check))
+		if k.accepted {
+			p.heading(verdict.OK, "ACCEPTED "+string(k.check))
+		} else {
+			p.heading(k.severity, strings.ToUpper(k.severity.String())+" "+string(k.check))
+		}
 		p.items(details[k])
 		if k.next != "" {
 			p.say("  Next: ", "  ", metrics.TagValue(k.next))
@@ -101,30 +112,34 @@ func asOf(age snapshot.Maybe[time.Duration]) string {
 	return ", as of " + words.Duration(age.Value) + " ago"
 }
 
-func (p *page) plan(plan *readiness.Plan) {
-	origin := StreamName(plan.Origin.Key, plan.Origin.AccountName)
-	if plan.Copy == nil {
+func (p *page) outlook(outlook *readiness.Outlook) {
+	origin := StreamName(outlook.Origin.Key, outlook.Origin.AccountName)
+	if outlook.Copy == nil {
 		p.say("  ", "      ", metrics.TagValue(origin+" has no copy, and would lose everything"))
 		return
 	}
-	p.say("  ", "      ", metrics.TagValue(fmt.Sprintf("%s -> %s: %s", origin, plan.Copy.Key.Name, readiness.Loss(plan.Link))))
+	p.say("  ", "      ", metrics.TagValue(fmt.Sprintf("%s -> %s: %s", origin, outlook.Copy.Key.Name, outlook.Loss)))
 	line := func(text string) { p.say("    ", "      ", metrics.TagValue(text)) }
 	var configAge, consumersAge string
-	if !plan.Origin.State.Known {
-		configAge, consumersAge = asOf(plan.Origin.Age), asOf(plan.Origin.DurablesAge)
+	if !outlook.Origin.State.Known {
+		configAge, consumersAge = asOf(outlook.Origin.Age), asOf(outlook.Origin.DurablesAge)
 	}
-	if subjects := "give it the subjects " + strings.Join(plan.Subjects, " "); plan.SameJetStream && len(plan.Subjects) > 0 {
-		line(subjects + " once the origin has given them up" + configAge)
-	} else if len(plan.Subjects) > 0 {
-		line(subjects + configAge)
+	if !outlook.Planned {
+		line("the plan leaves it out")
+	} else if len(outlook.Subjects) > 0 {
+		line("give it the subjects " + strings.Join(outlook.Subjects, " ") + configAge)
 	}
-	shown := p.shown(len(plan.Consumers), maxHealthy)
-	for _, c := range plan.Consumers[:shown] {
-		if c.Resume.Known {
-			line(fmt.Sprintf("resume %s at sequence %d%s", c.Name, c.Resume.Value, consumersAge))
-		} else {
+	shown := p.shown(len(outlook.Consumers), maxHealthy)
+	for _, c := range outlook.Consumers[:shown] {
+		if !c.Resume.Known {
 			line(fmt.Sprintf("no resume point for %s: %s%s", c.Name, c.Problem, consumersAge))
+			continue
 		}
+		var again string
+		if c.Repeats > 0 {
+			again = "; it may get " + words.Count(c.Repeats, "finished message", "finished messages") + " again"
+		}
+		line(fmt.Sprintf("resume %s at sequence %d%s%s", c.Name, c.Resume.Value, consumersAge, again))
 	}
-	p.more(len(plan.Consumers) - shown)
+	p.more(len(outlook.Consumers) - shown)
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/require"
@@ -42,11 +43,18 @@ func (s *scene) origin(c config, messages int) {
 	s.primary.Publish(testbed.Subject(c.Name, "new"), messages)
 }
 
+// defaultWindow is the duplicate window that the server gives an origin, and not a mirror.
+const defaultWindow = 2 * time.Minute
+
 // mirror makes M-origin, and waits until it is level.
 func (s *scene) mirror(origin string, c config) {
 	s.t.Helper()
 	if c.Name = "M-" + origin; c.Mirror == nil {
 		c.Mirror = s.Source(origin)
+	}
+	c.Duplicates = defaultWindow
+	if c.MaxAge > 0 {
+		c.Duplicates = min(c.Duplicates, c.MaxAge)
 	}
 	s.dr.Create(c)
 	s.dr.WaitSequence(c.Name, s.primary.Info(origin).State.LastSeq)

@@ -60,7 +60,11 @@ func (a answer) details(stream string) (text string) {
 	return text
 }
 
-var toDR = args("ready", "--to", "dr")
+var (
+	toDR = args("ready", "--to", "dr")
+	// inACluster accepts the one warning that no clustered mirror can avoid.
+	inACluster = args("--accept", "ids_not_copied")
+)
 
 func TestAWellBuiltEstateHasNoFinding(t *testing.T) {
 	t.Parallel()
@@ -68,34 +72,33 @@ func TestAWellBuiltEstateHasNoFinding(t *testing.T) {
 	s.origin(config{Name: "ORDERS", Replicas: 3, MaxAge: time.Hour}, 20)
 	s.mirror("ORDERS", config{Replicas: 3, MaxAge: 2 * time.Hour})
 	consume(t, s.primary, "ORDERS", "billing", 7)
-	consume(t, s.dr, "M-ORDERS", "billing", 0)
-	// A filter that takes all, a lesser second copy, a copy at the primary and a stream of the DR site's own are no faults.
+	consume(t, s.dr, "M-ORDERS", "billing", 7)
+	// A filter that takes all, a copy at the primary and a stream of the DR site's own are no faults.
 	s.origin(config{Name: "LOG"}, 5)
 	whole := s.Source("LOG")
 	whole.FilterSubject = "log.>"
 	s.mirror("LOG", config{Mirror: whole})
-	s.dr.Create(config{Name: "A-SAMPLE", Storage: jetstream.MemoryStorage, Sources: []*jetstream.StreamSource{{Name: "LOG", External: s.External, FilterSubject: "log.rare"}}})
 	s.primary.Create(config{Name: "NEAR", Mirror: &jetstream.StreamSource{Name: "ORDERS"}})
 	s.dr.Origin("LOCAL")
 	s.primary.Trickle("orders.new", 100, 16)
 
 	for _, reader := range [][]string{s.ports(), watch.ServerFlags([]string{s.Primary.URL("sys"), s.DR.URL("sys")})} {
-		a := runJSON[answer](t, 0, toDR, reader)
-		require.Empty(t, a.Findings)
+		a := runJSON[answer](t, 0, toDR, inACluster, reader)
+		require.Equal(t, []string{"LOG ids_not_copied warning", "ORDERS ids_not_copied warning"}, a.found())
 		require.Len(t, a.Streams, 2)
 		orders := a.plan("ORDERS")
 		assert.Equal(t, plan{"APP", "ORDERS", "M-ORDERS", []string{"orders.>"}, orders.RPO, 0, orders.ConsumersAge, []consumer{{"billing", new(8), ""}}}, orders)
 		assert.Less(t, *orders.RPO, 2.0)
 	}
-	assert.Regexp(t, `^READY to fail over to dr: 2 streams(?s).*ORDERS \(APP at primary\) -> M-ORDERS.*subjects orders\.>\s+resume billing at sequence 8`, run(t, toDR, s.ports()).Stdout)
+	assert.Regexp(t, `^READY to fail over to dr: 2 streams(?s).*ORDERS \(APP at primary\) -> M-ORDERS.*subjects orders\.>\s+resume billing at sequence 8`, run(t, toDR, inACluster, s.ports()).Stdout)
 
 	// Account users cannot see the meta group, and unchecked is never ready.
 	a := runJSON[answer](t, 3, toDR, s.users(), args("--stream", "ORDERS"))
-	assert.Equal(t, []string{"meta_quorum unknown"}, a.found())
+	assert.Equal(t, []string{"meta_quorum unknown", "ORDERS ids_not_copied warning"}, a.found())
 	assert.Equal(t, []consumer{{"billing", new(8), ""}}, a.plan("ORDERS").Consumers)
 	assert.Contains(t, a.Notes[0], "covers only APP at primary and BACKUP at dr")
 
-	for wrong, says := range map[string]string{"--to=mars": "the known sites are dr, primary", "--for=0s": "with --to; the known sites", "--nonsense": "unknown flag"} {
+	for wrong, says := range map[string]string{"--to=mars": "the known sites are dr, primary", "--for=0s": "with --to; the known sites", "--nonsense": "unknown flag", "--accept=no_copy": "only warnings"} {
 		result := run(t, args("ready", wrong), s.ports())
 		assert.Equal(t, 3, result.Code)
 		assert.Contains(t, result.Stderr, says)
@@ -119,7 +122,7 @@ func TestEachCheckOfACopyFires(t *testing.T) {
 	s.origin(config{Name: "TRIPLE", Replicas: 3}, 1)
 	s.mirror("TRIPLE", config{})
 	s.origin(config{Name: "JOBS", Retention: jetstream.WorkQueuePolicy}, 25)
-	s.dr.Create(config{Name: "M-JOBS", Mirror: s.Source("JOBS")})
+	s.dr.Create(config{Name: "M-JOBS", Mirror: s.Source("JOBS"), Duplicates: defaultWindow})
 	s.dr.WaitMessages("M-JOBS", 25)
 	s.primary.WaitMessages("JOBS", 0)
 	s.origin(config{Name: "COUNTS", AllowMsgCounter: true}, 0)
@@ -138,14 +141,14 @@ func TestEachCheckOfACopyFires(t *testing.T) {
 
 	a := runJSON[answer](t, 2, toDR, s.ports())
 	assert.Equal(t, []string{
-		"ALONE no_copy critical", "COUNTS cannot_promote warning", "FILTERED partial_copy warning", "HOLED partial_copy warning",
-		"JOBS retention_differs warning", "RELAYED consumer_missing warning", "RELAYED consumer_missing warning",
-		"SHORT partial_copy warning", "SHORT weaker_copy warning", "SOURCED consumer_missing warning",
-		"TAKEN cannot_promote warning", "TRIPLE weaker_copy warning",
+		"ALONE no_copy critical", "COUNTS cannot_promote critical", "TAKEN cannot_promote critical", "FILTERED partial_copy warning",
+		"HOLED not_fresh warning", "HOLED partial_copy warning", "JOBS retention_differs warning",
+		"RELAYED consumer_missing warning", "RELAYED consumer_missing warning",
+		"SHORT partial_copy warning", "SHORT weaker_copy warning", "SOURCED cannot_promote warning", "TRIPLE weaker_copy warning",
 	}, a.found(), "%+v", a.Findings)
 	assert.Regexp(t, `(?s)oldest 15 messages.*in memory.*max_msgs 10 against no limit`, a.details("SHORT"))
 	assert.Contains(t, a.details("HOLED"), "at least 1 message between")
-	assert.Contains(t, a.details("JOBS"), "holds 25 messages that the origin has finished with")
+	assert.Contains(t, a.details("JOBS"), "has limits retention, and its origin work-queue retention")
 	assert.Contains(t, a.details("TAKEN"), "THIRD")
 	assert.Equal(t, []consumer{{"billing", new(5), ""}, {"late", new(26), ""}}, a.plan("RELAYED").Consumers)
 	assert.Equal(t, "M-RELAY", a.plan("RELAYED").Copy)
@@ -159,7 +162,7 @@ func TestEachCheckOfACopyFires(t *testing.T) {
 		_, err := s.dr.JS.UpdateStream(t.Context(), c)
 		return err
 	}
-	assert.Equal(t, "warnings", runJSON[answer](t, 1, toDR, s.ports(), args("--require-copy", "SHORT")).Verdict)
+	assert.NotContains(t, runJSON[answer](t, 2, toDR, s.ports(), args("--require-copy", "SHORT")).found(), "ALONE no_copy critical")
 	require.Error(t, promote("M-TAKEN", config{Subjects: []string{"taken.>"}}))
 	require.NoError(t, promote("M-COUNTS", config{}))
 	require.Error(t, promote("M-COUNTS", config{AllowMsgCounter: true}))
@@ -172,7 +175,7 @@ func TestAServerBefore212CannotPromote(t *testing.T) {
 	s.mirror("ORDERS", config{})
 	code, want := 0, []string(nil)
 	if !testbed.AtLeast(t, 12) {
-		code, want = 1, []string{"ORDERS cannot_promote warning"}
+		code, want = 2, []string{"ORDERS cannot_promote critical"}
 	}
 	assert.Equal(t, want, runJSON[answer](t, code, toDR, s.ports()).found())
 	assert.Equal(t, want, runJSON[answer](t, code, toDR, s.users()).found())
@@ -189,7 +192,7 @@ func TestMetaQuorumForetellsWhatASuperclusterDoes(t *testing.T) {
 			s.origin(config{Name: "ORDERS"}, 5)
 			s.mirror("ORDERS", config{Replicas: 3})
 			doomed := primarySize == 3
-			found := runJSON[answer](t, map[bool]int{true: 2, false: 0}[doomed], toDR, s.ports()).found()
+			found := runJSON[answer](t, map[bool]int{true: 2, false: 1}[doomed], toDR, s.ports()).found()
 			assert.Equal(t, doomed, slices.Contains(found, "meta_quorum critical"), found)
 
 			for _, server := range s.Primary.Servers {
@@ -231,6 +234,7 @@ func TestReadyAfterThePrimaryIsLost(t *testing.T) {
 
 	a := runJSON[answer](t, 2, toDR, watch.ServerFlags(s.DR.MonitorURLs()), args("--state-file", path, "--require-copy", "*", "--critical-after", "1s"))
 	assert.Subset(t, a.found(), []string{"ALONE no_copy critical", "ORDERS not_fresh critical", "ORDERS consumer_missing warning", "no_copy unknown"})
+	assert.NotContains(t, a.found(), "ORDERS settings_differ unknown")
 	orders := a.plan("ORDERS")
 	assert.Equal(t, []string{"orders.>"}, orders.Subjects)
 	assert.Equal(t, 10, orders.BehindAtLeast)

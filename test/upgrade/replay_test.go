@@ -15,7 +15,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/natslag/natslag"
-	"github.com/natslag/natslag/internal/globs"
 	"github.com/natslag/natslag/internal/readiness"
 	"github.com/natslag/natslag/internal/report"
 )
@@ -91,7 +90,7 @@ func (*scene) ready(t *testing.T, c *natslag.Collector) string {
 	t.Helper()
 	result, err := natslag.Group{c}.Assess(t.Context())
 	require.NoError(t, err)
-	answer, err := readiness.Check(result, "dr", &globs.Copies{})
+	answer, err := readiness.Check(result, readiness.Question{Site: "dr"})
 	require.NoError(t, err)
 	return printed(t, func(out io.Writer) error { return report.WriteReadinessJSON(out, answer) })
 }

@@ -27,8 +27,17 @@ func eachScene(t *testing.T, run func(t *testing.T, s *scene, stateFile string, 
 				require.NoError(t, os.WriteFile(stateFile, content(t, filepath.Join(folder, "state")), 0o600))
 				run(t, loadScene(t, filepath.Join(folder, name+".scene.json")), stateFile, func(answers map[string]string) {
 					require.Len(t, answers, 2)
+					found := map[string]string{}
 					for command, answer := range answers {
-						assert.Empty(t, differences(command, parse(t, content(t, filepath.Join(folder, name+"."+command+".json"))), parse(t, []byte(answer))))
+						released, now := parse(t, content(t, filepath.Join(folder, name+"."+command+".json"))), parse(t, []byte(answer))
+						differences(command, released, now, found)
+					}
+					for _, path := range correctedIn(estate + "/" + name) {
+						assert.Contains(t, found, path, "it is listed as corrected, and is as released")
+						delete(found, path)
+					}
+					for path, difference := range found {
+						t.Error(path, difference)
 					}
 				})
 			})
@@ -42,28 +51,57 @@ func parse(t *testing.T, text []byte) (value any) {
 	return value
 }
 
-// differences allows only for keys that were added since.
-func differences(path string, released, now any) (found []string) {
+// differences notes each by its path. It allows only for keys that were added since.
+func differences(path string, released, now any, found map[string]string) {
+	if path == "ready.findings" {
+		was, is := findingsByName(released), findingsByName(now)
+		for name := range is {
+			if was[name] == nil {
+				found[path+"."+name] = fmt.Sprint("is new: ", is[name])
+			}
+		}
+		released, now = was, is
+	}
 	switch released := released.(type) {
 	case map[string]any:
-		object, _ := now.(map[string]any)
+		object, isObject := now.(map[string]any)
+		if !isObject {
+			found[path] = fmt.Sprintf("was %v, and is %v", released, now)
+			return
+		}
 		for key, value := range released {
-			found = append(found, differences(path+"."+key, value, object[key])...)
+			differences(path+"."+key, value, object[key], found)
 		}
 	case []any:
 		list, _ := now.([]any)
 		if len(list) != len(released) {
-			return []string{fmt.Sprintf("%s was %v, and is %v", path, released, list)}
+			found[path] = fmt.Sprintf("was %v, and is %v", released, list)
+			return
 		}
 		for i := range released {
-			found = append(found, differences(fmt.Sprintf("%s[%d]", path, i), released[i], list[i])...)
+			differences(fmt.Sprintf("%s[%d]", path, i), released[i], list[i], found)
 		}
 	default:
 		if released != now {
-			return []string{fmt.Sprintf("%s was %v, and is %v", path, released, now)}
+			found[path] = fmt.Sprintf("was %v, and is %v", released, now)
 		}
 	}
-	return found
+}
+
+// findingsByName files each under "STREAM/check", with a "+" for each earlier one, so that a new one shifts no other.
+func findingsByName(list any) map[string]any {
+	byName := map[string]any{}
+	findings, _ := list.([]any)
+	for _, item := range findings {
+		finding, _ := item.(map[string]any)
+		stream, _ := finding["stream"].(string)
+		name := fmt.Sprint(stream, "/", finding["check"])
+		for byName[name] != nil {
+			name += "+"
+		}
+		byName[name] = finding
+	}
+	return byName
 }
 
 func TestVersion1GivesWhatTheReleaseMadeOfIt(t *testing.T) {
