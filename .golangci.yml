@@ -59,7 +59,7 @@ linters:
           allow: [errors, slices, time, github.com/go-json-experiment/json/jsontext, github.com/natslag/natslag/internal/snapshot]
         evidence:
           list-mode: strict
-          files: ["**/internal/evidence/*.go", "**/internal/verdict/*.go", "**/internal/words/*.go", "**/internal/groups/*.go", "!$test"]
+          files: ["**/internal/evidence/*.go", "**/internal/risk/*.go", "**/internal/verdict/*.go", "**/internal/words/*.go", "**/internal/groups/*.go", "!$test"]
           allow:
             - cmp
             - fmt
@@ -70,6 +70,7 @@ linters:
             - github.com/natslag/natslag/internal/record
             - github.com/natslag/natslag/internal/snapshot
             - github.com/natslag/natslag/internal/verdict
+            - github.com/natslag/natslag/internal/words
         topology:
           list-mode: strict
           files: ["**/internal/topology/*.go", "!$test"]
@@ -123,11 +124,13 @@ linters:
           files: ["**/internal/diagnose/*.go", "!$test"]
           allow:
             - cmp
+            - errors
             - fmt
             - slices
             - strings
             - time
             - github.com/natslag/natslag/internal/evidence
+            - github.com/natslag/natslag/internal/risk
             - github.com/natslag/natslag/internal/snapshot
             - github.com/natslag/natslag/internal/topology
             - github.com/natslag/natslag/internal/verdict
@@ -148,6 +151,7 @@ linters:
             - github.com/natslag/natslag/internal/diagnose
             - github.com/natslag/natslag/internal/evidence
             - github.com/natslag/natslag/internal/record
+            - github.com/natslag/natslag/internal/risk
             - github.com/natslag/natslag/internal/snapshot
             - github.com/natslag/natslag/internal/topology
             - github.com/natslag/natslag/internal/verdict

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/natslag/natslag/internal/evidence"
+	"github.com/natslag/natslag/internal/risk"
 	"github.com/natslag/natslag/internal/snapshot"
 	"github.com/natslag/natslag/internal/verdict"
 	"github.com/natslag/natslag/internal/words"
@@ -116,7 +117,6 @@ func (d *diagnoser) copyFull() diagnosis {
 
 // copyRefuses needs a link that gets through: in contact, or retrying with its origin in view.
 func (d *diagnoser) copyRefuses() diagnosis {
-	const largestMessage = 8 << 20
 	config := d.Config
 	getsThrough := d.v.State == verdict.Stalled || d.Contact != evidence.Silent
 	if config == nil || d.Copy == nil || !d.Gap.Lacks() || !getsThrough {
@@ -130,7 +130,7 @@ func (d *diagnoser) copyRefuses() diagnosis {
 		limits = append(limits, "discard_new_per_subject")
 	}
 	room := config.MaxBytes - min(config.MaxBytes, d.Copy.State.Bytes)
-	if config.DiscardNew && config.MaxBytes > 0 && room < largestMessage {
+	if config.DiscardNew && config.MaxBytes > 0 && room < risk.LargestMessage {
 		limits = append(limits, fmt.Sprintf("room for %d more bytes under max_bytes", room))
 	}
 	if len(limits) == 0 {

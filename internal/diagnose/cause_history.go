@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/natslag/natslag/internal/evidence"
+	"github.com/natslag/natslag/internal/risk"
 	"github.com/natslag/natslag/internal/verdict"
 	"github.com/natslag/natslag/internal/words"
 )
@@ -23,6 +24,12 @@ func (d *diagnoser) skipped() diagnosis {
 	}
 	if d.HistoryGap.Value >= d.Totals.LastSkipped && !d.IsMirror() {
 		found.next = "The origin still holds them. To copy them, remove the source and add it with opt_start_seq."
+		if d.GapMayBeDuplicates {
+			found.next = "The origin still holds them. A source drops messages that reuse a Nats-Msg-Id, and would again: " +
+				"give each its own id, shorten the copy's duplicate_window, or use a mirror. `natslag verify` names them."
+		}
+	} else if lossy := d.struck(risk.Skips); lossy.cause != "" {
+		found.cause, found.reason, found.next = lossy.cause, lossy.reason, lossy.next
 	}
 	return found
 }
@@ -31,11 +38,16 @@ func (d *diagnoser) holes() diagnosis {
 	if d.Missing.Value == 0 {
 		return diagnosis{}
 	}
-	return diagnosis{
+	found := diagnosis{
 		verdict.CopyHasHoles, "The copy has holes where its origin holds messages.",
 		"The link will not go back for them. Find out whether the copy's store is damaged or someone deleted from it, and make a new copy beside it.",
 		fmt.Sprintf("It is missing at least %s.", words.Messages(d.Missing.Value)),
 	}
+	// Another replica still has them.
+	if damaged := d.struck(risk.LeavesHoles); damaged.cause != "" {
+		found.cause, found.reason, found.next = damaged.cause, damaged.reason, damaged.next
+	}
+	return found
 }
 
 func (d *diagnoser) possiblySkipped() diagnosis {

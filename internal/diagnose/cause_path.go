@@ -3,8 +3,6 @@ package diagnose
 import (
 	"fmt"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/natslag/natslag/internal/snapshot"
 	"github.com/natslag/natslag/internal/topology"
@@ -13,9 +11,6 @@ import (
 )
 
 // The causes here lie on the way between a copy and its origin.
-
-// longestBackOff is how long the server can wait to retry a link, with a margin.
-const longestBackOff = 150 * time.Second
 
 // path is all of a link that decides whether its way is closed. One cut breaks many links that share it.
 type path struct {
@@ -103,56 +98,6 @@ func (d *diagnoser) leafDown() diagnosis {
 		found.detail = fmt.Sprintf("There it is the connection of account %s.", cut[0].Account)
 	}
 	return found
-}
-
-func (d *diagnoser) reconnecting() diagnosis {
-	if d.CutAt <= d.WellAt || d.Now.Since(d.CutAt) > longestBackOff || d.Origin == nil || d.v.State != verdict.Disconnected {
-		return diagnosis{}
-	}
-	return diagnosis{
-		cause:  verdict.Reconnecting,
-		reason: "The connection between the sites is back, and the server is waiting to retry.",
-		next:   "Wait up to two minutes. To retry at once, step down the leader of a replicated copy.",
-	}
-}
-
-func (d *diagnoser) importMissing() diagnosis {
-	key := &d.v.Key
-	if key.API == "" || d.Link == nil {
-		return diagnosis{}
-	}
-	// The imports may be those of the account at the other end of a leaf connection.
-	imported, found := d.Finder.Import(key.Copy.Scope, key.API, key.Origin)
-	in := imported.In
-	if !found {
-		in = key.Copy.Scope
-	}
-	missing := func(kind, subject, purpose string) diagnosis {
-		return diagnosis{
-			cause:  verdict.ImportMissing,
-			reason: fmt.Sprintf("Account %s at %s has no valid %s import of %s, which carries %s.", in.Account, in.Name(), kind, subject, purpose),
-			next:   fmt.Sprintf("Export that subject from the origin's account and import it, both with type %s.", kind),
-		}
-	}
-	has := func(service bool, subject string) bool {
-		return slices.ContainsFunc(d.Snapshot.Imports[in], func(i snapshot.Import) bool {
-			return i.Service == service && snapshot.SubjectsOverlap(i.Local, subject)
-		})
-	}
-	_, isDomain := snapshot.DomainOf(key.API)
-	deliver := strings.TrimSuffix(d.Link.DeliverPrefix, ".") + ".>"
-	switch {
-	case !found && (isDomain || d.v.State != verdict.Disconnected || !d.Finder.AllImportsKnown(in, key.API)):
-		return diagnosis{}
-	case !found:
-		return missing("service", strings.TrimSuffix(key.API, ".")+".CONSUMER.>", "the link's consumer requests")
-	case d.Link.DeliverPrefix != "" && !has(false, deliver):
-		return missing("stream", deliver, "the messages")
-	case !has(true, "$JS.FC.>") && d.v.State == verdict.Stalled:
-		return missing("service", "$JS.FC.>", "flow control")
-	default:
-		return diagnosis{}
-	}
 }
 
 func (d *diagnoser) flowControl() diagnosis {

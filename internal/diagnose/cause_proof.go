@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -24,8 +25,22 @@ func (d *diagnoser) copyNotVisible() diagnosis {
 	return diagnosis{
 		cause:  verdict.CopyNotVisible,
 		reason: "The copy could not be read from " + where + ".",
-		next:   "Check that the server is up, and that the collector can reach it.",
+		next:   cmp.Or(d.mendLogin(), "Check that the server is up, and that the collector can reach it."),
 	}
+}
+
+// mendLogin is the advice if a login is all that is wrong with the targets that are down. Their servers are up then.
+func (d *diagnoser) mendLogin() (next string) {
+	for _, target := range d.Snapshot.Targets {
+		_, refused := errors.AsType[snapshot.LoginError](target.Err)
+		if target.Err != nil && !refused {
+			return ""
+		}
+		if refused && next == "" {
+			next = fmt.Sprintf("Mend the login of %s: %v.", target.Name, target.Err)
+		}
+	}
+	return next
 }
 
 func (d *diagnoser) originAmbiguous() diagnosis {
@@ -59,6 +74,8 @@ func (d *diagnoser) originNotVisible() diagnosis {
 	switch host := d.Copy.Host(); {
 	case d.OriginReplica != nil && d.OriginReplica.LeaderElsewhere:
 		found.next = fmt.Sprintf("Add server %s %s", d.OriginReplica.LeaderName, url)
+	case d.mendLogin() != "":
+		found.next = d.mendLogin()
 	case d.OriginKey != nil:
 		found.next = fmt.Sprintf("Check that the collector can reach %s, where the origin was.", d.OriginKey.Site.Name())
 	case slices.ContainsFunc(d.Snapshot.Targets, func(t snapshot.Target) bool { return t.Err != nil }):

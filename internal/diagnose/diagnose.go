@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/natslag/natslag/internal/evidence"
+	"github.com/natslag/natslag/internal/risk"
 	"github.com/natslag/natslag/internal/snapshot"
 	"github.com/natslag/natslag/internal/topology"
 	"github.com/natslag/natslag/internal/verdict"
@@ -47,6 +48,9 @@ type Case struct {
 	DomainUnanswered, DomainMissed bool
 	// WellAt is when the link last worked, and CutAt when a connection on its way was last seen down.
 	WellAt, CutAt snapshot.Instant
+	// OriginMovedAt is when the origin last changed its leader or its servers.
+	OriginMovedAt snapshot.Instant
+	Risks         []risk.Finding
 	// OwnSeverity is without what a loss or a hole adds.
 	OwnSeverity verdict.Severity
 	// LagLimit and Budget are set if the link is past them.
@@ -72,11 +76,12 @@ type suspect func(*diagnoser) diagnosis
 var (
 	// whyIncomplete is for a link whose severity comes from what the copy holds, and not from its state.
 	whyIncomplete = []suspect{(*diagnoser).skipped, (*diagnoser).holes}
-	whyBehind     = []suspect{(*diagnoser).firstSync, (*diagnoser).originOverloaded, (*diagnoser).slowLink, (*diagnoser).possiblySkipped}
+	whyBehind     = []suspect{(*diagnoser).leafFlapping, (*diagnoser).firstSync, (*diagnoser).originOverloaded, (*diagnoser).slowLink, (*diagnoser).possiblySkipped}
 	whyStill      = []suspect{
-		(*diagnoser).originMissing, (*diagnoser).copyFull, (*diagnoser).domainUnreachable, (*diagnoser).pathDown, (*diagnoser).domainOffline,
-		(*diagnoser).ownConsumer, (*diagnoser).importMissing,
-		(*diagnoser).flowControl, (*diagnoser).originLeaderless, (*diagnoser).reconnecting, (*diagnoser).copyRefuses, (*diagnoser).originOverloaded,
+		(*diagnoser).originMissing, (*diagnoser).copyFull,
+		(*diagnoser).leafFlapping, (*diagnoser).domainUnreachable, (*diagnoser).pathDown, (*diagnoser).domainOffline,
+		(*diagnoser).ownConsumer, (*diagnoser).importMissing, (*diagnoser).flowControl, (*diagnoser).originLeaderless, (*diagnoser).reconnecting,
+		(*diagnoser).copyRefuses, (*diagnoser).storageFull, (*diagnoser).originMoved, (*diagnoser).oversized, (*diagnoser).originOverloaded,
 	}
 )
 
@@ -115,7 +120,10 @@ func (view *View) Explain(v *verdict.Verdict, c Case) {
 		return
 	}
 	v.Reason, v.Next, v.Details = found.reason, found.next, nil
-	for _, text := range []string{found.detail, d.skipped().detail, d.holes().detail, d.serverError(), d.limitPassed(), d.lastCopied(), d.lost()} {
+	for _, text := range []string{
+		found.detail, d.skipped().detail, d.holes().detail, d.mayBeOversized(),
+		d.serverError(), d.limitPassed(), d.answersReads(), d.lastCopied(), d.lost(),
+	} {
 		if text != "" && !slices.Contains(v.Details, text) {
 			v.Details = append(v.Details, text)
 		}

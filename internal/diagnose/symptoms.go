@@ -74,6 +74,15 @@ func (d *diagnoser) limitPassed() string {
 	}
 }
 
+// answersReads warns that the trouble reaches clients now, and not only after a failover.
+func (d *diagnoser) answersReads() string {
+	stale := d.v.State.Broken() || d.v.Severity >= verdict.Warning
+	if !stale || !d.LeaderWasRead() || !d.IsMirror() || d.Config == nil || !d.Config.MirrorDirect {
+		return ""
+	}
+	return fmt.Sprintf("It has mirror_direct, so it goes on answering direct gets for %s, however old its messages are.", d.ID.Origin)
+}
+
 // lastCopied is the best guide to what a failover keeps, once the origin is gone.
 func (d *diagnoser) lastCopied() string {
 	switch {

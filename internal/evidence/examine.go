@@ -63,9 +63,8 @@ func (m Memory) readCopy(o *Observation) (Memory, standing) {
 		m.Reset(ArrivedLate)
 	}
 	contact := m.Contact.next(o, moved.movement)
-	if m.Contact.Liveness >= Alive && contact.Liveness.Lost() {
-		m.Totals.ContactLosses++
-	}
+	drops, losses := m.Drops.next(o, m.Contact.Liveness, contact.Liveness)
+	m.Drops, m.Totals.ContactLosses = drops, m.Totals.ContactLosses+losses
 	delivery, sync := m.Delivery.next(o, position, moved, contact.Liveness)
 	if sync.read {
 		moved.movement = sync.movement
@@ -82,7 +81,7 @@ func (m *Memory) facts(o *Observation, link *standing, covered cover, lacking ga
 		Life: m.Life, FirstReading: o.LeaderWasRead() && link.progress.isFirst(),
 		Position: snapshot.Maybe[uint64]{Value: m.Position.Seq, Known: m.Position.Exact}, CompleteUpTo: m.Complete.UpTo,
 		Movement: link.progress.movement, StillSince: m.Backlog.StillSince, WroteBy: m.Position.WroteBy,
-		Contact: link.contact, Refusal: o.refusal(),
+		Contact: link.contact, Drops: m.Drops, Refusal: o.refusal(),
 		Gap: lacking.kind, Recency: lacking.recency, LackingSince: lacking.since,
 		RecoveryPoint:   m.reportedRecoveryPoint(o, covered, lacking.kind, history),
 		HasSyncConsumer: m.Delivery != nil, SyncConsumerRead: link.sync.read,
@@ -95,6 +94,7 @@ func (m *Memory) facts(o *Observation, link *standing, covered cover, lacking ga
 	if o.Copy != nil && o.Origin != nil {
 		f.Dropped = droppedCount(o, link, covered, lacking.kind)
 		f.HistoryGap = historyGap(o, link, covered, m.Delivery, m.Missing.Value)
+		f.GapMayBeDuplicates = gapMayBeDuplicates(o, m.Delivery)
 		if history != Diverged {
 			f.Headroom = headroom(o, link, covered, lacking.kind, f.RecoveryPoint)
 		}

@@ -23,6 +23,7 @@ type Facts struct {
 
 	Contact     Liveness
 	SilentSince snapshot.Instant
+	Drops       Drops
 	Refusal     Refusal
 
 	Gap     Gap
@@ -43,6 +44,8 @@ type Facts struct {
 	Behind, Dropped, HistoryGap snapshot.Maybe[uint64]
 	BehindIs                    verdict.Bound
 	Headroom                    snapshot.Maybe[time.Duration]
+	// GapMayBeDuplicates is true if HistoryGap may count messages that reused an id, and not the oldest.
+	GapMayBeDuplicates bool
 	// LastSeen is set while an origin that was read before is out of view.
 	LastSeen *LastSeen
 	// SyncRate is in the origin's sequences a second.

@@ -95,3 +95,10 @@ func historyGap(o *Observation, link *standing, covered cover, delivery *Deliver
 	countable := o.soleWriter() && link.position.Exact
 	return snapshot.Maybe[uint64]{Value: count, Known: count > 0 || countable}
 }
+
+// gapMayBeDuplicates is for a source whose count is short, though nothing shows that it started late or has dropped its oldest.
+func gapMayBeDuplicates(o *Observation, delivery *Delivery) bool {
+	startedLate := delivery != nil && delivery.LeftOut > 0
+	hasStart := o.beforeStart() > 0 || o.startsAfter(o.Origin.State.FirstTime)
+	return o.dropsDuplicates() && !startedLate && !hasStart && !o.hasOwnConsumer() && o.Copy.State.FirstSeq <= 1
+}

@@ -7,6 +7,7 @@ type Memory struct {
 	Life     Life
 	Position Position
 	Contact  Contact
+	Drops    Drops
 	// Delivery is nil until the link's sync consumer has been read.
 	Delivery *Delivery
 	Complete Completeness

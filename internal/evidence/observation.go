@@ -32,6 +32,8 @@ type Observation struct {
 	// PathDown is true when the leaf or gateway that the link needs is known to be down.
 	// OwnLeafDown is true when a leaf on its way went down as it stopped working, though others are up.
 	PathDown, OwnLeafDown bool
+	// LeafBackAfter is known if a leaf on its way has reconnected since the gather before, and is how long that was seen down.
+	LeafBackAfter snapshot.Maybe[time.Duration]
 	// CriticalAfter shortens the silence that counts as lost contact.
 	CriticalAfter time.Duration
 }

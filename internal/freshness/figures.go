@@ -54,7 +54,7 @@ func fillVerdict(v *verdict.Verdict, s *situation, a *alarm) {
 		return
 	}
 
-	v.Missing = s.Missing
+	v.Missing, v.GapMayBeDuplicates = s.Missing, s.GapMayBeDuplicates
 	v.SyncRate, v.HistoryGap, v.Dropped, v.Headroom = s.SyncRate, s.HistoryGap, s.Dropped, s.Headroom
 	v.HeadroomForecast = s.Origin == nil || s.Copy == nil
 	if s.LastSeen != nil {

@@ -3,6 +3,7 @@ package freshness
 import (
 	"github.com/natslag/natslag/internal/diagnose"
 	"github.com/natslag/natslag/internal/evidence"
+	"github.com/natslag/natslag/internal/risk"
 	"github.com/natslag/natslag/internal/snapshot"
 	"github.com/natslag/natslag/internal/topology"
 	"github.com/natslag/natslag/internal/verdict"
@@ -31,6 +32,7 @@ type link struct {
 	memory  evidence.Memory
 	alarm   alarm
 	account budgetAccount
+	risks   risk.Memory
 	// cutAt is when a connection on its way was last seen to be down.
 	cutAt snapshot.Instant
 }
@@ -151,6 +153,7 @@ func (j *Judge) examine(l *linkReading, sights domainSights, view *diagnose.View
 	if l.alarm.State == verdict.Disconnected && !o.PathDown {
 		o.OwnLeafDown = len(view.Paths.LeafsCut(l.copy.Key.Scope, l.id, l.originKey(), l.alarm.WellAt)) > 0
 	}
+	o.LeafBackAfter = view.Paths.LeafBackAfter(&snapshot.LinkKey{Copy: l.copy.Key, LinkID: l.id}, o.Copy, o.Origin, l.originKey())
 	l.memory, e.facts = evidence.Examine(o, l.memory)
 	if o.Origin != nil && o.Origin.Consumers != nil {
 		l.identified = e.facts.SyncConsumerRead
@@ -174,9 +177,14 @@ func (j *Judge) judge(l *linkReading, where whereabouts, view *diagnose.View) {
 	v.Key, v.AccountName, v.OriginSite = snapshot.LinkKey{Copy: l.copy.Key, LinkID: l.id}, l.copy.AccountName, l.originSite()
 	v.Origin, v.Config, v.OriginDomain, v.Away = l.originKey(), l.config, l.originDomain(), where.away
 	fillVerdict(v, &s, &l.alarm)
+	l.risks = nextRisks(l, &s, view.Snapshot, view.Finder)
+	if o.LeafBackAfter.Known {
+		l.cutAt = o.Now
+	}
 	if v.State != verdict.Fresh || v.Severity != verdict.OK {
 		view.Explain(v, caseOf(l, &s))
 	}
+	v.Risks = risk.Ahead(l.risks.Findings, v.Cause)
 	if o.PathDown || v.Cause == verdict.LeafDown || v.Cause == verdict.GatewayDown {
 		l.cutAt = o.Now
 	}
@@ -208,12 +216,13 @@ func absenceOf(l *linkReading, o *evidence.Observation, snap *snapshot.Snapshot,
 
 func caseOf(l *linkReading, s *situation) diagnose.Case {
 	c := diagnose.Case{
-		Observation: *s.Observation, Facts: *s.Facts, CopyWas: &l.copy.Where,
+		Observation: *s.Observation, Facts: *s.Facts, CopyWas: &l.copy.Where, Risks: l.risks.Findings,
 		OriginMissing: s.absence == originMissing, FirstSync: l.alarm.firstSync(s), OwnSeverity: l.alarm.Severity,
 		WellAt: l.alarm.WellAt, CutAt: l.cutAt, DomainUnanswered: s.unreachable, DomainMissed: s.unexpected,
 	}
 	if l.from != nil {
 		c.OriginKey, c.OriginReplica, c.OriginWas = &l.origin.Key, l.from.stream, &l.origin.Where
+		c.OriginMovedAt = l.origin.movedAt
 	} else if l.choice != nil {
 		c.Candidates = l.choice.streams
 	}

@@ -3,6 +3,7 @@ package freshness
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/natslag/natslag/internal/evidence"
 	"github.com/natslag/natslag/internal/snapshot"
@@ -15,6 +16,24 @@ type origin struct {
 	timeline evidence.Timeline
 	// wasCurrent is true if its leader answered when it was last looked for.
 	wasCurrent bool
+	// movedAt is when it was first seen with another leader, or other peers, than these.
+	movedAt snapshot.Instant
+	leader  string
+	peers   []string
+}
+
+// notePlace takes the leader's reading. At the first, only a server that tells when its leader took over can show a move.
+func (o *origin) notePlace(stream *snapshot.Stream) {
+	const firstElection = 10 * time.Second
+	hasLeft := func(peer string) bool { return !slices.Contains(stream.Peers, peer) }
+	switch {
+	case o.leader == "" && stream.LeaderSince.Known() && stream.LeaderSince.Sub(stream.Created) > firstElection:
+		o.movedAt = stream.By(stream.LeaderSince)
+	case o.leader == "", stream.Host() != nil && stream.Host().Standalone:
+	case o.leader != stream.LeaderName, slices.ContainsFunc(o.peers, hasLeft):
+		o.movedAt = stream.Clock.Answered
+	}
+	o.leader, o.peers = stream.LeaderName, stream.Peers
 }
 
 // origins is every one that is known.
@@ -96,6 +115,7 @@ func (s *originSearch) read(o *origin) *originReading {
 	}
 	if reading.current {
 		o.Created = stream.Created
+		o.notePlace(stream)
 	}
 	if reading.current && stream.Config != nil {
 		o.Config, o.AccountName = stream.Config, stream.AccountName

@@ -153,6 +153,10 @@ func (a *accountReader) convert(info transport.StreamInfo, warnings *findings.Li
 			// A standalone server's list does not tell its level.
 			stream.LeaderID, stream.Config.TellsIdentity = peer.ID, wire.AtLeast(peer.Version, 15)
 		}
+		if site.Cluster == cmp.Or(peer.Cluster, peer.Name) && !wire.AtLeast(peer.Version, 14) {
+			// A list may have no level, and the servers of one cluster mostly run one version.
+			stream.Config.DropsWhenSent = true
+		}
 	} else {
 		asked, _ := snapshot.DomainOf(a.prefix)
 		site.Domain = cmp.Or(info.Domain, asked)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/singleflight"
 
@@ -18,6 +19,7 @@ type clientReader struct {
 	target  target.Target
 	conn    *transport.Conn
 	lookups singleflight.Group
+	login   login
 	// identified is true once the connection's peer and user are known.
 	identified bool
 	system     systemReader
@@ -37,6 +39,7 @@ func (c *clientReader) read(ctx context.Context, result *reading) error {
 	if err != nil {
 		return err
 	}
+	c.warnOfExpiry(result)
 	if c.conn.User.System {
 		err = c.system.read(ctx, c.conn, result)
 	} else {
@@ -64,13 +67,14 @@ func (c *clientReader) readAccount(ctx context.Context, result *reading) error {
 func (c *clientReader) connect(ctx context.Context) error {
 	// The library reconnects by itself. Dialling too picks up rotated files, and says what is wrong.
 	if c.conn == nil || !c.conn.Usable() {
-		login, err := c.target.NATSOptions(ctx, &c.lookups)
+		options, err := c.target.NATSOptions(ctx, &c.lookups)
 		if err != nil {
 			return err
 		}
-		conn, err := transport.Dial(ctx, c.target.Address, login)
+		c.login = newLogin(options)
+		conn, err := transport.Dial(ctx, c.target.Address, options)
 		if err != nil {
-			return err
+			return c.login.explain(err, time.Now())
 		}
 		c.close()
 		c.conn = conn

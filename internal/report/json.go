@@ -65,6 +65,9 @@ func WriteJSON(out io.Writer, a *verdict.Assessment, indent bool) error {
 	for _, v := range WorstFirst(a) {
 		link := flatten(metrics.LinkPoint(v))
 		link["state"], link["cause"], link["evidence"] = v.State.String(), v.Cause, append([]string{}, v.Evidence...)
+		if len(v.Risks) > 0 {
+			link["risks"] = risksAsJSON(v)
+		}
 		if v.OriginSite != "" {
 			link["origin_site"] = v.OriginSite
 		}

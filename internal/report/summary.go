@@ -170,7 +170,7 @@ func ShortCopies(a *verdict.Assessment) []string {
 	var lines []string
 	for i := range a.Links {
 		if v := &a.Links[i]; v.HistoryGap.Value > 0 {
-			lines = append(lines, fmt.Sprintf("%s lacks the origin's oldest %s", LinkName(v), words.Messages(v.HistoryGap.Value)))
+			lines = append(lines, LinkName(v)+" "+v.HistoryLacking())
 		}
 	}
 	return lines

@@ -61,6 +61,9 @@ func Write(out io.Writer, a *verdict.Assessment, style Style) error {
 	byLink := edges == nil || p.All
 	if byLink {
 		p.problems(links[:problems])
+		p.risks(links)
+	} else {
+		p.risksInBrief(links)
 	}
 	p.list("Sites", NoMetaLeader(a))
 	if byLink {

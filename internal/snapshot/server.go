@@ -36,8 +36,10 @@ type Server struct {
 	Cores  int
 	// MaxPayload is the largest message that it takes from a client or a leaf connection, or 0 if that is not known.
 	MaxPayload uint64
-	Storage    Storage
-	Stats      ServerStats
+	// ChecksLeafPayload is false before 2.11, where a larger message from a leaf connection passes.
+	ChecksLeafPayload bool
+	Storage           Storage
+	Stats             ServerStats
 
 	// GatewayNames are the other clusters that it is configured to reach.
 	GatewayNames []string

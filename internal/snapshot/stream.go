@@ -175,8 +175,8 @@ type Config struct {
 	DuplicateWindow time.Duration
 	// TellsIdentity is as for Server, where the config shows which API level its server has.
 	TellsIdentity bool
-	// NamesConsumers is likewise.
-	NamesConsumers bool
+	// DropsWhenSent is true where the JetStream API shows a server before 2.14, which does not wait for a copy to acknowledge a message.
+	DropsWhenSent bool
 	// MirrorDirect is true for a mirror that answers direct gets for its origin.
 	MirrorDirect bool
 	// Rewrite, if set, transforms the subject of all that the stream stores.

@@ -15,6 +15,8 @@ const slowConsumerMemory = 2 * time.Minute
 // Connections remembers each server's gateways and leafs, because one that is down is not listed.
 type Connections struct {
 	servers map[siteLabel]*serverHistory
+	// sharedNames has the server names that are in use at two sites.
+	sharedNames map[string]bool
 }
 
 // NewConnections knows of none.
@@ -26,17 +28,50 @@ type serverHistory struct {
 	Gateways map[string]snapshot.Instant
 	Leafs    map[leafKey]leafHistory
 
-	slowConsumers         snapshot.Maybe[int64]
-	slowAt                snapshot.Instant
-	apiTotal, apiInflight snapshot.Maybe[int64]
+	slowConsumers, staleLeafs risingCount
+	apiTotal, apiInflight     snapshot.Maybe[int64]
 	// apiMoves is true if the API queue was seen to work or to grow since the gather before.
 	apiMoves bool
+}
+
+// risingCount is one of a server's counters, with when it last rose.
+type risingCount struct {
+	count  snapshot.Maybe[int64]
+	roseAt snapshot.Instant
+}
+
+func (r risingCount) next(count snapshot.Maybe[int64], now snapshot.Instant) risingCount {
+	if r.count.Known && count.Value > r.count.Value {
+		r.roseAt = now
+	}
+	r.count = count
+	return r
+}
+
+func (r risingCount) roseWithin(span time.Duration, now snapshot.Instant) bool {
+	return r.roseAt.Known() && now.Since(r.roseAt) < span
 }
 
 type leafHistory struct {
 	// Expected is when it was last connected or configured.
 	Expected snapshot.Instant
 	verdict.LeafPast
+	// last is the connection at the gather before, if there was just one. seenDownFor runs to that gather too.
+	last        snapshot.Maybe[leafConnection]
+	seenDownFor time.Duration
+}
+
+type leafConnection struct {
+	socket snapshot.Socket
+	bytes  int64
+}
+
+// backAfter tells a reconnect by a gap, by another socket, or by a count of bytes that has started again.
+func (h *leafHistory) backAfter(now snapshot.Maybe[leafConnection]) snapshot.Maybe[time.Duration] {
+	wasDown := h.WasConnected && h.DownSince.Known()
+	replaced := now.Value.socket != h.last.Value.socket || now.Value.bytes < h.last.Value.bytes
+	reconnected := h.last.Known && now.Known && replaced
+	return snapshot.Maybe[time.Duration]{Value: h.seenDownFor, Known: wasDown || reconnected}
 }
 
 type leafKey struct{ Account, Remote string }
@@ -48,7 +83,11 @@ func (c *Connections) Observe(snap *snapshot.Snapshot, missingAfter time.Duratio
 		leafKey
 	}
 	connected, siteOf := map[siteLeaf]bool{}, map[string]snapshot.Site{}
+	c.sharedNames = map[string]bool{}
 	for _, server := range snap.Servers {
+		if _, taken := siteOf[server.Name]; taken {
+			c.sharedNames[server.Name] = true
+		}
 		siteOf[server.Name] = server.Site
 		for _, leaf := range server.Leafs.Value {
 			connected[siteLeaf{server.Site, leafKey{leaf.Account, leaf.Label}}] = true
@@ -63,7 +102,7 @@ func (c *Connections) Observe(snap *snapshot.Snapshot, missingAfter time.Duratio
 		}
 		history.readAPI(server, snap.Began.Since(history.Seen))
 		history.Seen = snap.Began
-		history.readSlowConsumers(server)
+		history.readCounters(server)
 		if server.Gateways.Known {
 			gateways = append(gateways, history.readGateways(server, missingAfter)...)
 		}
@@ -79,13 +118,10 @@ func (c *Connections) Observe(snap *snapshot.Snapshot, missingAfter time.Duratio
 	return gateways, leafs
 }
 
-func (h *serverHistory) readSlowConsumers(server *snapshot.Server) {
-	count := server.Stats.SlowGateways
-	count.Value += server.Stats.SlowLeafs.Value + server.Stats.SlowRoutes.Value
-	if h.slowConsumers.Known && count.Value > h.slowConsumers.Value {
-		h.slowAt = h.Seen
-	}
-	h.slowConsumers = count
+func (h *serverHistory) readCounters(server *snapshot.Server) {
+	slow := server.Stats.SlowGateways
+	slow.Value += server.Stats.SlowLeafs.Value + server.Stats.SlowRoutes.Value
+	h.slowConsumers, h.staleLeafs = h.slowConsumers.next(slow, h.Seen), h.staleLeafs.next(server.Stats.StaleLeafs, h.Seen)
 }
 
 // readAPI tells a busy server from an idle one whose inflight count is stuck, as it can be on 2.10.
@@ -106,8 +142,17 @@ func (c *Connections) APIMoves(server *snapshot.Server) bool {
 // SlowRecently reports whether the server has lately had a slow consumer towards another server.
 func (c *Connections) SlowRecently(server *snapshot.Server) bool {
 	history := c.servers[siteLabel{server.Site, server.Label}]
-	return history != nil && history.slowAt.Known() && history.Seen.Since(history.slowAt) < slowConsumerMemory
+	return history != nil && history.slowConsumers.roseWithin(slowConsumerMemory, history.Seen)
 }
+
+// StaleLeafWithin reports whether the server has closed a leaf connection for unanswered pings in that time. Servers tell it from 2.12.
+func (c *Connections) StaleLeafWithin(server *snapshot.Server, span time.Duration) bool {
+	history := c.servers[siteLabel{server.Site, server.Label}]
+	return history != nil && history.staleLeafs.roseWithin(span, history.Seen)
+}
+
+// SharesName reports whether another server in view has the same name.
+func (c *Connections) SharesName(server *snapshot.Server) bool { return c.sharedNames[server.Name] }
 
 func (h *serverHistory) readGateways(server *snapshot.Server, missingAfter time.Duration) []verdict.Gateway {
 	live := map[string]snapshot.Gateway{}
@@ -144,13 +189,14 @@ func (h *serverHistory) readGateways(server *snapshot.Server, missingAfter time.
 }
 
 func (h *serverHistory) readLeafs(server *snapshot.Server, siteOf map[string]snapshot.Site, connectedAtSite func(leafKey) bool) []verdict.Leaf {
-	live := map[leafKey]verdict.Leaf{}
+	live, only := map[leafKey]verdict.Leaf{}, map[leafKey]snapshot.Maybe[leafConnection]{}
 	for _, remote := range server.LeafRemotes {
 		live[leafKey{remote.Account, remote.Label}] = verdict.Leaf{Dialled: true}
 	}
 	for _, leaf := range server.Leafs.Value {
 		key := leafKey{leaf.Account, leaf.Label}
 		sum := live[key]
+		only[key] = snapshot.Maybe[leafConnection]{Value: leafConnection{leaf.Socket, leaf.InBytes + leaf.OutBytes}, Known: !sum.Connected}
 		sum.Connected, sum.RTT = true, sum.RTT.Or(leaf.RTT)
 		sum.InBytes, sum.OutBytes = sum.InBytes+leaf.InBytes, sum.OutBytes+leaf.OutBytes
 		if far, inView := siteOf[leaf.Peer]; inView {
@@ -159,11 +205,13 @@ func (h *serverHistory) readLeafs(server *snapshot.Server, siteOf map[string]sna
 		live[key] = sum
 	}
 	for key, leaf := range live {
-		past := h.Leafs[key].LeafPast
+		history := h.Leafs[key]
 		if leaf.Connected {
-			past = verdict.LeafPast{Far: leaf.Far.Or(past.Far), WasConnected: true}
+			leaf.BackAfter = history.backAfter(only[key])
+			history = leafHistory{LeafPast: verdict.LeafPast{Far: leaf.Far.Or(history.Far), WasConnected: true}, last: only[key]}
 		}
-		h.Leafs[key] = leafHistory{h.Seen, past}
+		history.Expected = h.Seen
+		h.Leafs[key], live[key] = history, leaf
 	}
 
 	all := make([]verdict.Leaf, 0, len(h.Leafs))
@@ -175,8 +223,9 @@ func (h *serverHistory) readLeafs(server *snapshot.Server, siteOf map[string]sna
 			delete(h.Leafs, key)
 			continue
 		}
-		if !leaf.Connected && !history.DownSince.Known() {
-			history.DownSince = h.Seen
+		if !leaf.Connected {
+			history.DownSince = snapshot.Earlier(history.DownSince, h.Seen)
+			history.seenDownFor = h.Seen.Since(history.DownSince)
 			h.Leafs[key] = history
 		}
 		leaf.Server, leaf.Account, leaf.Remote, leaf.LeafPast = server, key.Account, key.Remote, history.LeafPast

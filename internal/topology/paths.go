@@ -14,7 +14,8 @@ type Paths struct {
 	leafsDown    map[snapshot.Scope]bool
 	gatewaysDown map[siteLabel]bool
 
-	leafs []verdict.Leaf
+	leafs      []verdict.Leaf
+	reconnects map[leafAt][]*verdict.Leaf
 	// Built when a link is first in trouble.
 	live       func() *network
 	down       func() map[leafEnd]*downLeafs
@@ -24,6 +25,7 @@ type Paths struct {
 // Paths sums up the connections.
 func (f *Finder) Paths(gateways []verdict.Gateway, leafs []verdict.Leaf) *Paths {
 	p := &Paths{finder: f, leafsDown: map[snapshot.Scope]bool{}, gatewaysDown: map[siteLabel]bool{}, leafs: leafs}
+	p.reconnects = p.fileReconnects()
 	p.live = sync.OnceValue(func() *network { return f.network(f.snap.Began) })
 	p.down, p.neighbours = sync.OnceValue(p.fileDownLeafs), sync.OnceValue(p.findNeighbours)
 	for _, leaf := range leafs {

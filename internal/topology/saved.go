@@ -146,7 +146,7 @@ func (c *Connections) Restore(site snapshot.Site, saved *record.Connections) {
 		if leaf.Far != nil {
 			past.Far = snapshot.Known(leaf.Far.Live())
 		}
-		history.Leafs[leafKey{leaf.Account, leaf.Remote}] = leafHistory{leaf.Expected.Live(), past}
+		history.Leafs[leafKey{leaf.Account, leaf.Remote}] = leafHistory{Expected: leaf.Expected.Live(), LeafPast: past, seenDownFor: history.Seen.Since(past.DownSince)}
 	}
 	c.servers[key] = history
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/natslag/natslag/internal/snapshot"
 	"github.com/natslag/natslag/internal/target"
 )
 
@@ -58,7 +59,7 @@ func explainDial(ctx context.Context, address target.Address, err error) error {
 	var timeout net.Error
 	switch {
 	case strings.Contains(strings.ToLower(err.Error()), "authorization violation"):
-		return errors.New(`the server refused the login, saying "Authorization Violation": check the user, password, token or credentials`)
+		return snapshot.LoginError(`the server refused the login, saying "Authorization Violation": check the user, password, token or credentials`)
 	case errors.Is(err, nats.ErrNoServers):
 		return fmt.Errorf("cannot connect: connection refused (%w)", err)
 	case errors.As(err, &timeout) && timeout.Timeout():

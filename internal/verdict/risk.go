@@ -1,5 +1,7 @@
 package verdict
 
+import "strings"
+
 // Risk is a fault that has not struck yet. It leaves the link's severity alone.
 type Risk struct {
 	// Cause is what the link's cause will be if the fault strikes.
@@ -12,3 +14,6 @@ type Risk struct {
 func Risks() []Cause {
 	return []Cause{ImportMissing, LossyOrigin, MaxPayloadDiffers, StorageLow, ReplicaUnhealthy}
 }
+
+// Evidence is the reason with its detail.
+func (r *Risk) Evidence() string { return strings.TrimSpace(r.Reason + " " + r.Detail) }

@@ -90,6 +90,8 @@ const (
 	MaxPayloadDiffers   Cause = "max_payload_differs"
 	StorageLow          Cause = "storage_low"
 	ReplicaUnhealthy    Cause = "replica_unhealthy"
+	LeafFlapping        Cause = "leaf_flapping"
+	OriginMoved         Cause = "origin_moved"
 )
 
 // Causes lists every cause.
@@ -98,6 +100,7 @@ func Causes() []Cause {
 		GatewayDown, LeafDown, DomainOffline, OriginMissing, OriginRecreated, OriginNotVisible, OriginAmbiguous, OriginOverloaded,
 		OriginNoLeader, OriginDeletes, PositionUnknown, ImportMissing, FlowControl, SlowLink, CopyFull, CopySealed,
 		CopyNoQuorum, CopyNotVisible, UpstreamStale, UpstreamUnproven, InitialSync, MessagesSkipped, PossiblySkipped,
-		CopyHasHoles, HistorySuspect, Reconnecting, CopyRefuses, CopyNotRecovered, SyncConsumerPaused, SyncConsumerMissing, CauseUnknown,
+		CopyHasHoles, HistorySuspect, Reconnecting, CopyRefuses, CopyNotRecovered, SyncConsumerPaused, SyncConsumerMissing,
+		LossyOrigin, MaxPayloadDiffers, StorageLow, ReplicaUnhealthy, LeafFlapping, OriginMoved, CauseUnknown,
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/natslag/natslag/internal/snapshot"
+	"github.com/natslag/natslag/internal/words"
 )
 
 // Assessment is all that one gather found. Hosts render it and judge nothing.
@@ -107,7 +108,9 @@ type Verdict struct {
 	OriginRate, SyncRate, OriginByteRate snapshot.Maybe[float64]
 	CatchUp                              snapshot.Maybe[time.Duration]
 	HistoryGap, Dropped                  snapshot.Maybe[uint64]
-	Skipped, ContactLosses               uint64
+	// GapMayBeDuplicates is true if HistoryGap may count messages that reused an id, and not the oldest.
+	GapMayBeDuplicates     bool
+	Skipped, ContactLosses uint64
 	// Missing is a least number of messages that the origin holds, and that have left holes in the copy.
 	Missing snapshot.Maybe[uint64]
 	// Lacks is known where it is proven that the copy lacks a message that it is owed, or that it lacks none.
@@ -120,6 +123,15 @@ type Budget struct {
 	Limit time.Duration
 	// Over is all the time in which a lacking message was older than Limit, and Unknown that in which that could not be told.
 	Over, Unknown time.Duration
+}
+
+// HistoryLacking puts HistoryGap into words that follow the copy's name.
+func (v *Verdict) HistoryLacking() string {
+	count := words.Messages(v.HistoryGap.Value)
+	if v.GapMayBeDuplicates {
+		return "lacks " + count + " that the origin holds; a source drops those that reuse a Nats-Msg-Id within its duplicate_window"
+	}
+	return "lacks the origin's oldest " + count
 }
 
 // Bound says how a figure stands to the truth.
@@ -176,6 +188,8 @@ type Leaf struct {
 	Connected bool
 	// Dialled is true for one that this server is configured to make.
 	Dialled bool
+	// BackAfter is known for one that has reconnected since the gather before, and is how long it was seen down.
+	BackAfter snapshot.Maybe[time.Duration]
 	snapshot.Traffic
 	LeafPast
 }

@@ -80,9 +80,9 @@ func (w *streamConfig) config(warnings *findings.List) *snapshot.Config {
 		MirrorDirect:         w.MirrorDirect,
 	}
 	// Only the JetStream API tells the server's level, and only from 2.11.
-	const namingLevel, identityLevel = 4, 5
+	const acknowledgingLevel, identityLevel = 4, 5
 	level, _ := strconv.Atoi(w.Metadata.APILevel)
-	result.NamesConsumers, result.TellsIdentity = level >= namingLevel, level >= identityLevel
+	result.DropsWhenSent, result.TellsIdentity = level > 0 && level < acknowledgingLevel, level >= identityLevel
 	if w.Transform != nil {
 		result.Rewrite = new(w.Transform.transform())
 	}

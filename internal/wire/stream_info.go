@@ -15,6 +15,8 @@ import (
 // StreamInfo is the reply to STREAM.INFO, or a row of STREAM.LIST.
 type StreamInfo struct {
 	streamRow
+	// Type is empty in a row of a list.
+	Type   string        `json:"type"`
 	Domain string        `json:"domain"`
 	Now    time.Time     `json:"ts"`
 	Error  *api.ApiError `json:"error"`
@@ -58,6 +60,10 @@ func (i *StreamInfo) Stream(window snapshot.Window, warnings *findings.List) *sn
 	// A server answers only if it takes itself for the leader, or knows of none.
 	replica := i.named().replica(i.Cluster.claimBy(i.Cluster.Leader, i.Cluster.Name != ""), warnings)
 	replica.Configure(replica.Config)
+	if i.Type != "" && i.Config.Metadata.APILevel == "" {
+		// From 2.11 this reply always has the level. A list may not.
+		replica.Config.DropsWhenSent = true
+	}
 	replica.Clock = snapshot.Clock{Window: window, Now: snapshot.StampOf(i.Now)}
 	return &replica.Stream
 }

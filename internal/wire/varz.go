@@ -120,14 +120,15 @@ func (v *Varz) Server(reachedAt string, warnings *findings.List) *snapshot.Serve
 	label := v.label(reachedAt)
 	server := &snapshot.Server{
 		ID: v.ID, Name: cmp.Or(v.Name, v.ID), Label: label,
-		Site:           snapshot.Site{Cluster: label},
-		Standalone:     v.Cluster.Port == 0 && v.Gateway.Name == "",
-		NamesConsumers: AtLeast(v.Version, 14),
-		TellsIdentity:  AtLeast(v.Version, 15),
-		Promotes:       Promotes(v.Version),
-		Cores:          v.Cores,
-		Routed:         v.Routed,
-		MaxPayload:     uint64(max(v.MaxPayload, 0)),
+		Site:              snapshot.Site{Cluster: label},
+		Standalone:        v.Cluster.Port == 0 && v.Gateway.Name == "",
+		NamesConsumers:    AtLeast(v.Version, 14),
+		TellsIdentity:     AtLeast(v.Version, 15),
+		Promotes:          Promotes(v.Version),
+		Cores:             v.Cores,
+		Routed:            v.Routed,
+		MaxPayload:        uint64(max(v.MaxPayload, 0)),
+		ChecksLeafPayload: AtLeast(v.Version, 11),
 		Stats: snapshot.ServerStats{
 			SlowConsumers: figure(warnings, v.SlowConsumers, "slow consumers", label),
 			SlowGateways:  figure(warnings, v.SlowStats.Gateways, "slow gateways", label),

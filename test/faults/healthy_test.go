@@ -168,7 +168,7 @@ func TestHealthyLinksNeverAlarm(t *testing.T) {
 			s := leafScene(t)
 			test.before(s)
 			quiet := func(w *watch.Watch) *watch.Watch {
-				if w.Always(watch.Quiet); test.between != nil {
+				if w.Always(watch.Healthy); test.between != nil {
 					w.Between = func() { test.between(s) }
 				}
 				return w
@@ -200,7 +200,7 @@ func TestAThousandMessagesASecond(t *testing.T) {
 	level()
 	monitoring, users := s.watch(), s.watchAsUsers()
 	for _, w := range []*watch.Watch{monitoring, users} {
-		w.Always(watch.Quiet)
+		w.Always(watch.Healthy)
 	}
 
 	// The publisher never waits, so messages are in flight at every reading.
@@ -227,7 +227,7 @@ func TestRoutineElections(t *testing.T) {
 	s.both(threeReplicas)
 	s.primary.Trickle(orders, 20, 16)
 	w := s.watch(patient)
-	w.Always(watch.Quiet)
+	w.Always(watch.Healthy)
 	w.Until("", watch.Fresh)
 	for _, stream := range []string{"MIRROR", "SOURCE", "ORDERS"} {
 		s.dr.Elect(stream)
@@ -245,7 +245,7 @@ func TestNewLinkToAnOldBacklog(t *testing.T) {
 		c.RPOBudget, c.Overrides = config.Duration(time.Second), []*natslag.Override{{LagCritical: new(int64(10))}}
 	})
 	w.For(2 * time.Second)
-	w.Always(watch.Quiet)
+	w.Always(watch.Healthy)
 
 	s.Each(func(p *testbed.Proxy) { p.Throttle(400 << 10) })
 	s.both()

@@ -78,11 +78,12 @@ func TestImportMissing(t *testing.T) {
 func TestFlowControlImportMissing(t *testing.T) {
 	t.Parallel()
 	s, w := importScene(t, "flow")
-	w.Until("", watch.Fresh)
+	require.Contains(t, w.Until("", foretold(verdict.ImportMissing)).Risks[0].Reason, "service import of $JS.FC.>")
 
 	s.primary.PublishSized(orders, 100, 64<<10)
 	stalled := w.Until("", critical(verdict.Stalled, verdict.Disconnected))
 	require.Equal(t, verdict.ImportMissing, stalled.Cause)
+	require.Empty(t, stalled.Risks)
 	require.Contains(t, strings.Join(stalled.Evidence, " "), "service import of $JS.FC.>")
 	require.Equal(t, 110-s.dr.Info("MIRROR").State.Msgs, stalled.Behind.Value)
 	w.Check(watch.CheckCritical)
@@ -105,7 +106,7 @@ func TestLeafDeniesFlowControl(t *testing.T) {
 func TestExportRevokedByAReload(t *testing.T) {
 	t.Parallel()
 	s, w := importScene(t, "")
-	w.Until("", watch.Fresh)
+	w.Until("", freshAndSafe)
 	w.Check(watch.CheckOK)
 
 	s.Primary.Servers[0].Auth = sharing("delivery")

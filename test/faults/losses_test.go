@@ -82,7 +82,8 @@ func TestAWorkQueueThatSendsIntoADeadLink(t *testing.T) {
 	s.dr.WaitMessages("SOURCE", 5)
 	w, unprobed := s.watch(), watch.New(t, s.MonitorURLs())
 	w.Between = func() { unprobed.Assess() }
-	w.Until("", watch.Fresh)
+	lossy := hasRisk(w.Until("", watch.Fresh), verdict.LossyOrigin)
+	require.Equal(t, lossy, hasRisk(s.watchAsUsers().Until("", watch.Fresh), verdict.LossyOrigin))
 
 	s.Each((*testbed.Proxy).Freeze)
 	s.primary.Publish(orders, 10)
@@ -94,12 +95,14 @@ func TestAWorkQueueThatSendsIntoADeadLink(t *testing.T) {
 	w.For(3 * time.Second)
 	lost := 15 - s.dr.Info("SOURCE").State.Msgs
 	require.Equal(t, testbed.AtLeast(t, 14), lost == 0)
+	require.Equal(t, lost > 0, lossy, "the risk foretold it")
 	for _, one := range []*watch.Watch{w, unprobed} {
 		require.Equal(t, lost == 0, one.Last.Links[0].Severity == verdict.OK, one.String())
 	}
 
 	s.primary.Publish(orders, 1)
 	w.Until("", func(v *verdict.Verdict) bool { return v.State == verdict.Fresh && v.Skipped == lost })
+	require.Equal(t, lossy, struck(verdict.LossyOrigin)(&w.Last.Links[0]), w.String())
 }
 
 func TestALossIsCountedByACollectorThatStartsInTheOutage(t *testing.T) {

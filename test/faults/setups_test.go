@@ -128,9 +128,11 @@ func TestALinksOwnConsumer(t *testing.T) {
 func TestACopyThatRefusesIsSentToItsOwnLimits(t *testing.T) {
 	t.Parallel()
 	s, w := freshLinks(t, func(c *jetstream.StreamConfig) { c.MaxMsgSize = 300 })
+	w.Until("", foretold(verdict.MaxPayloadDiffers))
 	s.primary.PublishSized(orders, 1, 600)
 	refusing := w.Until("SOURCE", func(v *verdict.Verdict) bool { return v.Cause == verdict.CopyRefuses })
 	require.Contains(t, refusing.Evidence, "It has max_msg_size 300.")
+	require.Empty(t, refusing.Risks)
 }
 
 func TestAdviceLeavesOutWhatIsSet(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/influxdata/telegraf/config"
 	"github.com/nats-io/jwt/v2"
@@ -22,6 +23,7 @@ import (
 	"github.com/natslag/natslag"
 	"github.com/natslag/natslag/internal/testbed"
 	"github.com/natslag/natslag/internal/testbed/watch"
+	"github.com/natslag/natslag/internal/verdict"
 )
 
 func secret(text string) config.Secret { return config.NewSecret([]byte(text)) }
@@ -158,13 +160,16 @@ func TestOperatorModeWithRotatedCredentials(t *testing.T) {
 		require.NoError(t, err)
 		return token
 	}
-	credentials := func(account nkeys.KeyPair) string {
+	expiring := func(account nkeys.KeyPair, expires int64) string {
 		user, id := identity(nkeys.CreateUser)
 		seed, _ := user.Seed()
-		text, err := jwt.FormatUserConfig(signed(jwt.NewUserClaims(id), account), seed)
+		claims := jwt.NewUserClaims(id)
+		claims.Expires = expires
+		text, err := jwt.FormatUserConfig(signed(claims, account), seed)
 		require.NoError(t, err)
 		return string(text)
 	}
+	credentials := func(account nkeys.KeyPair) string { return expiring(account, time.Now().AddDate(0, 0, 8).Unix()) }
 	operator, operatorID := identity(nkeys.CreateOperator)
 	system, systemID := identity(nkeys.CreateAccount)
 	shop, shopID := identity(nkeys.CreateAccount)
@@ -186,6 +191,20 @@ func TestOperatorModeWithRotatedCredentials(t *testing.T) {
 	}
 	byName := watch.New(t, []string{server.MonitorURL()}, func(c *natslag.Collector) { c.AccountInclude = natslag.Strings{"shop"} })
 	whole(t, byName, 1).One(t, "link", "account="+shopID, "account_name=shop")
+
+	ends := time.Now().Add(6 * time.Second).UTC()
+	file := testbed.WriteFile(t, "ending.creds", expiring(shop, ends.Unix()))
+	w := watch.New(t, []string{server.URL("")}, inAccount(t, shopID), func(c *natslag.Collector) { c.Credentials = file })
+	require.Equal(t, []string{fmt.Sprintf("the login of %s expires at %s: issue new credentials before then", server.URL(""), ends.Format(time.RFC3339))}, w.Assess().Notes)
+	w.UntilAll("the expiry to be named", func(a *verdict.Assessment) bool {
+		return strings.Contains(fmt.Sprint(a.Targets[0].Err), "the login expired at "+ends.Format(time.RFC3339))
+	})
+	require.Contains(t, w.Last.Links[0].Next, "Mend the login")
+
+	require.NoError(t, os.WriteFile(file, []byte(expiring(shop, time.Now().AddDate(0, 0, 6).Unix())), 0o600))
+	require.Len(t, w.Assess().Notes, 1)
+	require.NoError(t, os.WriteFile(file, []byte(credentials(shop)), 0o600))
+	require.Empty(t, w.Assess().Notes, "the next connection will use the new file")
 }
 
 func TestMonitoringPortBehindAProxy(t *testing.T) {

@@ -156,3 +156,6 @@ func Fresh(v *verdict.Verdict) bool { return Is(verdict.Fresh, verdict.OK)(v) }
 
 // Quiet wants no alarm.
 func Quiet(v *verdict.Verdict) bool { return v.Severity < verdict.Warning }
+
+// Healthy wants no alarm, and no risk.
+func Healthy(v *verdict.Verdict) bool { return Quiet(v) && len(v.Risks) == 0 }
