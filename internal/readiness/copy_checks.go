@@ -87,11 +87,15 @@ func partialCopy(p *pair) (found findings) {
 		return found
 	}
 	for _, link := range p.chain {
-		if link.HistoryGap.Value > 0 {
+		duplicates := link.GapMayBeDuplicates && link.HistoryGap.Value > 0
+		if duplicates {
+			found.warn(PartialCopy, "Give each message its own id, or use a mirror.", "%s %s", link.Key.Copy.Name, link.HistoryLacking())
+		} else if link.HistoryGap.Value > 0 {
 			found.warn(PartialCopy, "Raise the copy's limits or remove its start point, and make it again.",
 				"%s lacks the oldest %s that its origin holds", link.Key.Copy.Name, words.Messages(link.HistoryGap.Value))
 		}
-		if link.Skipped > 0 {
+		stillAtOrigin := duplicates && link.Skipped <= link.HistoryGap.Value
+		if link.Skipped > 0 && !stillAtOrigin {
 			found.warn(PartialCopy, "They cannot be copied any more. Raise the origin's limits.",
 				"%s skipped %s that its origin dropped before they were copied", link.Key.Copy.Name, words.Messages(link.Skipped))
 		}

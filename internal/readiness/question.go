@@ -26,10 +26,10 @@ type Acceptance struct {
 }
 
 // warningKinds are the checks that can give a warning.
-var warningKinds = []Kind{
+var warningKinds = append([]Kind{
 	NotFresh, PartialCopy, WeakerCopy, RetentionDiffers, SettingsDiffer, CannotPromote,
 	ConsumerMissing, ConsumerDiffers, OriginHoldsSubjects, DependentLink, IDsNotCopied,
-}
+}, riskKinds()...)
 
 // ParseAccepted reads the values of --accept.
 func ParseAccepted(texts []string) (accepted []Acceptance, err error) {

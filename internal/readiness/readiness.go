@@ -161,7 +161,7 @@ func judgePair(e *estate, p *pair) (found findings, outlook Outlook, steps []Ste
 	if p.copy == nil {
 		return findings{noCopy(e, p)}, outlook, nil
 	}
-	found = slices.Concat(notFresh(p), partialCopy(p))
+	found = slices.Concat(notFresh(p), partialCopy(p), atRisk(p))
 	if p.origin.Config == nil || p.copy.Config == nil {
 		found.add(WeakerCopy, verdict.Unknown, "Add the servers of both sites. After a site is lost, give the --state-file of a collector that watched it.",
 			"the origin or the copy was never in view, so their settings and consumers could not be compared")

@@ -124,6 +124,7 @@ func accept(texts ...string) change {
 func TestWhetherTheSiteCouldCarryOn(t *testing.T) {
 	cut := func(e *estate) { e.link.State, e.link.Severity = verdict.Disconnected, verdict.Critical }
 	targetDown := func(e *estate) { e.Targets = []snapshot.Target{{Name: "edge", Err: errors.New("refused")}} }
+	lowOnStorage := func(e *estate) { e.link.Risks = []verdict.Risk{{Cause: verdict.StorageLow}} }
 	shorterLived := func(e *estate) { e.mirror.Config.MaxAge = time.Hour }
 	transform := func(source, destination string) change {
 		return func(e *estate) {
@@ -183,6 +184,8 @@ func TestWhetherTheSiteCouldCarryOn(t *testing.T) {
 		{"a narrower filter would skip", all(consumerAt(4, ``), twinAt(4, `"filter_subject":"orders.eu"`)), "consumer_differs", readiness.NotReady},
 		{"a wider one would not", all(consumerAt(4, `"filter_subject":"orders.eu"`), twinAt(4, ``)), "consumer_differs", readiness.Warnings},
 
+		{"a risk is a warning", lowOnStorage, "storage_low", readiness.Warnings},
+		{"that can be accepted", all(lowOnStorage, accept("storage_low")), "storage_low", readiness.Ready},
 		{"an accepted warning does not count", all(shorterLived, accept("weaker_copy:ORDERS")), "weaker_copy", readiness.Ready},
 		{"that of another stream does", all(shorterLived, accept("weaker_copy:OTHER")), "weaker_copy", readiness.Warnings},
 		{"a critical finding cannot be accepted", all(cut, accept("not_fresh")), "not_fresh", readiness.NotReady},
