@@ -20,6 +20,7 @@ type MessageReader struct {
 	js      *transport.JetStream
 	stream  *snapshot.Stream
 	timeout time.Duration
+	// sources are those of the first reading by Stream.
 	sources wire.Sources
 }
 
@@ -32,13 +33,12 @@ func (p *Prober) Messages(key snapshot.StreamKey, timeout time.Duration) (*Messa
 		return nil, errors.New("it is out of view")
 	case reader.js == nil:
 		return nil, fmt.Errorf("add a user of account %s that connects to %s", cmp.Or(stream.AccountName, key.Account), key.Site.Name())
-	case stream.Config != nil:
-		reader.sources = wire.SourcesOf(stream.Config)
 	}
 	return reader, nil
 }
 
 // Next gives the first message from a sequence on whose subject matches. Its Seq is 0 if there is none.
+// Once Stream has been called, it tells which source a message came through.
 func (r *MessageReader) Next(ctx context.Context, from uint64, filter string) (snapshot.Stored, error) {
 	if !r.stillAtItsSite() {
 		return snapshot.Stored{}, errors.New("the connection to its site was lost")
@@ -80,9 +80,12 @@ func (r *MessageReader) Stream(ctx context.Context) (*snapshot.Stream, error) {
 	}
 	stream := info.Stream(info.Window, &findings.List{})
 	if stream.Role != snapshot.Leader {
-		return nil, errors.New("it has no leader")
+		return nil, errors.New("it has no leader that hears its peers")
 	}
 	stream.Key = r.stream.Key
+	if r.sources == nil {
+		r.sources = wire.SourcesOf(stream.Config)
+	}
 	return stream, nil
 }
 

@@ -57,10 +57,17 @@ func (l *link) position(copied *snapshot.Stream) uint64 {
 
 // take accounts for one of the copy's messages, and for the origin's messages before it.
 func (l *link) take(ctx context.Context, have snapshot.Stored, from snapshot.Provenance) error {
+	seq := from.OriginSeq
+	if from.EarlierFilter && !l.mayStore(have.Subject) {
+		// It may be from another link to this origin, since removed, whose order is not this link's.
+		if seq >= l.From {
+			l.taken, l.Earlier = l.taken+1, l.Earlier+1
+		}
+		return nil
+	}
 	if err := l.followRuns(ctx, have, from); err != nil {
 		return err
 	}
-	seq := from.OriginSeq
 	if seq >= l.From {
 		if err := l.passUpTo(ctx, seq-1, have.Seq); err != nil {
 			return err

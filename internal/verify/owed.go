@@ -98,3 +98,8 @@ func (l *link) isOwed(ctx context.Context, message snapshot.Stored) (bool, error
 func (l *link) storedAs(message snapshot.Stored) string {
 	return l.config.StoredAs(l.copy.stream.Config, message.Subject)
 }
+
+// mayStore reports whether the link, as it is now, could store a message under that subject.
+func (l *link) mayStore(subject string) bool {
+	return snapshot.AnyOverlap(l.config.StoredSubjects(l.copy.stream.Config, nil), []string{subject})
+}

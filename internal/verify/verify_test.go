@@ -97,6 +97,10 @@ func TestASourceThatStartsAgain(t *testing.T) {
 		{"it took a message twice", nil, source(1, 2, 2, 3, 4, 5), "has_more duplicated[2]"},
 		{"a second run brings what a narrower filter left out", nil, source(1, 3, 5, 1, 2, 3, 4, 5).edit(narrower, 1, 2, 3), "has_more duplicated[1 3 5]"},
 		{"the two runs together hold each message once", nil, source(1, 3, 5, 2, 4).edit(narrower, 1, 2, 3), "same"},
+		{"a link to the same origin that was removed left its messages in between", origin(1, 2, 3, 4, 5),
+			source(3, 2, 5, 4).edit(narrower, 2, 4).set(func(c *config) {
+				c.Links[0].Transforms = []snapshot.Transform{{Source: "o.a"}, {Source: "o.c"}}
+			}), "differs missing[1] earlier=2"},
 		{"neither run holds one", nil, source(1, 3, 1, 2, 3, 5).edit(narrower, 1, 2), "differs duplicated[1 3] missing[4]"},
 		{"an earlier origin's messages are not this one's", origin(1, 2),
 			source(1, 2, 3, 1, 2).edit(otherPayload, 1, 2, 3).edit(history("old"), 1, 2, 3).edit(history("new"), 4, 5), "same earlier=3"},
@@ -266,4 +270,17 @@ func TestOneOriginsFailureCostsOnlyItsLink(t *testing.T) {
 	}
 	results := verify.New(verify.Options{}).Compare(t.Context(), copied, links)
 	assert.Equal(t, []string{"same", "unknown"}, []string{summary(results[0]), summary(results[1])})
+}
+
+func TestARemovedLinksMessagesDoNotSendTheComparisonBack(t *testing.T) {
+	var seqs, swapped, evenPlaces []uint64
+	for seq := uint64(1); seq < 80; seq += 2 {
+		seqs, swapped, evenPlaces = append(seqs, seq+1, seq+2), append(swapped, seq+2, seq+1), append(evenPlaces, seq+1)
+	}
+	from := origin(seqs...)
+	copied := source(swapped...).edit(func(m *message) { m.From.EarlierFilter = true }, evenPlaces...).set(func(c *config) {
+		c.Links[0].Transforms = []snapshot.Transform{{Source: "o.a"}, {Source: "o.c"}}
+	})
+	assert.Equal(t, "same earlier=40", summary(compare(t, verify.New(verify.Options{}), from, copied)))
+	assert.LessOrEqual(t, from.requests, len(seqs))
 }

@@ -95,9 +95,12 @@ type Sources map[string][]*snapshot.LinkConfig
 // SourcesOf is empty for a mirror, whose messages may carry the headers of its origin's sources.
 func SourcesOf(config *snapshot.Config) Sources {
 	sources := Sources{}
+	// Two sources that differ only in their consumer have one ID. The first stands for it.
+	seen := map[snapshot.LinkID]bool{}
 	for i := range config.Links {
-		if link := &config.Links[i]; link.ID.Kind == snapshot.Source {
-			sources[headerName(link)] = append(sources[headerName(link)], link)
+		link := &config.Links[i]
+		if link.ID.Kind == snapshot.Source && !seen[link.ID] {
+			sources[headerName(link)], seen[link.ID] = append(sources[headerName(link)], link), true
 		}
 	}
 	return sources

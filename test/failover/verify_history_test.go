@@ -48,7 +48,11 @@ type publication struct {
 	expires  bool
 }
 
-const copyName = "COPY"
+const (
+	copyName = "COPY"
+	// No history reaches these limits.
+	neverFullBytes, neverFullMessages = 1 << 20, 5000
+)
 
 func oneOf[T any](h *history, choices ...T) T { return choices[h.random.IntN(len(choices))] }
 
@@ -63,9 +67,9 @@ func newHistory(t *testing.T, seed uint64) *history {
 	case 0:
 		h.copy.MaxAge = time.Second
 	case 1:
-		h.copy.MaxBytes = oneOf[int64](h, 3000, 9000, 1<<20)
+		h.copy.MaxBytes = oneOf[int64](h, 3000, 9000, neverFullBytes)
 	default:
-		h.copy.MaxMsgs = oneOf[int64](h, 0, 0, 12, 40, 5000)
+		h.copy.MaxMsgs = oneOf[int64](h, 0, 0, 12, 40, neverFullMessages)
 		h.copy.MaxMsgsPerSubject = oneOf[int64](h, 0, 0, 1, 3)
 		h.copy.AllowRollup, h.copy.AllowMsgTTL = h.oneIn(2), h.oneIn(2)
 	}

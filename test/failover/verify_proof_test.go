@@ -93,6 +93,15 @@ func TestVerifyTakesNoSettingForAnEvent(t *testing.T) {
 	require.NoError(t, s.dr.Stream("M-TTL").Purge(t.Context()))
 	require.NoError(t, s.dr.Stream("S-TTL").DeleteMsg(t.Context(), 2))
 
+	// The stream in the middle keeps the message, since it does not obey TTLs.
+	s.origin(config{Name: "BRIEF", AllowMsgTTL: true}, 1)
+	s.source("BRIEF", config{})
+	s.dr.WaitMessages("S-BRIEF", 1)
+	s.mirror("S-BRIEF", config{AllowMsgTTL: true})
+	put(t, s.primary, "brief.new", "x", "Nats-TTL", "2s")
+	s.dr.WaitSequence("M-S-BRIEF", 2)
+	s.dr.WaitMessages("M-S-BRIEF", 1)
+
 	s.origin(config{Name: "UNWANTED"}, 5)
 	s.mirror("UNWANTED", config{Retention: jetstream.InterestPolicy})
 	// A consumer that came later was sent none of them.
@@ -108,6 +117,7 @@ func TestVerifyTakesNoSettingForAnEvent(t *testing.T) {
 	all := []int{1, 2, 3, 4, 5}
 	assert.Equal(t, all, found.of("M-TTL").Missing)
 	assert.Equal(t, []int{2}, found.of("S-TTL").Missing)
+	assert.Equal(t, []int{2}, found.of("M-S-BRIEF").RemovedBy["message_ttl"].Seqs)
 	assert.Equal(t, all, found.of("M-UNWANTED").Missing)
 	assert.Equal(t, "same", found.of("S-JOBS").Verdict)
 	assert.Equal(t, []int{1, 2, 3}, found.of("S-JOBS").RemovedBy["consumed"].Seqs)

@@ -134,7 +134,8 @@ func (h *history) checkAtRest(when string) {
 		}
 
 		// Only a limit on the whole copy can leave in doubt why a message is gone.
-		mayBeInDoubt := h.copy.MaxBytes > 0 && h.copy.MaxBytes < 1<<20 || h.copy.MaxMsgs > 0 && h.copy.MaxMsgs < 5000
+		binds := func(limit, never int64) bool { return limit > 0 && limit < never }
+		mayBeInDoubt := binds(h.copy.MaxBytes, neverFullBytes) || binds(h.copy.MaxMsgs, neverFullMessages)
 		verdicts := []string{"same"}
 		switch {
 		case len(want.unexplained) > 0 && mayBeInDoubt:
@@ -162,6 +163,14 @@ func (h *history) checkWhileBusy() {
 		about := fmt.Sprintf("while busy, %s\nbefore %+v\nhave %+v\ncopy %s", o.Name, before[o.Name], link, h.describe())
 		assert.LessOrEqual(h.t, link.MissingCount+link.Undecided, len(before[o.Name].unexplained), about)
 		assert.Zero(h.t, len(link.Different)+len(link.Extra)+len(link.Duplicated)+link.Pending, about)
+		if o.MaxMsgs+o.MaxMsgsPerSubject == 0 {
+			// This origin has removed nothing since, so all that it held up to to_seq is still there to count.
+			notOwed := func(payload string) bool {
+				return h.published[payload].storedAs == "" || h.published[payload].seq > link.ToSeq
+			}
+			assert.Len(h.t, slices.DeleteFunc(payloadsOf(h.holdings(o.Name)), notOwed), link.Compared, about)
+			assert.GreaterOrEqual(h.t, link.Compared, before[o.Name].owed, about)
+		}
 		if len(before[o.Name].unexplained) == 0 && link.Compared > 0 {
 			assert.Equal(h.t, "same", link.Verdict, about)
 		}
