@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/natslag/natslag/internal/snapshot"
 	"github.com/natslag/natslag/internal/verdict"
@@ -255,8 +256,8 @@ func TestAFailedRequest(t *testing.T) {
 
 	verifier := verify.New(verify.Options{Retry: time.Millisecond})
 	dead, alsoDead := failing(errNoLeader, 100), failing(errNoLeader, 100)
-	assert.ErrorIs(t, compare(t, verifier, dead, mirror(1, 2)).Err, errNoLeader)
-	assert.ErrorIs(t, compare(t, verifier, alsoDead, mirror(1, 2)).Err, errNoLeader)
+	require.ErrorIs(t, compare(t, verifier, dead, mirror(1, 2)).Err, errNoLeader)
+	require.ErrorIs(t, compare(t, verifier, alsoDead, mirror(1, 2)).Err, errNoLeader)
 	assert.Equal(t, []int{2, 1}, []int{dead.requests, alsoDead.requests}, "a dead site is waited for only once")
 }
 

@@ -3,7 +3,6 @@ package wire
 import (
 	"bytes"
 	"crypto/sha256"
-	"encoding/base64"
 	"encoding/binary"
 	"strings"
 	"time"
@@ -29,7 +28,7 @@ type payload struct {
 
 // UnmarshalJSON digests the base64 text as it is: each payload has only one.
 func (p *payload) UnmarshalJSON(text []byte) error {
-	p.digest, p.size = sha256.Sum256(text), base64.RawStdEncoding.DecodedLen(len(bytes.Trim(text, `"=`)))
+	p.digest, p.size = sha256.Sum256(text), len(bytes.Trim(text, `"=`))*3/4
 	return nil
 }
 
