@@ -23,13 +23,22 @@ func (f *feed) lastAbsence(before time.Time) (last fault, found bool) {
 // mustBeQuiet reports whether the edge is surely within its allowance, or has surely just returned from such an absence.
 func (m *moment) mustBeQuiet(f *feed) bool {
 	absence, found := f.lastAbsence(m.gather.to)
-	if !found {
+	if !found || !absence.severs {
 		return false
 	}
 	away := min(m.gather.to.Sub(absence.from), absence.to.Sub(absence.from))
 	// The collector counts from the last gather or heartbeat that it had from the edge.
-	overstayed := away >= f.allowance-m.interval-heartbeat
-	return !overstayed && m.gather.to.Sub(absence.to) < min(away, longestRetry)+m.threshold-heartbeat
+	if away >= f.allowance-m.interval-heartbeat {
+		return false
+	}
+	back := m.gather.to.Sub(absence.to)
+	if back <= 0 {
+		return true
+	}
+	// Trouble that began after the link had recovered is timed as any other is.
+	stillWaiting := f.trouble(m.gather.to) > back
+	knowsOfIt := m.hasState || m.firstSeen.Before(absence.to)
+	return stillWaiting && knowsOfIt && back < min(away, longestRetry)+m.threshold-heartbeat
 }
 
 // mayBeQuiet reports whether the edge may seem to be within its allowance, or to have just returned.

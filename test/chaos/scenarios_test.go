@@ -286,7 +286,7 @@ func TestADoubtNeedsAReason(t *testing.T) {
 // edge makes the link's origin an edge that may be away for 30 s, and that keeps messages for so many, if not 0.
 func edge(keeps float64) func(*feed) {
 	return func(f *feed) {
-		f.allowance, f.faults[0].edges = 30*time.Second, []string{"edge-1"}
+		f.allowance, f.faults[0].edges, f.faults[0].severs = 30*time.Second, []string{"edge-1"}, true
 		for i := 0; keeps > 0 && i < len(f.messages); i++ {
 			f.messages[i].droppedAt = at(float64(i) + keeps)
 		}
@@ -301,6 +301,14 @@ func TestAnEdgeMaySleepUntilItOverstaysOrNearsALoss(t *testing.T) {
 		{
 			why: "an alarm there is wrong, though the threshold has passed", heldUntil: 40, with: edge(0), as: inFleet,
 			says: []saying{alarm(32, 40)}, want: map[finding]int{wokeSomeone: 8},
+		},
+		{
+			why: "so is one while the server waits to retry", heldUntil: 45, as: inFleet, says: []saying{alarm(40, 45)},
+			with: func(f *feed) { edge(0)(f); f.faults[0].to = at(39) }, want: map[finding]int{allowed: 8, wokeSomeone: 5},
+		},
+		{
+			why: "an edge that answers has no allowance", heldUntil: 40, as: inFleet, says: []saying{alarm(32, 40)},
+			with: func(f *feed) { edge(0)(f); f.faults[0].severs = false },
 		},
 		{why: "one that overstays needs an alarm", seconds: 70, heldUntil: 58, with: edge(0), as: inFleet, want: map[finding]int{allowed: 20, lateAlarm: 6}},
 		{why: "and may have it", seconds: 70, heldUntil: 58, with: edge(0), as: inFleet, says: []saying{alarm(50, 58)}, want: map[finding]int{allowed: 18}},

@@ -110,7 +110,10 @@ func (s *scorer) scoreGather(run []gather, points watch.Points) {
 		}
 		// A collector that starts while the copy's server is down learns of the link only later.
 		m := s.momentOf(name, run)
-		if s.known[name] || m.truth.worstTrouble(m.twoAgo, m.gather.to) == 0 {
+		// It has two gathers to find an edge.
+		stillLooking := name.edge != "" && m.earlier < 2
+		inPlainView := !stillLooking && m.truth.worstTrouble(m.twoAgo, m.gather.to) == 0
+		if s.known[name] || inPlainView {
 			s.count(vanished, name, m)
 		}
 	}
