@@ -85,7 +85,7 @@ func TestOneCutIsOneNotification(t *testing.T) {
 	alertmanager := startAlertmanager(t)
 	estate := testbed.NewSupercluster(t, 1, 1, testbed.Spec{})
 	primary, _ := estate.AddOrders(t)
-	listen := startServe(t, testbed.Build(t), testbed.WriteFile(t, "natslag.conf", natslagConfig(estate.MonitorURLs()...)))
+	listen := startServe(t, testbed.WriteFile(t, "natslag.conf", natslagConfig(estate.MonitorURLs()...)))
 	prometheus := startPrometheus(t, listen, deployed(t, "prometheus/alerts.yml"), alertmanager.section())
 	prometheusDashboard(t, prometheus).waitForFigures(t, map[string]string{"fresh": fmt.Sprint(links)})
 

@@ -18,7 +18,7 @@ func watchFleet(t *testing.T) (*testbed.Fleet, prometheus, *alertmanager) {
 	t.Helper()
 	alertmanager := startAlertmanager(t)
 	fleet := testbed.NewFleet(t, testbed.FleetSpec{Edges: 4, SystemAccount: true})
-	listen := startServe(t, testbed.Build(t), testbed.WriteFile(t, "natslag.conf", fmt.Sprintf(`
+	listen := startServe(t, testbed.WriteFile(t, "natslag.conf", fmt.Sprintf(`
 [[inputs.nats_replication]]
   servers = [%q]
   critical_after = "5s"

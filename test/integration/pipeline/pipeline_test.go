@@ -28,7 +28,7 @@ type pipeline struct {
 	estate  *testbed.Estate
 	primary *testbed.Client
 	// config is natslag's file, and exposition the URL that Prometheus scrapes.
-	natslag, config, exposition string
+	config, exposition string
 
 	// killCollector leaves Telegraf to start natslag again.
 	killCollector func(*testing.T)
@@ -50,8 +50,8 @@ func natslagConfig(targets ...string) string {
 
 func start(t *testing.T) *pipeline {
 	t.Helper()
-	natslag, listen := testbed.Build(t), testbed.Loopback(testbed.FreePort(t))
-	p := &pipeline{natslag: natslag, influx: startInfluxDB(t), prometheus: startPrometheus(t, listen, deployed(t, "prometheus/alerts.yml"), ""), exposition: "http://" + listen + "/metrics"}
+	listen := testbed.Loopback(testbed.FreePort(t))
+	p := &pipeline{influx: startInfluxDB(t), prometheus: startPrometheus(t, listen, deployed(t, "prometheus/alerts.yml"), ""), exposition: "http://" + listen + "/metrics"}
 	p.dashboards = []*dashboard{influxDashboard(t, p.influx), prometheusDashboard(t, p.prometheus)}
 
 	// With no account but the system's, clients land in $G, whose name every query must escape.
@@ -66,12 +66,12 @@ func start(t *testing.T) *pipeline {
 
 	// A second estate has the leaf, and a mirror that is promoted once natslag has seen it.
 	leafs := testbed.NewLeafEstate(t, testbed.LeafSpec{})
-	leafs.Primary.Connect(t).Origin("MOVED")
+	leafs.Primary.Connect(t).Create(jetstream.StreamConfig{Name: "MOVED", Subjects: []string{testbed.Subject("MOVED", ">")}, MaxAge: time.Hour})
 	moved := leafs.DR.Connect(t)
 	moved.Create(jetstream.StreamConfig{Name: "MOVED", Mirror: leafs.Source("MOVED")})
 	p.config = testbed.WriteFile(t, "natslag.conf", natslagConfig(append(p.estate.MonitorURLs(), leafs.MonitorURLs()...)...))
 	waitForPage(t, p.influx.url+"/ping")
-	p.killCollector = startTelegraf(t, natslag, p.config, p.influx, listen)
+	p.killCollector = startTelegraf(t, p.config, p.influx, listen)
 	p.dashboards[1].waitForFigures(t, map[string]string{"fresh": strconv.Itoa(links + 1)})
 	moved.Update("MOVED", func(c *jetstream.StreamConfig) { c.Mirror = nil })
 	return p

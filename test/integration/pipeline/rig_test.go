@@ -20,6 +20,21 @@ import (
 	"github.com/natslag/natslag/internal/testbed"
 )
 
+// natslag is the binary, which the tests share.
+var natslag string
+
+func TestMain(m *testing.M) {
+	dir, err := os.MkdirTemp("", "natslag-pipeline")
+	if err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(dir)
+	if natslag, err = testbed.BuildIn(dir); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
+
 // deployed gives the absolute path of a shipped file.
 func deployed(t *testing.T, name string) string {
 	t.Helper()
@@ -93,7 +108,7 @@ type series struct {
 func (s series) last() float64 { return s.values[len(s.values)-1] }
 
 // startTelegraf runs the shipped configs, with only their paths, port and pace changed.
-func startTelegraf(t *testing.T, natslag, config string, influx influxDB, listen string) (killCollector func(*testing.T)) {
+func startTelegraf(t *testing.T, config string, influx influxDB, listen string) (killCollector func(*testing.T)) {
 	t.Helper()
 	input := shipped(t, "telegraf/natslag.conf",
 		"/usr/bin/natslag", natslag, "/etc/natslag/natslag.conf", config, `interval = "10s"`, `interval = "1s"`) + `restart_delay = "1s"`

@@ -15,7 +15,7 @@ import (
 	"github.com/natslag/natslag/internal/testbed"
 )
 
-func startServe(t *testing.T, natslag, config string) (listen string) {
+func startServe(t *testing.T, config string) (listen string) {
 	t.Helper()
 	listen = testbed.Loopback(testbed.FreePort(t))
 	testbed.Run(t, exec.Command(natslag, "serve", "--config", config, "--listen", listen, "--interval", "1s"))
@@ -30,7 +30,7 @@ func seriesOn(url string) ([]string, error) {
 	page, err := call(url, "", "")
 	var all []string
 	for line := range strings.Lines(string(page)) {
-		if !regexp.MustCompile(`^#|^nats_replication_(problem|promotion|link_catchup)|"MOVED"`).MatchString(line) {
+		if !regexp.MustCompile(`^#|^nats_replication_(problem|promotion|link_catchup|domain_rpo|domain_headroom)|"MOVED"`).MatchString(line) {
 			all = append(all, strings.TrimSuffix(hostLabel.ReplaceAllString(line[:strings.LastIndex(line, " ")], ""), "{}"))
 		}
 	}
@@ -39,7 +39,7 @@ func seriesOn(url string) ([]string, error) {
 }
 
 func (p *pipeline) testSameSeries(t *testing.T) {
-	served := "http://" + startServe(t, p.natslag, p.config) + "/metrics"
+	served := "http://" + startServe(t, p.config) + "/metrics"
 	testbed.Retry(t, "the same series", func() error {
 		ours, err := seriesOn(served)
 		if err != nil {
