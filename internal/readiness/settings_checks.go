@@ -40,8 +40,8 @@ func (p *pair) mayPurge() bool {
 
 // withoutIt says what comes of a mirror that lacked a setting while it copied.
 var withoutIt = map[string]string{
-	"allow_msg_ttl":     "it keeps messages past their TTL",
-	"allow_rollup_hdrs": "it keeps what a rollup removed",
+	"allow_msg_ttl":     "it keeps messages past their TTL, or stalls at them",
+	"allow_rollup_hdrs": "it keeps what a rollup removed, or stalls at it",
 	"duplicate_window":  "a publish that is retried across the failover would be stored twice",
 }
 

@@ -42,7 +42,7 @@ func (e *estate) try(what string, call func(context.Context) error, namedBy ...f
 	return err == nil
 }
 
-var lacksMessages = []finding{{Check: "partial_copy"}, {Check: "weaker_copy", Detail: "max_"}}
+var lacksMessages = []finding{{Check: "partial_copy"}, {Check: "weaker_copy", Detail: "max_"}, {Check: "not_fresh", Detail: "lose"}}
 
 func differs(setting string) finding { return finding{Check: "settings_differ", Detail: setting} }
 

@@ -2,6 +2,7 @@ package drill_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -121,28 +122,40 @@ func (e *estate) create(at *site, config jetstream.StreamConfig) {
 	config.Placement = at.placement
 	e.setUp("making "+config.Name, func(ctx context.Context) error {
 		_, err := at.JS.CreateStream(ctx, config)
-		return err
+		return unlessMade(err)
 	})
+}
+
+// unlessMade passes over the refusal of a retry whose first try took effect.
+func unlessMade(err error) error {
+	if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
+		return nil
+	}
+	return err
 }
 
 func (e *estate) makeOrigin() {
 	replicas := pick(e, 1, e.replicas)
-	e.setUp("making the origin", func(ctx context.Context) (err error) {
-		switch e.kind {
-		case bucket:
-			e.streamName = "KV_" + e.name
-			_, err = e.home.JS.CreateKeyValue(ctx, jetstream.KeyValueConfig{
-				Bucket: e.name, History: pick[uint8](e, 1, 5), LimitMarkerTTL: pick(e, 0, time.Minute), Replicas: replicas, Placement: e.home.placement,
-			})
-		case objects:
-			e.streamName = "OBJ_" + e.name
-			_, err = e.home.JS.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: e.name, Replicas: replicas, Placement: e.home.placement})
-		default:
-			e.streamName = "S_" + e.name
-			_, err = e.home.JS.CreateOrUpdateStream(ctx, e.streamConfig(replicas))
+	switch e.kind {
+	case bucket:
+		e.streamName = "KV_" + e.name
+		config := jetstream.KeyValueConfig{
+			Bucket: e.name, History: pick[uint8](e, 1, 5), LimitMarkerTTL: pick(e, 0, time.Minute), Replicas: replicas, Placement: e.home.placement,
 		}
-		return err
-	})
+		e.setUp("making the bucket", func(ctx context.Context) error {
+			_, err := e.home.JS.CreateKeyValue(ctx, config)
+			return unlessMade(err)
+		})
+	case objects:
+		e.streamName = "OBJ_" + e.name
+		e.setUp("making the object store", func(ctx context.Context) error {
+			_, err := e.home.JS.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: e.name, Replicas: replicas, Placement: e.home.placement})
+			return unlessMade(err)
+		})
+	default:
+		e.streamName = "S_" + e.name
+		e.create(e.home, e.streamConfig(replicas))
+	}
 	e.setUp("reading the origin", func(context.Context) error {
 		info, err := infoOf(e.home, e.streamName)
 		e.config = info.Config
@@ -150,17 +163,12 @@ func (e *estate) makeOrigin() {
 	})
 }
 
-// streamConfig draws the settings only once, however often the server must be asked.
 func (e *estate) streamConfig(replicas int) jetstream.StreamConfig {
-	if e.config.Name != "" {
-		return e.config
-	}
-	e.config = jetstream.StreamConfig{
-		Name: e.streamName, Subjects: []string{e.subject(">")}, Replicas: replicas, Placement: e.home.placement,
+	c := jetstream.StreamConfig{
+		Name: e.streamName, Subjects: []string{e.subject(">")}, Replicas: replicas,
 		Duplicates: 30 * time.Minute, MaxAge: pick(e, 0, time.Hour), Compression: pick(e, jetstream.NoCompression, jetstream.S2Compression),
 		AllowDirect: e.chance(50), AllowAtomicPublish: e.chance(40), Description: "it's $(not) a {{Count}}",
 	}
-	c := &e.config
 	if e.chance(40) {
 		c.RePublish = &jetstream.RePublish{Source: e.subject(">"), Destination: "feed." + e.subject(">")}
 	}
@@ -178,7 +186,7 @@ func (e *estate) streamConfig(replicas int) jetstream.StreamConfig {
 		c.AllowMsgTTL, c.AllowRollup, c.AllowMsgSchedules = e.chance(40), e.chance(40), e.chance(15)
 		c.DenyDelete = e.chance(20) && e.flaw != undeletable
 	}
-	return e.config
+	return c
 }
 
 // mirrorOf is a copy as docs/failover.md says to build it.
@@ -245,6 +253,8 @@ func (e *estate) awaitCopy() {
 	if e.flaw == noCopy {
 		return
 	}
+	// Before 2.14, a mirror stalls for good at a rollup or a TTL that it does not allow.
+	mayStall, began := e.flaw == bare, time.Now()
 	e.setUp("waiting for the copy", func(ctx context.Context) error {
 		origin, err := infoOf(e.home, e.streamName)
 		if err != nil {
@@ -261,7 +271,7 @@ func (e *estate) awaitCopy() {
 			held, _ := contents(ctx, e.away, e.copyName)
 			level = slices.Contains(held, e.lastMessage())
 		}
-		if !level {
+		if stalled := mayStall && time.Since(began) > clientPatience; !level && !stalled {
 			return fmt.Errorf("%w: it is at %d of %d", errNotYet, copied.State.LastSeq, origin.State.LastSeq)
 		}
 		return nil
@@ -305,13 +315,14 @@ func (e *estate) spoilCopy() {
 func (e *estate) build() {
 	e.lastOn = map[string]uint64{}
 	e.makeOrigin()
-	e.makeCopy()
 	if e.kind == plain {
 		e.publishSome(4)
 	}
+	// Before 2.14, a work queue takes no new consumer once it has a mirror.
 	if !e.isStore() && e.kind != counters {
 		e.makeReaders()
 	}
+	e.makeCopy()
 	e.work()
 	e.spoilCopy()
 }
