@@ -97,7 +97,8 @@ func notCarried(e *estate, p *pair) (found findings) {
 	name := p.copy.Key.Name
 	isEmpty := p.origin.State.Known && p.origin.State.Value.Messages == 0
 	if p.originSettings.Has("allow_msg_schedules") && !isEmpty {
-		found.warn(SettingsDiffer, "Publish the schedules again after a failover.", "it allows schedules, and one that is pending would never fire at %s", name)
+		found.warn(SettingsDiffer, "Publish the schedules again after a failover.",
+			"it allows schedules. One that is pending would never fire at %s, and on 2.12 a mirror stalls at the first", name)
 	}
 	if p.originSettings.Has("allow_batched") && !e.takesBatches() {
 		found.warn(SettingsDiffer, "Upgrade it.", "it has allow_batched, and a server at %s is older than 2.14, so the plan leaves that out", e.name)

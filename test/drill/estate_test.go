@@ -253,8 +253,8 @@ func (e *estate) awaitCopy() {
 	if e.flaw == noCopy {
 		return
 	}
-	// Before 2.14, a mirror stalls for good at a rollup or a TTL that it does not allow.
-	mayStall, began := e.flaw == bare, time.Now()
+	// On 2.12, a mirror stalls for good at a rollup, a TTL or a schedule that it does not allow.
+	mayStall, began := e.flaw == bare || e.config.AllowMsgSchedules, time.Now()
 	e.setUp("waiting for the copy", func(ctx context.Context) error {
 		origin, err := infoOf(e.home, e.streamName)
 		if err != nil {
@@ -271,7 +271,7 @@ func (e *estate) awaitCopy() {
 			held, _ := contents(ctx, e.away, e.copyName)
 			level = slices.Contains(held, e.lastMessage())
 		}
-		if stalled := mayStall && time.Since(began) > clientPatience; !level && !stalled {
+		if stalled := mayStall && time.Since(began) > clientPatience/2; !level && !stalled {
 			return fmt.Errorf("%w: it is at %d of %d", errNotYet, copied.State.LastSeq, origin.State.LastSeq)
 		}
 		return nil

@@ -18,13 +18,13 @@ const (
 	refused       outcome = "failed as NOT READY"
 	falseReady    outcome = "false READY"
 	falseNotReady outcome = "false NOT READY"
-	undecided     outcome = "UNKNOWN"
+	undecided     outcome = "failed as UNKNOWN"
 )
 
-func (o outcome) isWrong() bool { return o == falseReady || o == falseNotReady || o == undecided }
+func (o outcome) isWrong() bool { return o == falseReady || o == falseNotReady }
 
 // judge holds that whatever fails had a finding that names it, and that a critical finding has something fail.
-// Every server is in view at a rehearsal, so a check that could not be made is wrong too.
+// Every server is in view at a rehearsal, so an UNKNOWN for a failover that works is a false NOT READY too.
 func judge(findings []finding, failures []failure) (outcome, string) {
 	has := func(severity string) bool {
 		return slices.ContainsFunc(findings, func(f finding) bool { return f.Severity == severity })
@@ -34,8 +34,8 @@ func judge(findings []finding, failures []failure) (outcome, string) {
 		return falseNotReady, "everything worked"
 	case has("critical"):
 		return refused, ""
-	case has("unknown"):
-		return undecided, "a check could not be made"
+	case has("unknown") && len(failures) == 0:
+		return falseNotReady, "everything worked, and a check could not be made"
 	case len(failures) == 0:
 		return worked, ""
 	}
@@ -46,6 +46,9 @@ func judge(findings []finding, failures []failure) (outcome, string) {
 		if !slices.ContainsFunc(findings, names) {
 			return falseReady, failure.what
 		}
+	}
+	if has("unknown") {
+		return undecided, ""
 	}
 	return warned, ""
 }
