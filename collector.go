@@ -141,7 +141,7 @@ func (c *Collector) configure() error {
 	named, _ := c.selected.Streams.Include.Literals()
 	c.reader = estate.NewReader(targets, estate.Options{
 		ReplyLimit: int64(c.MaxReplySize), ProbeMessages: c.ProbeMessages, LikelyStreams: named, AllowUnlistedServers: c.AllowUnlistedServers,
-		WholeConfigs: c.inventory || c.StateFile != "",
+		WholeConfigs: c.inventory || c.StateFile != "", AllStreams: c.inventory, Required: policy.Coverage.Requires,
 	})
 	c.judge = freshness.NewJudge(policy)
 	c.stopped, c.stop = context.WithCancel(context.Background())

@@ -35,6 +35,8 @@ type Site struct {
 	InboxPrefix     string `toml:"inbox_prefix"`
 	Account         string `toml:"account"`
 
+	FollowDomains Strings `toml:"follow_domains"`
+
 	HTTPUsername    config.Secret `toml:"http_username"`
 	HTTPPassword    config.Secret `toml:"http_password"`
 	HTTPBearerToken config.Secret `toml:"http_bearer_token"`
@@ -90,8 +92,11 @@ func (s *Site) targets(fallback string, timeout time.Duration) ([]target.Target,
 	if err := cmp.Or(s.checkHTTPLogin(), access.Check(s.TLSCA, s.TLSCert, s.TLSKey)); err != nil {
 		return nil, err
 	}
+	var err error
+	if access.Follow, err = s.follow(); err != nil {
+		return nil, err
+	}
 	if s.Context != "" {
-		var err error
 		if fallback, err = access.ApplyContext(timeout); err != nil {
 			return nil, err
 		}
@@ -116,7 +121,25 @@ func (s *Site) targets(fallback string, timeout time.Duration) ([]target.Target,
 			targets = append(targets, target.Target{Address: address, Access: access})
 		}
 	}
+	hasClient := slices.ContainsFunc(targets, func(t target.Target) bool { return !t.Address.Monitoring })
+	if len(s.FollowDomains) > 0 && !hasClient {
+		return nil, errors.New("follow_domains needs an ordinary user beside it: give a client URL, such as nats://USER@hub:4222, or a context")
+	}
 	return targets, nil
+}
+
+func (s *Site) follow() (target.Follow, error) {
+	if len(s.FollowDomains) == 0 {
+		return target.Follow{}, nil
+	}
+	for _, entry := range s.FollowDomains {
+		if strings.ContainsAny(entry, ".>") || strings.TrimSpace(entry) == "" {
+			return target.Follow{}, errors.New(`follow_domains takes names of domains or globs, such as "shop1" or "*", and no subjects`)
+		}
+	}
+	domains := globs.Option("follow_domains", s.FollowDomains)
+	named, only := domains.Literals()
+	return target.Follow{Matches: domains.Matches, Named: named, OnlyNamed: only}, domains.Err
 }
 
 // secret reads the value at each use, since a secret store can change it.

@@ -27,13 +27,14 @@ func playFleet(interrupted context.Context, t *stage, out io.Writer, keep bool) 
 	show := &presenter{t: t, out: out}
 
 	show.say("Starting a hub and a dozen edges on loopback. The hub sources each edge's events, and each edge mirrors its config")
-	fleet := testbed.NewFleet(t, testbed.FleetSpec{Edges: edges, RTT: 50 * time.Millisecond, SystemAccount: true, Events: func(edge string, c *jetstream.StreamConfig) {
+	fleet := testbed.NewFleet(t, testbed.FleetSpec{Edges: edges, RTT: 50 * time.Millisecond, Events: func(edge string, c *jetstream.StreamConfig) {
 		if edge == forgetful {
 			c.MaxAge = 3 * time.Minute
 		}
 	}})
 	collector := natslag.New()
-	collector.Servers = natslag.Strings{fleet.Hub.URL("sys")}
+	collector.Servers = natslag.Strings{fleet.Hub.URL("app")}
+	collector.FollowDomains = natslag.Strings{"*"}
 	collector.Overrides = []*natslag.Override{{Domains: natslag.Strings{"edge-*"}, OfflineFor: new(config.Duration(14 * time.Hour))}}
 	show.start(collector)
 
@@ -56,7 +57,7 @@ func playFleet(interrupted context.Context, t *stage, out io.Writer, keep bool) 
 
 	if keep {
 		show.say("The servers stay up until Ctrl-C")
-		fmt.Fprintf(out, "Try: go run ./cmd/natslag report --watch -s %s\n", collector.Servers[0])
+		fmt.Fprintf(out, "Try: go run ./cmd/natslag report --watch --follow-domains '*' -s %s\n", collector.Servers[0])
 		<-interrupted.Done()
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/natslag/natslag/internal/configfile"
 	"github.com/natslag/natslag/internal/globs"
 	"github.com/natslag/natslag/internal/logging"
+	"github.com/natslag/natslag/internal/target"
 	"github.com/natslag/natslag/internal/verdict"
 )
 
@@ -28,9 +29,9 @@ type collectFlags struct {
 	defaultStateFile string
 	onlyReadState    bool
 	// adjust, if set, has the last word on each block.
-	adjust                                                  func(*natslag.Collector)
-	servers, contexts, accounts, streams, domains, required []string
-	probe, debug, tlsFirst, allowUnlisted                   bool
+	adjust                                                            func(*natslag.Collector)
+	servers, contexts, accounts, streams, domains, followed, required []string
+	probe, debug, tlsFirst, allowUnlisted                             bool
 
 	timeout, warningAfter, criticalAfter, rpoBudget, headroom time.Duration
 	lagCritical                                               int64
@@ -58,7 +59,7 @@ var connectionFlags = []connectionFlag{
 }
 
 func connectionFlagNames() []string {
-	names := []string{"server", "context", "tlsfirst"}
+	names := []string{"server", "context", "tlsfirst", "follow-domains"}
 	for _, flag := range connectionFlags {
 		names = append(names, flag.name)
 	}
@@ -92,6 +93,7 @@ func addCollectFlags(cmd *cobra.Command) *collectFlags {
 	for _, name := range []string{"config", "js-domain", "js-api-prefix"} {
 		flags.Lookup(name).Value = single{flags.Lookup(name).Value}
 	}
+	flags.StringArrayVar(&f.followed, "follow-domains", nil, "as an ordinary user, also read the JetStream domains that match this `glob`; repeatable, or with commas")
 	flags.BoolVar(&f.tlsFirst, "tlsfirst", false, "start TLS before the server's greeting, for handshake_first")
 	flags.BoolVar(&f.allowUnlisted, "allow-unlisted-servers", false, "count a view as complete though a cluster has servers that no target shows")
 	flags.DurationVar(&f.timeout, "timeout", time.Duration(defaults.Timeout), "deadline for one gather ($NATS_TIMEOUT)")
@@ -168,17 +170,25 @@ func (f *collectFlags) fromFlags() (natslag.Group, error) {
 		}
 	}
 	for _, site := range sites {
-		site.TLSHandshakeFirst = f.tlsFirst
+		site.TLSHandshakeFirst, site.FollowDomains = f.tlsFirst, f.followed
 		for _, flag := range connectionFlags {
 			if value := values[flag.name]; value != "" {
 				flag.set(site, value)
 			}
 		}
 	}
+	if len(block.Sites) > 0 && !slices.ContainsFunc(block.Servers, isClientURL) {
+		block.FollowDomains = nil
+	}
 	if text := os.Getenv("NATS_TIMEOUT"); text != "" && block.Timeout.UnmarshalText([]byte(text)) != nil {
 		return nil, fmt.Errorf("NATS_TIMEOUT: %q is not a duration", text)
 	}
 	return natslag.Group{block}, nil
+}
+
+func isClientURL(entry string) bool {
+	addresses, err := target.ParseAddresses(entry)
+	return err == nil && !addresses[0].Monitoring
 }
 
 // applyTo lets flags beat the file, and thresholds beat the streams' metadata too.

@@ -25,6 +25,9 @@ type Options struct {
 	LikelyStreams []string
 	// WholeConfigs keeps all of each stream's settings, for a failover.
 	WholeConfigs bool
+	// AllStreams reads every stream of a followed domain at each gather. Otherwise Required, if set, picks some beside those that links use.
+	AllStreams bool
+	Required   func(stream string) bool
 }
 
 // Reader gives a snapshot for each gather. It is not safe for concurrent use.
@@ -51,7 +54,10 @@ type View struct {
 // Read reads all targets at once, and merges what they gave.
 func (r *Reader) Read(ctx context.Context) *View {
 	wall, began := time.Now(), r.clock.Now()
-	readings, contacts := r.targets.Read(ctx, read.Hints{WholeConfigs: r.options.WholeConfigs, LikelyStreams: r.options.LikelyStreams, StaleServerIDs: r.memory.StaleServerIDs})
+	readings, contacts := r.targets.Read(ctx, read.Hints{
+		WholeConfigs: r.options.WholeConfigs, LikelyStreams: r.options.LikelyStreams, AllStreams: r.options.AllStreams, Required: r.options.Required,
+		StaleServerIDs: r.memory.StaleServerIDs, HasRead: r.memory.HasRead,
+	})
 	snap, memory := r.memory.Next(readings, began, view.Options{AllowUnlistedServers: r.options.AllowUnlistedServers})
 	snap.Time, r.memory = wall, memory
 	// After a restart, the servers' clocks can show that more time has passed than this host's did.

@@ -150,7 +150,7 @@ func lastGatherOf(snap *snapshot.Snapshot) lastGather {
 		last.servers[server.ID] = server.StreamsListed
 	}
 	for _, listing := range snap.Listings {
-		last.targets[listing.Name()] = listing.Complete && len(listing.Silent) == 0
+		last.targets[listing.Name()] = listing.Complete && !listing.Recalled && len(listing.Silent) == 0
 	}
 	return last
 }

@@ -27,6 +27,8 @@ type accountReader struct {
 	// known is what the account had, to ask for by name when JetStream cannot list it.
 	known        map[string]placement
 	wholeConfigs wholeConfigCache
+	// answered is true once the prefix has led to a JetStream.
+	answered bool
 }
 
 // placement is where a stream was when it last answered. It is zero for one that never has.
@@ -62,9 +64,10 @@ func (a *accountReader) read(ctx context.Context, result *reading) (*view.Accoun
 	account := a.newAccount()
 	account.Listing.Complete = listErr == nil && len(found.Skipped) == 0
 	a.known = a.noteSilent(found, listErr == nil, &account.Listing)
-	if err := a.whyDown(found, listErr); err != nil {
+	if err := a.whyDown(found, listErr, result.Hints); err != nil {
 		return nil, err
 	}
+	a.answered = true
 	if listErr != nil {
 		result.markIncomplete("cannot list streams, so only known ones were read: %v", listErr)
 	}
@@ -73,24 +76,33 @@ func (a *accountReader) read(ctx context.Context, result *reading) (*view.Accoun
 		a.wholeConfigs = newWholeConfigCache(found, time.Now())
 	}
 	for name, info := range found.Infos {
-		stream := a.convert(info, &result.warnings)
-		stream.Config.Whole = a.wholeConfigs.byStream[name]
-		account.Streams = append(account.Streams, stream)
-		if site := stream.Key.Site; wire.Unnamed(site.Cluster) && site.Cluster != conn.Peer.Name {
-			account.Labels[site.Cluster] = cmp.Or(site.Domain, a.prefix)
-		}
+		a.addStream(account, info, a.wholeConfigs.byStream[name], &result.warnings)
 	}
 	return account, nil
 }
 
+func (a *accountReader) addStream(account *view.Account, info transport.StreamInfo, whole snapshot.WholeConfig, warnings *findings.List) {
+	stream := a.convert(info, warnings)
+	stream.Config.Whole = whole
+	account.Streams = append(account.Streams, stream)
+	if site := stream.Key.Site; wire.Unnamed(site.Cluster) && site.Cluster != a.js.Conn.Peer.Name {
+		account.Labels[site.Cluster] = cmp.Or(site.Domain, a.prefix)
+	}
+}
+
 // whyDown is nil if the user could list its streams or, failing that, read some by name.
-func (a *accountReader) whyDown(found *transport.StreamList, listErr error) error {
+func (a *accountReader) whyDown(found *transport.StreamList, listErr error, hints Hints) error {
+	domain, isDomain := snapshot.DomainOf(a.prefix)
 	switch {
 	case errors.Is(listErr, transport.ErrDenied):
 		return listErr
 	case len(found.Infos) > 0:
 		return nil
 	case errors.Is(listErr, nats.ErrNoResponders):
+		answeredBefore := a.answered || hints.HasRead(domain)
+		if isDomain && answeredBefore {
+			return fmt.Errorf("domain %s answered before, and is not connected now (%w)", domain, listErr)
+		}
 		return fmt.Errorf("JetStream does not answer on %s: check jetstream_domain or api_prefix, and that the account has JetStream (%w)", a.prefix, listErr)
 	case listErr != nil:
 		return fmt.Errorf("cannot list streams: %w", listErr)

@@ -3,6 +3,8 @@ package read
 import (
 	"cmp"
 	"context"
+	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,14 +26,20 @@ type clientReader struct {
 	identified bool
 	system     systemReader
 	account    accountReader
+	// follower is nil without follow_domains.
+	follower *follower
 }
 
 func newClientReader(from target.Target, options Options) *clientReader {
 	prefix := cmp.Or(strings.TrimSuffix(from.Access.APIPrefix, "."), snapshot.LocalAPI)
 	if from.Access.Domain != "" {
-		prefix = "$JS." + from.Access.Domain + ".API"
+		prefix = domainAPI(from.Access.Domain)
 	}
-	return &clientReader{target: from, system: systemReader{options: options}, account: accountReader{clock: options.Clock, prefix: prefix}}
+	c := &clientReader{target: from, system: systemReader{options: options}, account: accountReader{clock: options.Clock, prefix: prefix}}
+	if from.Access.Follow.Matches != nil {
+		c.follower = &follower{follow: from.Access.Follow, hub: &c.account, domains: map[string]*followed{}, imported: map[string]bool{}}
+	}
+	return c
 }
 
 func (c *clientReader) read(ctx context.Context, result *reading) error {
@@ -45,7 +53,9 @@ func (c *clientReader) read(ctx context.Context, result *reading) error {
 	} else {
 		err = c.readAccount(ctx, result)
 	}
-	if transport.Refused(err) {
+	// Every leaf answers a user that asks who it is, so a domain that is away is no reason to.
+	domainAway := slices.ContainsFunc(result.Asked, func(d snapshot.AskedDomain) bool { return !d.Answered })
+	if transport.Refused(err) && !domainAway {
 		// The user's permissions may be mended by a reload.
 		c.identified = false
 	}
@@ -56,7 +66,18 @@ func (c *clientReader) readAccount(ctx context.Context, result *reading) error {
 	if c.conn.User.Account == "" {
 		result.warnings.Add("the server does not say which account this user is in: set `account`, or allow $SYS.REQ.USER.INFO on 2.10 and later")
 	}
+	if c.follower != nil {
+		c.follower.begin(ctx, result)
+	}
+	// A domain's silence says something about the domain only if the connection works.
+	domain, isDomain := snapshot.DomainOf(c.account.prefix)
+	if isDomain && c.conn.FlushWithContext(ctx) != nil {
+		return transport.ErrNoReply
+	}
 	account, err := c.account.read(ctx, result)
+	if isDomain && c.conn.Usable() && !errors.Is(err, transport.ErrDenied) {
+		result.Asked = []snapshot.AskedDomain{{Name: domain, Answered: !isSilence(err), Expected: true}}
+	}
 	if account != nil {
 		result.Accounts = []*view.Account{account}
 		result.addUser(result.Target, c.account.js)
@@ -83,8 +104,11 @@ func (c *clientReader) connect(ctx context.Context) error {
 		return nil
 	}
 	err := c.conn.Identify(ctx, c.target.Access.Account)
-	c.identified = err == nil
 	c.account.use(c.conn)
+	if err == nil && c.follower != nil {
+		err = c.follower.use(c.conn)
+	}
+	c.identified = err == nil
 	return err
 }
 

@@ -4,6 +4,7 @@ package read
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -27,6 +28,11 @@ type Hints struct {
 	LikelyStreams []string
 	// WholeConfigs keeps all of each stream's settings, for a failover.
 	WholeConfigs bool
+	// AllStreams reads every stream of a followed domain. Otherwise Required, if set, picks some beside those that links use.
+	AllStreams bool
+	Required   func(stream string) bool
+	// HasRead reports whether a domain has answered, in this run or an earlier one.
+	HasRead func(domain string) bool
 	// StaleServerIDs counts the servers that a system user is told of, and need not wait for.
 	StaleServerIDs func(target string) int
 }
@@ -51,6 +57,9 @@ func (r *reading) markIncomplete(format string, args ...any) { r.missed.Addf(for
 type round struct {
 	Hints
 	listed *listedServers
+	// work has the targets' reads, and those of the domains that they follow.
+	work sync.WaitGroup
+	followings
 
 	mu       sync.Mutex
 	contacts Contacts
@@ -82,6 +91,8 @@ type Reader struct {
 	names   []string
 	sources []source
 	listed  *listedServers
+	// followers has the indexes of the clients that follow domains.
+	followers []int
 }
 
 // New prepares to read the targets, without touching the network.
@@ -102,6 +113,9 @@ func New(targets []target.Target, options Options) *Reader {
 		case one.Address.Monitoring:
 			reader.sources = append(reader.sources, newPortReader(one, options))
 		default:
+			if one.Access.Follow.Matches != nil {
+				reader.followers = append(reader.followers, len(reader.sources))
+			}
 			reader.sources = append(reader.sources, newClientReader(one, options))
 		}
 	}
@@ -115,21 +129,42 @@ func (r *Reader) Read(ctx context.Context, hints Hints) ([]*view.Reading, Contac
 	shared := &round{Hints: hints, listed: r.listed, contacts: Contacts{
 		Monitors: map[*snapshot.Server]*transport.Monitor{}, Users: map[User]*transport.JetStream{},
 	}}
-	readings := make([]*view.Reading, len(r.sources))
-	var group sync.WaitGroup
+	shared.wanted = len(r.followers) > 0
+	results := make([]*reading, len(r.sources))
 	for i, source := range r.sources {
-		group.Go(func() {
-			result := &reading{Reading: view.Reading{Target: r.names[i]}, round: shared}
+		result := &reading{Reading: view.Reading{Target: r.names[i]}, round: shared}
+		results[i] = result
+		shared.work.Go(func() {
 			result.Err = source.read(ctx, result)
 			if result.Err == nil {
 				r.listed.add(result.Servers)
+				shared.announce(result.Servers, result.Accounts)
 			}
-			result.Duration, result.Missed, result.Warnings = time.Since(began), result.missed.Lines(), result.warnings.Lines()
-			readings[i] = &result.Reading
+			result.Duration = time.Since(began)
 		})
 	}
-	group.Wait()
+	shared.work.Wait()
+	for _, run := range shared.all {
+		run.finish()
+	}
+	r.checkFollowers(results)
+	readings := make([]*view.Reading, len(results))
+	for i, result := range results {
+		result.Missed, result.Warnings = result.missed.Lines(), result.warnings.Lines()
+		readings[i] = &result.Reading
+	}
 	return readings, shared.contacts
+}
+
+// checkFollowers objects if follow_domains was given only to system users, which nothing shows before they log in.
+func (r *Reader) checkFollowers(results []*reading) {
+	if slices.ContainsFunc(r.followers, func(i int) bool { return results[i].Kind != view.System }) {
+		return
+	}
+	for _, i := range r.followers {
+		results[i].markIncomplete("follow_domains needs an ordinary user, and this one is in the system account: " +
+			"add a user of the account that the leafs join, or leave the option out")
+	}
 }
 
 // TargetNames gives the names that the targets have in their readings.

@@ -139,6 +139,8 @@ type Listing struct {
 	Leaderless map[string]bool
 	// Unread names streams that existed at the last list, and were not asked for since no link uses them.
 	Unread map[string]bool
+	// Recalled is true if it rests on an earlier list, so that a new copy may be missing.
+	Recalled bool
 }
 
 // Name is what a Stream's ListedBy holds. A followed domain has a list of its own, apart from its target's.

@@ -16,6 +16,8 @@ type Access struct {
 	NKeyFile, CredentialsFile, Context string
 
 	Domain, APIPrefix, InboxPrefix string
+	// Follow is the other domains that an ordinary user reads too.
+	Follow Follow
 	// Account, when set, is the account that an ordinary user's streams are in.
 	Account string
 
@@ -25,6 +27,14 @@ type Access struct {
 	TLS func() (*tls.Config, error)
 	// TLSHandshakeFirst starts TLS before the server's greeting.
 	TLSHandshakeFirst bool
+}
+
+// Follow selects JetStream domains. The zero Follow selects none.
+type Follow struct {
+	Matches func(names ...string) bool
+	// Named are those given in full. OnlyNamed is true if no other can match.
+	Named     []string
+	OnlyNamed bool
 }
 
 // TLSConfig loads the files anew. It is nil for the defaults.

@@ -59,6 +59,7 @@ type Finder struct {
 	byDomain   map[domainQuestion]*inDomain
 	remembered func() *network
 	leafIndex  func() *leafIndex
+	routes     func() map[routeStart][]snapshot.Scope
 }
 
 type siteLabel struct {
@@ -79,6 +80,7 @@ func newFinder(known *Map, snap *snapshot.Snapshot, untraced []snapshot.Scope, s
 		byHome: map[string]map[snapshot.Scope][]*snapshot.Stream{},
 	}
 	f.remembered, f.leafIndex = sync.OnceValue(func() *network { return f.network(0) }), sync.OnceValue(f.indexLeafs)
+	f.routes = sync.OnceValue(f.indexRoutes)
 	for pair := range known.sameJetStream {
 		f.jetStreams.Join(pair[0], pair[1])
 	}
@@ -185,19 +187,35 @@ func (f *Finder) follow(q question) Finding {
 		return finding
 	}
 
-	var reached []snapshot.Scope
-	for route := range f.known.routes {
-		if route.API == q.api && f.home(route.From) == home {
-			reached = append(reached, f.home(route.To))
+	if reached := f.routes()[routeStart{home, q.api}]; len(reached) > 0 {
+		finding := Finding{Traced: true}
+		for _, to := range reached {
+			finding.Candidates = append(finding.Candidates, f.at(to, q.name)...)
 		}
-	}
-	if len(reached) > 0 {
-		return Finding{Traced: true, Candidates: f.Named(q.name, func(s snapshot.Scope) bool { return slices.Contains(reached, f.home(s)) })}
+		return finding
 	}
 	if isDomain {
 		return f.acrossLeafs(q.from, domain, q.name)
 	}
 	return Finding{Candidates: f.Named(q.name, func(s snapshot.Scope) bool { return f.home(s) != home })}
+}
+
+// routeStart is an account, in its home spelling, and a prefix that it asks through.
+type routeStart struct {
+	home snapshot.Scope
+	api  string
+}
+
+// indexRoutes gives the homes of the accounts that each prefix has led to.
+func (f *Finder) indexRoutes() map[routeStart][]snapshot.Scope {
+	index := make(map[routeStart][]snapshot.Scope, len(f.known.routes))
+	for route := range f.known.routes {
+		start, to := routeStart{f.home(route.From), route.API}, f.home(route.To)
+		if !slices.Contains(index[start], to) {
+			index[start] = append(index[start], to)
+		}
+	}
+	return index
 }
 
 func isLocal(api string) bool { return api == "" || api == snapshot.LocalAPI }

@@ -40,7 +40,7 @@ func (c *Conn) Identify(ctx context.Context, account string) error {
 	}
 	var info wire.UserInfo
 	if wire.AtLeast(c.Peer.Version, 10) {
-		if _, err := c.askPeer(ctx, "$SYS.REQ.USER.INFO", &info); err != nil {
+		if _, err := c.askPeer(ctx, userInfoSubject, &info); err != nil {
 			return err
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/goccy/go-json"
 	"github.com/nats-io/jsm.go/api"
@@ -20,6 +21,8 @@ type JetStream struct {
 	Conn   *Conn
 	Clock  *Clock
 	Prefix string
+	// Patience, if set, is the longest wait for one reply.
+	Patience time.Duration
 	// route is learnt from a stream's description, which took infoBytes.
 	route     apiRoute
 	infoBytes int
@@ -30,6 +33,11 @@ func (j *JetStream) subject(local string) string {
 }
 
 func (j *JetStream) call(ctx context.Context, subject string, body []byte) ([]byte, snapshot.Window, error) {
+	if j.Patience > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, j.Patience)
+		defer cancel()
+	}
 	window := snapshot.Window{Asked: j.Clock.Now()}
 	reply, err := j.Conn.request(ctx, &nats.Msg{Subject: j.subject(subject), Data: body})
 	if err != nil {

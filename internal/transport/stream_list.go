@@ -61,7 +61,7 @@ func (j *JetStream) Streams(ctx context.Context, likely []string, keepReplies bo
 		wanted = slices.Concat(wanted, likely)
 	}
 	wanted = slices.Compact(slices.Sorted(slices.Values(wanted)))
-	j.describe(ctx, slices.DeleteFunc(wanted, func(name string) bool { return found.Infos[name].StreamInfo != nil }), found)
+	j.Describe(ctx, slices.DeleteFunc(wanted, func(name string) bool { return found.Infos[name].StreamInfo != nil }), found)
 	if j.route == unknownRoute {
 		j.learnRoute(found)
 	}
@@ -71,9 +71,8 @@ func (j *JetStream) Streams(ctx context.Context, likely []string, keepReplies bo
 // list names every stream, and describes as many as is safe in one go.
 func (j *JetStream) list(ctx context.Context, found *StreamList) error {
 	if !j.mayListPages() {
-		_, err := eachPage(ctx, j, api.JSApiStreamNames, func(page *wire.Page[string], _ snapshot.Window) {
-			found.Named = append(found.Named, page.Rows...)
-		})
+		var err error
+		found.Named, err = j.Names(ctx)
 		if err == nil && j.route == unknownRoute {
 			j.findRoute(ctx, found.Named)
 		}
@@ -100,13 +99,17 @@ func (j *JetStream) list(ctx context.Context, found *StreamList) error {
 	return err
 }
 
+// Names lists the streams, in replies that are small enough to cross a leaf.
+func (j *JetStream) Names(ctx context.Context) (names []string, err error) {
+	_, err = eachPage(ctx, j, api.JSApiStreamNames, func(page *wire.Page[string], _ snapshot.Window) { names = append(names, page.Rows...) })
+	return names, err
+}
+
 // findRoute asks a few streams, since some may be silent.
 func (j *JetStream) findRoute(ctx context.Context, names []string) {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	sample := newStreamList()
-	j.describe(ctx, names[:min(len(names), 3)], sample)
-	j.learnRoute(sample)
+	j.learnRoute(j.Describe(ctx, names[:min(len(names), 3)], nil))
 }
 
 // learnRoute takes the least safe route that any described stream shows.
@@ -120,8 +123,11 @@ func (j *JetStream) learnRoute(found *StreamList) {
 	}
 }
 
-// describe asks for each of the streams by name.
-func (j *JetStream) describe(ctx context.Context, names []string, found *StreamList) {
+// Describe asks for each of the streams by name. It adds them to found, or to a new list if that is nil.
+func (j *JetStream) Describe(ctx context.Context, names []string, found *StreamList) *StreamList {
+	if found == nil {
+		found = newStreamList()
+	}
 	var mu sync.Mutex
 	Each(names, concurrentStreams, func(name string) {
 		info, err := j.Info(ctx, name)
@@ -133,6 +139,7 @@ func (j *JetStream) describe(ctx context.Context, names []string, found *StreamL
 		}
 		found.add(info)
 	})
+	return found
 }
 
 var errListChanged = errors.New("the list changed while it was read")

@@ -9,24 +9,25 @@ import (
 )
 
 // addAccount merges an ordinary user's streams with those that monitoring data shows, and gives its listing.
-func (s streams) addAccount(account *Account, by *target, servers []shownServer) snapshot.Listing {
+func (s streams) addAccount(account *Account, by *target, servers []shownServer, known *identities) snapshot.Listing {
 	listing := account.Listing
 	listing.Target, listing.From.Site = by.Target, account.siteOf(listing.From.Site, account.Server, servers)
-	if len(listing.Silent) > 0 {
+	if len(listing.Silent) > 0 && listing.Followed == "" {
 		by.absent.Addf("%d of the streams did not answer, such as %q", len(listing.Silent), slices.Min(slices.Collect(maps.Keys(listing.Silent))))
 	}
 
 	var listed []*snapshot.Stream
 	if account.ShownBy == "" {
-		listed = s.addListed(account, by, servers)
+		listed = s.addListed(account, by, servers, known)
 	} else {
 		listed, listing.Complete = s.shownTo(account, servers)
 		if !listing.Complete {
 			by.markIncomplete("server %q does not show this account's streams", account.Server)
 		}
 	}
+	name := listing.Name()
 	for _, stream := range listed {
-		stream.ListedBy = by.Target
+		stream.ListedBy = name
 		if !slices.Contains(listing.Scopes, stream.Key.Scope) {
 			listing.Scopes = append(listing.Scopes, stream.Key.Scope)
 		}
@@ -34,29 +35,39 @@ func (s streams) addAccount(account *Account, by *target, servers []shownServer)
 	return listing
 }
 
+// identities finds a stream whatever its account is called. It is built when first needed.
+type identities struct{ streams map[identity]*snapshot.Stream }
+
+type identity struct {
+	site    snapshot.Site
+	name    string
+	created snapshot.Stamp
+}
+
+func identityOf(stream *snapshot.Stream) identity {
+	return identity{stream.Key.Site, stream.Key.Name, stream.Created}
+}
+
 // addListed adds the streams that the user read by itself, and returns them as merged.
-func (s streams) addListed(account *Account, by *target, servers []shownServer) (listed []*snapshot.Stream) {
-	type identity struct {
-		site    snapshot.Site
-		name    string
-		created snapshot.Stamp
-	}
-	identityOf := func(stream *snapshot.Stream) identity {
-		return identity{stream.Key.Site, stream.Key.Name, stream.Created}
-	}
-	inAnyAccount := map[identity]*snapshot.Stream{}
-	if account.MayBeRenamed {
+func (s streams) addListed(account *Account, by *target, servers []shownServer, known *identities) (listed []*snapshot.Stream) {
+	if account.MayBeRenamed && known.streams == nil {
+		known.streams = make(map[identity]*snapshot.Stream, len(s))
 		for _, stream := range s {
-			inAnyAccount[identityOf(stream)] = stream
+			known.streams[identityOf(stream)] = stream
 		}
 	}
 	for _, row := range account.Streams {
 		row.Key.Site = account.siteOf(row.Key.Site, row.LeaderName, servers)
-		if same := inAnyAccount[identityOf(row)]; same != nil {
+		if same := known.streams[identityOf(row)]; same != nil && account.MayBeRenamed {
 			row.Key, row.AccountName = same.Key, same.AccountName
 		}
 		if stream := s.add(row, by); stream != nil {
 			listed = append(listed, stream)
+		}
+	}
+	if known.streams != nil {
+		for _, stream := range listed {
+			known.streams[identityOf(stream)] = stream
 		}
 	}
 	return listed

@@ -62,9 +62,10 @@ func merge(servers []shownServer, up []*target) *snapshot.Snapshot {
 			merged.add(row, server.by)
 		}
 	}
+	known := &identities{}
 	for _, by := range up {
 		for _, account := range by.Accounts {
-			snap.Listings = append(snap.Listings, merged.addAccount(account, by, servers))
+			snap.Listings = append(snap.Listings, merged.addAccount(account, by, servers, known))
 		}
 	}
 	for _, stream := range merged {

@@ -31,6 +31,8 @@ type Reading struct {
 
 	Servers  []*Server
 	Accounts []*Account
+	// Asked has the domains that it asked for, and holds even if it is down. Each lacks its target.
+	Asked []snapshot.AskedDomain
 	// SilentPorts counts the addresses of a name that did not answer.
 	SilentPorts int
 	// ActiveServers is how many server ids the system account's own server has lately heard of.

@@ -37,6 +37,16 @@ func Resume(earlier snapshot.Timekeeping, now snapshot.Instant) Memory {
 // Clocks has each server's last reading, for a later run to Resume from.
 func (m Memory) Clocks() map[snapshot.ServerKey]snapshot.Clock { return m.time.clocks }
 
+// HasRead reports whether a server of that domain has lately told its time, in this run or an earlier one.
+func (m Memory) HasRead(domain string) bool {
+	for server := range m.time.clocks {
+		if server.Site.Domain == domain {
+			return true
+		}
+	}
+	return false
+}
+
 // StaleServerIDs counts the ids that a system user's server still takes for active, though their servers have restarted.
 func (m Memory) StaleServerIDs(target string) int { return m.ids.stale[target] }
 
@@ -69,6 +79,10 @@ func (m Memory) Next(readings []*Reading, now snapshot.Instant, options Options)
 
 	for _, one := range all {
 		snap.Targets = append(snap.Targets, one.outcome())
+		for _, domain := range one.Asked {
+			domain.Target = one.Target
+			snap.Asked = append(snap.Asked, domain)
+		}
 	}
 	for _, one := range up {
 		snap.Notes = append(snap.Notes, one.Warnings...)

@@ -71,3 +71,24 @@ func (p *Permissions) Allows(subject string) bool {
 	allowed := len(p.Allow) == 0 || slices.ContainsFunc(p.Allow, matches)
 	return allowed && !slices.ContainsFunc(p.Deny, matches)
 }
+
+// LeafReply is a server's answer to an ordinary user's USER.INFO or ACCOUNT.PING.STATZ.
+type LeafReply struct {
+	Server struct {
+		ID     string `json:"id"`
+		Domain string `json:"domain"`
+	} `json:"server"`
+	Data struct {
+		Accounts []struct {
+			Leafs uint32 `json:"leafnodes"`
+		} `json:"account_statz"`
+	} `json:"data"`
+}
+
+// Leafs counts the server's leaf connections in the user's account. Only STATZ tells them.
+func (r *LeafReply) Leafs() (count int) {
+	for _, account := range r.Data.Accounts {
+		count += int(account.Leafs)
+	}
+	return count
+}

@@ -123,6 +123,7 @@ const (
 	CodeUnavailable = 10008
 	codeNoConsumer  = 10014
 	codeNoMessage   = 10037
+	CodeNoJetStream = 10039
 )
 
 // HasCode reports whether err is an error reply with that JetStream code.
