@@ -57,7 +57,7 @@ func main() {
 	// Libraries log there in their own format, and Telegraf's quotes part of a secret.
 	log.SetOutput(io.Discard)
 	// Most of the heap is history that lives on, so doubling it before each collection buys little.
-	defaultGOGC(15)
+	defaultGOGC(60)
 	signal.Ignore(syscall.SIGPIPE)
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

@@ -77,7 +77,7 @@ func (s Streams) Follow(snap *snapshot.Snapshot, finder *topology.Finder, policy
 	for key, known := range s {
 		// One that has moved was added above, under its new key.
 		moved := finder.MovedTo(known) != nil
-		fate := finder.Review(known, policy.demands(key, known.AccountName, known.Config))
+		fate := finder.Review(known, snap.Streams[key], policy.demands(key, known.AccountName, known.Config))
 		if moved || fate.Forgotten() {
 			delete(s, key)
 		} else if fate == topology.Reported {

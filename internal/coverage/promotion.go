@@ -103,8 +103,8 @@ func (s *Side) read(snap *snapshot.Snapshot, finder *topology.Finder, selected b
 	if moved := finder.MovedTo(&s.Remembered); moved != nil {
 		s.Key = moved.Key
 	}
-	fate = finder.Review(&s.Remembered, selected)
 	stream := snap.Streams[s.Key]
+	fate = finder.Review(&s.Remembered, stream, selected)
 	if stream == nil || stream.Role != snapshot.Leader || stream.Config == nil {
 		return nil, fate
 	}

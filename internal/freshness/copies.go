@@ -16,6 +16,8 @@ type copied struct {
 	topology.Remembered
 	// dormant is true while no target is left for its site.
 	dormant bool
+	// place is its index among the sorted copies.
+	place int
 	// links is sorted.
 	links []*link
 }
@@ -33,18 +35,23 @@ func (c *copied) selected() bool {
 
 func (all *copies) sort() {
 	all.sorted = slices.SortedFunc(maps.Values(all.byKey), func(a, b *copied) int { return a.Key.Compare(&b.Key) })
+	for i, c := range all.sorted {
+		c.place = i
+	}
 }
 
 // follow brings the copies and their links up to date with a snapshot. It gives the links to judge, sorted.
 func (all *copies) follow(snap *snapshot.Snapshot, finder *topology.Finder, policy *Policy, last lastGather) (links []*linkReading, changes linkChanges) {
-	moved, added := all.followMoves(finder), all.addNew(snap)
-	if moved || added {
+	streams, arrived := all.match(snap)
+	if len(arrived) > 0 {
 		changes.any = true
-		all.sort()
+		all.admit(arrived, finder)
+		streams, _ = all.match(snap)
 	}
 	links = make([]*linkReading, 0, len(all.sorted))
-	for _, c := range all.sorted {
-		stream, fate := snap.Streams[c.Key], finder.Review(&c.Remembered, c.selected())
+	for i, c := range all.sorted {
+		stream := streams[i]
+		fate := finder.Review(&c.Remembered, stream, c.selected())
 		switch {
 		case fate == topology.Gone:
 			changes.forgetAll(c, "the copy was deleted, or has moved to servers that are not in view")
@@ -69,25 +76,36 @@ func (all *copies) follow(snap *snapshot.Snapshot, finder *topology.Finder, poli
 	return links, changes
 }
 
-// followMoves files a copy under its new site, so that it keeps its history and leaves no twin behind.
-func (all *copies) followMoves(finder *topology.Finder) (moved bool) {
+// match gives the reading of each known copy, or nil, in their order. It also gives the copies that are in view under a new key.
+func (all *copies) match(snap *snapshot.Snapshot) (streams, arrived []*snapshot.Stream) {
+	streams = make([]*snapshot.Stream, len(all.sorted))
+	for key, stream := range snap.Streams {
+		if c := all.byKey[key]; c != nil {
+			streams[c.place] = stream
+		} else if stream.IsCopy() {
+			arrived = append(arrived, stream)
+		}
+	}
+	return streams, arrived
+}
+
+func (all *copies) admit(arrived []*snapshot.Stream, finder *topology.Finder) {
+	// One that has only moved keeps its history, and leaves no twin behind.
 	for _, c := range all.sorted {
 		if to := finder.MovedTo(&c.Remembered); to != nil && all.byKey[to.Key] == nil {
 			delete(all.byKey, c.Key)
 			c.Key, c.Where = to.Key, topology.Whereabouts{}
-			all.byKey[c.Key], moved = c, true
+			all.byKey[c.Key] = c
 		}
 	}
-	return moved
-}
-
-func (all *copies) addNew(snap *snapshot.Snapshot) (added bool) {
-	for key, stream := range snap.Streams {
-		if stream.IsCopy() && all.byKey[key] == nil {
-			all.byKey[key], added = &copied{Remembered: topology.Remember(stream)}, true
+	// Memory is read in the order of the keys at every gather, which is quickest if it is laid out so.
+	slices.SortFunc(arrived, func(a, b *snapshot.Stream) int { return a.Key.Compare(&b.Key) })
+	for _, stream := range arrived {
+		if all.byKey[stream.Key] == nil {
+			all.byKey[stream.Key] = &copied{Remembered: topology.Remember(stream)}
 		}
 	}
-	return added
+	all.sort()
 }
 
 // update takes in a reading of the copy. A follower's config may be out of date, so it only shows the
@@ -98,7 +116,11 @@ func (c *copied) update(stream *snapshot.Stream, snap *snapshot.Snapshot, policy
 	}
 	life := newLife(stream, snap.Time, policy, last)
 	recreated := !stream.CreatedAt(c.Created) && c.restartLinks(stream, life)
+	sameConfig := stream.Config == nil || stream.Config == c.Config
 	c.Created, c.Config = stream.Created, cmp.Or(stream.Config, c.Config)
+	if sameConfig && c.hasJust(stream.Links) {
+		return
+	}
 
 	if listed := listedLinks(stream); !slices.EqualFunc(c.links, listed, func(l *link, id snapshot.LinkID) bool { return l.id == id }) {
 		changes.any = true
@@ -107,6 +129,16 @@ func (c *copied) update(stream *snapshot.Stream, snap *snapshot.Snapshot, policy
 		}
 	}
 	c.shareConfig(stream.Config)
+}
+
+// hasJust reports whether the copy's links are those that have a status, as at nearly every gather.
+func (c *copied) hasJust(statuses []snapshot.LinkStatus) bool {
+	for i := range statuses {
+		if _, found := c.find(statuses[i].ID); !found {
+			return false
+		}
+	}
+	return len(statuses) > 0 && len(statuses) == len(c.links)
 }
 
 // listedLinks gives those in a stream's config or in its status, sorted.
@@ -206,11 +238,13 @@ func newLife(stream *snapshot.Stream, wall time.Time, policy *Policy, last lastG
 
 // appendReadings adds one for each of the copy's links. stream may be nil.
 func (c *copied) appendReadings(all []*linkReading, stream *snapshot.Stream, began, lastGather snapshot.Instant) []*linkReading {
-	first := len(all)
+	first, leads := len(all), stream != nil && stream.Role == snapshot.Leader
+	// A leader outside the targets has its own collector, if it has any.
+	leaderElsewhere := stream != nil && stream.LeaderElsewhere
 	for _, l := range c.links {
-		all = append(all, &linkReading{link: l, copyStream: stream, began: began, lastGather: lastGather})
+		all = append(all, &linkReading{link: l, copyStream: stream, leaderWasRead: leads, leaderElsewhere: leaderElsewhere, began: began, lastGather: lastGather})
 	}
-	if stream == nil || stream.Role != snapshot.Leader {
+	if !leads {
 		return all
 	}
 	for i := range stream.Links {

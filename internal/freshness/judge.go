@@ -118,15 +118,17 @@ func (j *Judge) Assess(ctx context.Context, snap *snapshot.Snapshot, more Reader
 
 // onlyReported keeps the verdicts that the hosts get. There is one for each link, in their order.
 func onlyReported(verdicts []verdict.Verdict, links []*linkReading) []verdict.Verdict {
-	kept := verdicts[:0]
+	kept := 0
 	for i, l := range links {
-		// A leader outside the targets has its own collector, if it has any.
-		leaderElsewhere := l.copyStream != nil && l.copyStream.LeaderElsewhere
-		if l.selected && !leaderElsewhere {
-			kept = append(kept, verdicts[i])
+		if !l.selected || l.leaderElsewhere {
+			continue
 		}
+		if kept < i {
+			verdicts[kept] = verdicts[i]
+		}
+		kept++
 	}
-	return kept
+	return verdicts[:kept]
 }
 
 // dropOtherDomains applies the selection of domains to the verdicts on whole streams.

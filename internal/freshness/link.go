@@ -43,15 +43,16 @@ type linkReading struct {
 	// began and lastGather are when this gather and the one before began.
 	began, lastGather snapshot.Instant
 	// copyStream is nil when no replica of the copy is in view, and status when its leader gave none.
-	copyStream *snapshot.Stream
-	status     *snapshot.LinkStatus
+	copyStream                     *snapshot.Stream
+	status                         *snapshot.LinkStatus
+	leaderWasRead, leaderElsewhere bool
 
 	// from is nil while the origin is not found. It may then be one of choice, and most likely is likely.
 	from   *originReading
 	choice *choice
 	likely *snapshot.Stream
 
-	// examined is nil until its evidence has been, which happens once.
+	// examined is set for a link that is examined ahead of its turn, since one of its domains is out of view.
 	examined      *examination
 	verdict       *verdict.Verdict
 	budgetReading budgetReading
@@ -60,6 +61,7 @@ type linkReading struct {
 type examination struct {
 	observation evidence.Observation
 	facts       evidence.Facts
+	newLoss     bool
 }
 
 // originDomain is empty where nothing shows it.
@@ -118,35 +120,34 @@ func (l *linkReading) observe() evidence.Observation {
 // judgeAll gives each link's own verdict, without regard to what its origin copies. It reports whether a
 // severity or a count of losses has changed.
 func (j *Judge) judgeAll(links []*linkReading, sights domainSights, view *diagnose.View) (verdicts []verdict.Verdict, changed bool) {
-	examine := func(l *linkReading) {
-		if l.examined == nil {
-			skipped := l.memory.Totals.Skipped
-			l.examined = j.examine(l, sights, view)
-			changed = changed || l.memory.Totals.Skipped != skipped
-		}
-	}
 	// Whether a domain that is out of view is away rests on all its links, and each link's alarm on that.
 	for _, sight := range sights {
 		for _, l := range sight.links {
-			examine(l)
+			if l.examined == nil {
+				l.examined = new(j.examine(l, sights, view))
+			}
 		}
 	}
 	j.domains = j.domains.next(sights, view.Snapshot.Began)
 
 	verdicts = make([]verdict.Verdict, len(links))
 	for i, l := range links {
-		examine(l)
+		var e examination
+		if l.examined != nil {
+			e = *l.examined
+		} else {
+			e = j.examine(l, sights, view)
+		}
 		severity := l.alarm.Severity
 		l.verdict = &verdicts[i]
-		j.judge(l, j.domains.whereaboutsOf(l, sights, &j.policy), view)
-		// Ten thousand examinations would add a tenth to the collector's memory.
-		l.examined, changed = nil, changed || l.alarm.Severity != severity
+		j.judge(l, &e, j.domains.whereaboutsOf(l, sights, &j.policy), view)
+		changed = changed || e.newLoss || l.alarm.Severity != severity
 	}
 	return verdicts, changed
 }
 
-func (j *Judge) examine(l *linkReading, sights domainSights, view *diagnose.View) *examination {
-	e := &examination{observation: l.observe()}
+func (j *Judge) examine(l *linkReading, sights domainSights, view *diagnose.View) (e examination) {
+	e.observation = l.observe()
 	o := &e.observation
 	o.CriticalAfter = j.policy.with(l.copy.Config, l.override).CriticalAfter
 	o.PathDown = view.Paths.Down(l.copy.Key.Scope, o.Link, l.originKey()) || j.domains.hasGoneSilent(l.originDomain(), sights)
@@ -154,7 +155,9 @@ func (j *Judge) examine(l *linkReading, sights domainSights, view *diagnose.View
 		o.OwnLeafDown = len(view.Paths.LeafsCut(l.copy.Key.Scope, l.id, l.originKey(), l.alarm.WellAt)) > 0
 	}
 	o.LeafBackAfter = view.Paths.LeafBackAfter(&snapshot.LinkKey{Copy: l.copy.Key, LinkID: l.id}, o.Copy, o.Origin, l.originKey())
+	skipped := l.memory.Totals.Skipped
 	l.memory, e.facts = evidence.Examine(o, l.memory)
+	e.newLoss = l.memory.Totals.Skipped != skipped
 	if o.Origin != nil && o.Origin.Consumers != nil {
 		l.identified = e.facts.SyncConsumerRead
 	}
@@ -164,8 +167,8 @@ func (j *Judge) examine(l *linkReading, sights domainSights, view *diagnose.View
 	return e
 }
 
-func (j *Judge) judge(l *linkReading, where whereabouts, view *diagnose.View) {
-	o, facts := &l.examined.observation, &l.examined.facts
+func (j *Judge) judge(l *linkReading, e *examination, where whereabouts, view *diagnose.View) {
+	o, facts := &e.observation, &e.facts
 	s := situation{
 		Observation: o, Facts: facts, Thresholds: j.policy.with(l.copy.Config, l.override),
 		absence: absenceOf(l, o, view.Snapshot, view.Finder), whereabouts: where,

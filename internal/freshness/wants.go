@@ -54,7 +54,7 @@ func worthProving(links []*linkReading) []*linkReading {
 	worth := make([]*linkReading, 0, len(links))
 	for _, l := range links {
 		wanted := l.selected || feeding[l]
-		if o := l.observe(); wanted && o.LeaderWasRead() {
+		if wanted && l.leaderWasRead {
 			worth = append(worth, l)
 		}
 	}

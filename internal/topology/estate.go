@@ -38,7 +38,7 @@ func (e *Estate) Owns(h *record.History, runBegins bool) bool {
 }
 
 func (e *Estate) shows(saved *record.Stream) bool {
-	key := saved.Key.Live()
+	key := saved.Live()
 	key.Cluster = ""
 	return slices.ContainsFunc(e.streams[key], func(s *snapshot.Stream) bool { return s.CreatedAt(saved.Created.Live()) })
 }
@@ -46,7 +46,7 @@ func (e *Estate) shows(saved *record.Stream) bool {
 // showsANamesake reports whether the stream of that name is another, which was already on another server
 // when the saved one was last seen.
 func (e *Estate) showsANamesake(saved *record.Stream) bool {
-	stream, seen := e.snap.Streams[saved.Key.Live()], saved.Seen.Live()
+	stream, seen := e.snap.Streams[saved.Live()], saved.Seen.Live()
 	if stream == nil || stream.Host() == nil || saved.Created == 0 || stream.CreatedAt(saved.Created.Live()) {
 		return false
 	}

@@ -65,9 +65,8 @@ func (f Fate) Expected() bool { return f == Reported || f == Unselected }
 // Forgotten reports whether its owner must delete it.
 func (f Fate) Forgotten() bool { return f == Gone || f == Expired }
 
-// Review applies the rule to one stream, and notes in it whether it was seen and reported.
-func (f *Finder) Review(r *Remembered, selected bool) Fate {
-	stream := f.snap.Streams[r.Key]
+// Review applies the rule to one stream, and notes in it whether it was seen and reported. stream is nil if it is out of view.
+func (f *Finder) Review(r *Remembered, stream *snapshot.Stream, selected bool) Fate {
 	if stream != nil {
 		r.Note(stream)
 	} else if f.Left(&r.Where, r.Key) {

@@ -61,7 +61,7 @@ func seenOnce(t *testing.T, through snapshot.Target) (*topology.Map, *topology.R
 	t.Helper()
 	known, first := topology.NewMap(neverAway), after(0).target(through).server("dr-1", 7)
 	stream := new(topology.Remember(first.Streams[ordersAt("dr-1")]))
-	require.Equal(t, topology.Reported, known.Learn(first.Snapshot).Review(stream, true))
+	require.Equal(t, topology.Reported, fateIn(first, known, stream, true))
 	return known, stream
 }
 
@@ -89,7 +89,7 @@ func TestTheRuleForForgetting(t *testing.T) {
 		known, stream := seenOnce(t, test.through)
 		var fate topology.Fate
 		for _, v := range test.then {
-			fate = known.Learn(v.Snapshot).Review(stream, !test.unselected)
+			fate = fateIn(v, known, stream, !test.unselected)
 		}
 		assert.Equal(t, test.want, fate, why)
 	}
@@ -127,9 +127,13 @@ func TestAnEdgeIsRememberedWhileItMayBeAway(t *testing.T) {
 	} {
 		known, first := topology.NewMap(func(string) time.Duration { return 2 * day }), after(0).target(system).server("dr-1", 7)
 		stream := new(topology.Remember(first.Streams[ordersAt("dr-1")]))
-		known.Learn(first.Snapshot).Review(stream, true)
+		fateIn(first, known, stream, true)
 		then := after(test.after).target(system)
 		then.Asked = test.asked
-		assert.Equal(t, test.want, known.Learn(then.Snapshot).Review(stream, true), why)
+		assert.Equal(t, test.want, fateIn(then, known, stream, true), why)
 	}
+}
+
+func fateIn(v view, known *topology.Map, stream *topology.Remembered, selected bool) topology.Fate {
+	return known.Learn(v.Snapshot).Review(stream, v.Streams[stream.Key], selected)
 }

@@ -23,7 +23,7 @@ func (r *Remembered) Save() record.Stream {
 // Restore undoes Save.
 func Restore(saved *record.Stream) Remembered {
 	return Remembered{
-		Key: saved.Key.Live(), AccountName: saved.AccountName, Created: saved.Created.Live(),
+		Key: saved.Live(), AccountName: saved.AccountName, Created: saved.Created.Live(),
 		SeenAt: saved.Seen.Live(), ReportedAt: saved.Reported.Live(), Config: saved.Settings.Live(),
 		Where: Whereabouts{
 			ListedBy: saved.ListedBy,

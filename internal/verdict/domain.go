@@ -56,10 +56,12 @@ func SumUp(domains []Domain, links []Verdict) []Domain {
 		byName[d.Name] = &domains[i]
 	}
 	for i := range links {
-		for _, name := range links[i].Domains() {
-			if d := byName[name]; d != nil {
-				d.Add(&links[i])
-			}
+		v := &links[i]
+		if d := byName[v.Key.Copy.Domain]; d != nil {
+			d.Add(v)
+		}
+		if d := byName[v.OriginDomain]; d != nil && v.OriginDomain != v.Key.Copy.Domain {
+			d.Add(v)
 		}
 	}
 	return domains
