@@ -109,3 +109,6 @@ func (r *MessageReader) ConsumerNames(ctx context.Context) ([]string, error) {
 
 // LargestMessage is the most that the server takes.
 func (r *MessageReader) LargestMessage() uint64 { return uint64(max(r.js.Conn.MaxPayload(), 1)) }
+
+// Identity is what a source's messages call a stream that was created then.
+func (*MessageReader) Identity(created snapshot.Stamp) string { return wire.OriginID(created) }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"math"
-	"slices"
 
 	"github.com/natslag/natslag/internal/snapshot"
 )
@@ -84,38 +83,6 @@ func (l *link) take(ctx context.Context, have snapshot.Stored, from snapshot.Pro
 	return nil
 }
 
-// followRuns goes back in the origin when a source does.
-func (l *link) followRuns(ctx context.Context, have snapshot.Stored, from snapshot.Provenance) error {
-	before := l.lastFrom
-	wentBack := from.OriginSeq <= before.OriginSeq
-	// An identity that only appears or disappears may come from an upgrade.
-	bothNamed := from.OriginID != "" && before.OriginID != ""
-	madeAgain := from.OriginID != before.OriginID && (bothNamed || wentBack)
-	if wentBack || madeAgain {
-		l.beforeRun = l.last
-	}
-	l.last, l.lastFrom = have.Message, from
-	switch seq := from.OriginSeq; {
-	case madeAgain:
-		*l.Result = Result{Link: l.Link, From: l.From, To: l.To, Earlier: l.taken}
-		l.held = nil
-		return l.rewind(ctx)
-	case seq >= l.From && seq <= l.Reached && !l.held.has(seq):
-		// This run brings what the ones before did not, as after a wider filter.
-		return l.rewind(ctx)
-	}
-	return nil
-}
-
-// rewind takes back all that was found to be lacking or wrong, and starts the origin's range again.
-func (l *link) rewind(ctx context.Context) error {
-	l.Earlier += l.Different.Count + l.Extra.Count
-	l.Missing, l.Collided, l.Different, l.Extra, l.atFront = Tally{}, Tally{}, Tally{}, Tally{}, Tally{}
-	l.RemovedFromCopy, l.Undecided = ByRule{}, ByRule{}
-	l.Reached, l.gap = l.From-1, gap{after: l.beforeRun}
-	return l.seek(ctx, l.From)
-}
-
 // classify counts a message of the copy. All that the origin holds before it is already accounted for.
 func (l *link) classify(ctx context.Context, have snapshot.Stored, from snapshot.Provenance) error {
 	seq := from.OriginSeq
@@ -169,67 +136,6 @@ func (l *link) sameContent(have snapshot.Stored) bool {
 	}
 }
 
-// passUpTo accounts for the owed messages up to an origin sequence. The copy would hold them before its own sequence before.
-func (l *link) passUpTo(ctx context.Context, seq, before uint64) error {
-	for l.isBehind() && l.want.Seq <= seq {
-		found, err := l.rules.explain(ctx, l.absence(before))
-		if err != nil {
-			return err
-		}
-		if err := l.countLacking(ctx, found); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// gap is the stretch of the copy after one of a link's messages.
-type gap struct {
-	after snapshot.Message
-	// places counts the lacking messages so far that each took a sequence in it.
-	places uint64
-}
-
-// absence describes want, which the copy lacks.
-func (l *link) absence(before uint64) absence {
-	a := absence{Stored: l.want, storedAs: l.storedAs(l.want), link: l.config.ID, originID: l.lastFrom.OriginID, before: before}
-	if l.isMirror() {
-		a.after, a.place, a.age = l.want.Seq-1, l.want.Seq, l.copy.age(l.want.Time)
-		return a
-	}
-	// A source stamps a message as it arrives, so no earlier than any of these.
-	a.after, a.place = l.gap.after.Seq, l.gap.after.Seq+l.gap.places+1
-	a.age = min(l.origin.age(l.want.Time), l.copy.age(max(l.copy.stream.Created, l.gap.after.Time)))
-	return a
-}
-
-func (l *link) countLacking(ctx context.Context, found finding) error {
-	seq := l.want.Seq
-	l.count(found, Tally{1, []uint64{seq}})
-	if !l.rules.mayHaveRefused(l.want) {
-		l.gap.places++
-	}
-	l.Reached = max(l.Reached, seq)
-	l.showProgress()
-	return l.advance(ctx)
-}
-
-func (l *link) count(found finding, messages Tally) {
-	switch found.proof {
-	case shown:
-		l.RemovedFromCopy.addAll(found.rule, messages)
-	case possible:
-		l.Undecided.addAll(found.rule, messages)
-	case deferred:
-		l.atFront.addAll(messages)
-	case collision:
-		l.Collided.addAll(messages)
-		l.Missing.addAll(messages)
-	case none:
-		l.Missing.addAll(messages)
-	}
-}
-
 // lookAgain drops what was read ahead. The origin may remove a message before it is delivered, and then none is owed.
 func (l *link) lookAgain(ctx context.Context) error {
 	if !l.isBehind() {
@@ -244,20 +150,6 @@ func (l *link) settle(ctx context.Context, copied *snapshot.Stream, end uint64) 
 		return err
 	}
 	return l.passDuplicates(ctx, end+1, shown)
-}
-
-// passDuplicates goes past the position, which a source does not move for a message that it drops for its id.
-func (l *link) passDuplicates(ctx context.Context, before uint64, accepted ...proof) error {
-	for l.isBehind() {
-		found, err := l.rules.duplicate(ctx, l.absence(before))
-		if err != nil || !slices.Contains(accepted, found.proof) {
-			return err
-		}
-		if err := l.countLacking(ctx, found); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // finish counts what is left, and refuses a pass that would rest on nothing.

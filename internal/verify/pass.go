@@ -71,6 +71,7 @@ func (p *pass) run(ctx context.Context) error {
 	if _, err := p.read(ctx, end, p.allFailed); err != nil {
 		return err
 	}
+	p.each(func(l *link) error { return l.noticeNewOrigin(ctx, reading) })
 	if err := p.catchUp(ctx, reading); err != nil {
 		return err
 	}

@@ -84,8 +84,9 @@ func (s *stream) ConsumerNames(context.Context) (names []string, err error) {
 	return names, s.consumersErr
 }
 
-func (*stream) LargestMessage() uint64    { return 1 << 20 }
-func (*stream) MayRecover(err error) bool { return errors.Is(err, errNoLeader) }
+func (*stream) Identity(snapshot.Stamp) string { return "new" }
+func (*stream) LargestMessage() uint64         { return 1 << 20 }
+func (*stream) MayRecover(err error) bool      { return errors.Is(err, errNoLeader) }
 
 // published is the origin's message of that sequence. Odd ones are on o.a, and even ones on o.b.
 func published(seq uint64) snapshot.Stored {

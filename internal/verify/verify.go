@@ -21,6 +21,8 @@ type MessageReader interface {
 	Consumer(ctx context.Context, name string) (snapshot.Delivery, error)
 	ConsumerNames(ctx context.Context) ([]string, error)
 	LargestMessage() uint64
+	// Identity is what a source's messages call a stream that was created then.
+	Identity(created snapshot.Stamp) string
 	// MayRecover reports whether a request that failed so is worth making again.
 	MayRecover(err error) bool
 }

@@ -107,6 +107,11 @@ func TestASourceThatStartsAgain(t *testing.T) {
 			source(1, 2, 3, 1, 2).edit(otherPayload, 1, 2, 3).edit(history("old"), 1, 2, 3).edit(history("new"), 4, 5), "same earlier=3"},
 		{"nor do they make up for this one's, however alike", origin(1, 2, 3),
 			source(1, 2, 1, 3).edit(history("old"), 1, 2).edit(history("new"), 3, 4), "differs missing[2] earlier=2"},
+		{"only the earlier origin's messages are left", origin(1, 2),
+			source(1, 2, 3, 1, 2).edit(otherPayload, 1, 2, 3).edit(history("old"), 1, 2, 3).without(4, 5), "differs missing[1 2] earlier=3"},
+		{"the source has yet to notice", origin(1, 2),
+			source(1, 2, 3).edit(otherPayload, 1, 2, 3).edit(history("old"), 1, 2, 3), "differs different[1 2] extra[3]"},
+		{"replicas disagree on the identity", nil, source(1, 2, 3, 4, 5).edit(history("other"), 1, 2, 3, 4).without(5), "differs missing[5]"},
 		{"an identity that appears with an upgrade is no new origin", nil, source(1, 2, 3, 4, 5).edit(history("new"), 4, 5), "same"},
 		{"a source that went on into another history", nil, source(1, 2, 3, 4, 5).edit(otherPayload, 1, 2), "differs different[1 2]"},
 	})

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/natslag/natslag/internal/snapshot"
 )
@@ -73,6 +74,11 @@ func headerName(link *snapshot.LinkConfig) string {
 		name += ":C=" + shortHash(link.Consumer)
 	}
 	return name
+}
+
+// OriginID is what a source header gives for an origin that was created then.
+func OriginID(created snapshot.Stamp) string {
+	return shortHash(created.Time().Format(time.RFC3339Nano))
 }
 
 // shortHash is the server's digest of a name: eight bytes of SHA-256, each as a base-62 digit.

@@ -231,6 +231,13 @@ func TestVerifyOfASourceThatStartedAgain(t *testing.T) {
 	wider, remade := found.of("S-WIDER"), found.of("S-REMADE")
 	assert.Equal(t, []any{6, []int{1, 3, 5}}, []any{wider.Compared, wider.Duplicated})
 	assert.Equal(t, []any{"same", 4, 10}, []any{remade.Verdict, remade.Compared, remade.Earlier})
+
+	// Now only the header's identity, set against the origin's creation time, shows that the rest are older.
+	for seq := uint64(11); seq <= 14; seq++ {
+		require.NoError(t, s.dr.Stream("S-REMADE").DeleteMsg(t.Context(), seq))
+	}
+	remade = s.verify(2).of("S-REMADE")
+	assert.Equal(t, []any{[]int{1, 2, 3, 4}, 10}, []any{remade.Missing, remade.Earlier})
 }
 
 func TestVerifyAllowsForARaisedTTL(t *testing.T) {
