@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -44,5 +45,24 @@ func TestAGateFailsOnlyForWhatWasAsked(t *testing.T) {
 		}
 		one := run(t, args("check", "--config", file, "--stream", "M-WELL"), mode)
 		assert.Equal(t, watch.CheckOK, one.Code, one.Stdout)
+	}
+}
+
+func TestWaitDoesNotPassACopyWithHoles(t *testing.T) {
+	t.Parallel()
+	needs(t, 15)
+	s := leafScene(t)
+	s.origin(config{Name: "A", AllowMsgTTL: true}, 10)
+	s.origin(config{Name: "B"}, 10)
+	s.mirror("A", config{AllowMsgTTL: true})
+	s.mirror("B", config{})
+	s.dr.Create(config{Name: "ALL", Sources: []*jetstream.StreamSource{s.Source("A"), s.Source("B")}})
+	s.dr.WaitMessages("ALL", 20)
+	for stream, code := range map[string]int{"M-B": watch.CheckCritical, "M-A": watch.CheckUnknown, "ALL": watch.CheckUnknown} {
+		whole := run(t, args("check", "--wait", "1m", "--stream", stream), s.ports())
+		assert.Equal(t, watch.CheckOK, whole.Code, whole.Stdout)
+		require.NoError(t, s.dr.Stream(stream).DeleteMsg(t.Context(), 5))
+		holed := run(t, args("check", "--wait", "1s", "--stream", stream), s.ports())
+		assert.Equal(t, code, holed.Code, holed.Stdout)
 	}
 }
