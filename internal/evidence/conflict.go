@@ -14,6 +14,8 @@ type Conflict struct {
 	InCopy, InOrigin snapshot.Stamp
 	// UpTo is the last sequence that the copy took from the other history, and CopyLastSeq its own by then.
 	UpTo, CopyLastSeq uint64
+	// CompleteAt is the recovery point that the copy had in the other history, if that is known.
+	CompleteAt snapshot.Instant
 	// NewIdentity is true if the origin tells a source that it is another stream than the one it was reading.
 	NewIdentity bool
 	// OriginID is that of a source's last message, when a probe first read it during the conflict.

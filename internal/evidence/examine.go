@@ -44,7 +44,7 @@ func Examine(o *Observation, before Memory) (Memory, Facts) {
 // afterOriginRestart comes before the copy is read, so that the position is still one in the old history.
 func (m Memory) afterOriginRestart(o *Observation) Memory {
 	if o.Timeline != nil && m.Identity.History != o.Timeline.History {
-		m.Identity = m.Identity.inNewHistory(o, m.Position)
+		m.Identity = m.Identity.inNewHistory(o, m.Position, m.RecoveryPoint)
 		m.Reset(OriginRestarted)
 	}
 	return m

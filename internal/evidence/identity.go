@@ -52,7 +52,7 @@ func (id Identity) match() HistoryMatch {
 }
 
 // inNewHistory is for an origin that has started another history. p is the position in the old one.
-func (id Identity) inNewHistory(o *Observation, p Position) Identity {
+func (id Identity) inNewHistory(o *Observation, p Position, recoveryPoint snapshot.Instant) Identity {
 	t, upTo := o.Timeline, p.Seq
 	if !p.Exact && p.LastSeq > 0 {
 		upTo = max(upTo, min(t.EndedAt, p.AtMost.Or(snapshot.Known(t.EndedAt)).Value))
@@ -60,7 +60,7 @@ func (id Identity) inNewHistory(o *Observation, p Position) Identity {
 	id.History = t.History
 	// An origin that is a mirror can be made again with the same history.
 	if upTo > max(t.KeptUpTo, o.beforeStart()) && o.Origin != nil && !o.Origin.IsMirror() && id.Conflict == nil {
-		id.Conflict = &Conflict{Kind: NewHistory, Seq: upTo, UpTo: upTo, CopyLastSeq: p.LastSeq, NewIdentity: t.NewIdentity}
+		id.Conflict = &Conflict{Kind: NewHistory, Seq: upTo, UpTo: upTo, CopyLastSeq: p.LastSeq, CompleteAt: recoveryPoint, NewIdentity: t.NewIdentity}
 	}
 	return id
 }

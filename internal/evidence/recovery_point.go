@@ -48,7 +48,8 @@ func nextRecoveryPoint(at snapshot.Instant, o *Observation, link *standing, cove
 func (m *Memory) reportedRecoveryPoint(o *Observation, covered cover, found Gap, history HistoryMatch) snapshot.Instant {
 	switch {
 	case history == Diverged:
-		return historyBegan(o)
+		// What the copy lacked of the old history is lost, and that heals no time.
+		return snapshot.Earlier(m.Identity.Conflict.CompleteAt, historyBegan(o))
 	case found == CaughtUp:
 		return caughtUpAt(o, covered)
 	case !m.Position.Exact && m.Delivery == nil && m.Position.WroteBy > m.RecoveryPoint:

@@ -98,7 +98,8 @@ func (m *Memory) Save() record.Evidence {
 	}
 	if c := id.Conflict; c != nil {
 		saved.Identity.Conflict = &record.Conflict{
-			Kind: conflictKinds[c.Kind], Seq: c.Seq, OriginLastSeq: c.Head,
+			CompleteAt: record.Time(c.CompleteAt),
+			Kind:       conflictKinds[c.Kind], Seq: c.Seq, OriginLastSeq: c.Head,
 			InCopy: record.Stamp(c.InCopy), InOrigin: record.Stamp(c.InOrigin), UpTo: c.UpTo, CopyLastSeq: c.CopyLastSeq,
 			NewIdentity: c.NewIdentity, OriginID: c.OriginID,
 		}
@@ -150,7 +151,8 @@ func RestoreMemory(saved *record.Evidence) Memory {
 	}
 	if c := id.Conflict; c != nil {
 		m.Identity.Conflict = &Conflict{
-			Kind: conflictKinds.Value(c.Kind), Seq: c.Seq, Head: c.OriginLastSeq,
+			CompleteAt: c.CompleteAt.Live(),
+			Kind:       conflictKinds.Value(c.Kind), Seq: c.Seq, Head: c.OriginLastSeq,
 			InCopy: c.InCopy.Live(), InOrigin: c.InOrigin.Live(), UpTo: c.UpTo, CopyLastSeq: c.CopyLastSeq,
 			NewIdentity: c.NewIdentity, OriginID: c.OriginID,
 		}

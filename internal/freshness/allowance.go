@@ -53,7 +53,7 @@ func severityAway(s *situation, usual verdict.Severity) verdict.Severity {
 	nearALoss := mayLack && s.shortOfHeadroom()
 	if away.Allowed == 0 {
 		// A copy that is merely out of view may be well, but not one that the hub cannot reach.
-		overdue := s.unreachable && away.For >= s.Thresholds.CriticalAfter
+		overdue := s.cutOff && s.Copy == nil && away.For >= s.Thresholds.CriticalAfter
 		urgent := nearALoss && away.For >= s.WarningAfter && s.Contact.Lost()
 		if overdue || urgent {
 			return verdict.Critical

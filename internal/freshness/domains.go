@@ -1,6 +1,7 @@
 package freshness
 
 import (
+	"slices"
 	"time"
 
 	"github.com/natslag/natslag/internal/evidence"
@@ -70,6 +71,10 @@ func sightsOf(snap *snapshot.Snapshot, links []*linkReading) domainSights {
 	}
 	delete(sights, "")
 	return sights
+}
+
+func (s *domainSight) hasLostContact() bool {
+	return slices.ContainsFunc(s.links, func(l *linkReading) bool { return l.examined.facts.Contact.Lost() })
 }
 
 // hasGoneSilent reports whether a domain that used to answer the collector has stopped. One that never
@@ -146,6 +151,8 @@ type whereabouts struct {
 	upAt snapshot.Instant
 	// unreachable is true if it was asked for in vain, and unexpected if it was that or has been read before.
 	unreachable, unexpected bool
+	// cutOff is true if it is unreachable, or a link that pulls from it has lost contact.
+	cutOff bool
 	// retriedBy is when the link will have tried again, after a return.
 	retriedBy snapshot.Instant
 }
@@ -161,7 +168,7 @@ func (all domains) whereaboutsOf(l *linkReading, sights domainSights, policy *Po
 		away := &verdict.Absence{Domain: name, For: l.began.Since(d.awaySince), Allowed: policy.offlineFor(l.copy, name)}
 		if w.away == nil || away.Allowed < w.away.Allowed {
 			w.away, w.upAt, w.unreachable = away, d.upAt, sights[name].unanswered
-			w.unexpected = w.unreachable || d.inViewAt.Known()
+			w.unexpected, w.cutOff = w.unreachable || d.inViewAt.Known(), w.unreachable || sights[name].hasLostContact()
 		}
 	}
 	return w

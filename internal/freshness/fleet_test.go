@@ -226,3 +226,17 @@ func TestAColdStartSaysThatASleepingEdgeMayHideCopies(t *testing.T) {
 	require.True(t, cold.Domains[1].MayHideCopies)
 	require.Equal(t, verdict.DomainOffline, cold.Links[0].Cause)
 }
+
+func TestANewDiskHealsNoTime(t *testing.T) {
+	s := newShop(t, 0, snapshot.Config{})
+	s.stuck = true
+	s.after(10 * time.Minute)
+	s.now = s.now.Add(shopGather)
+	snap := s.snapshot()
+	events := snap.Streams[snapshot.StreamKey{Scope: shopScope("shop"), Name: "EVENTS"}]
+	events.Created = snapshot.StampOf(s.now.Add(-time.Second))
+	events.State = snapshot.State{FirstSeq: 1, LastSeq: 1, Messages: 1, FirstTime: events.Created, LastTime: events.Created}
+	uplink := s.judge.Assess(t.Context(), snap, nothingMore{}).Links[0]
+	require.Equal(t, verdict.Diverged, uplink.State)
+	require.InDelta(t, 10*time.Minute+shopGather, uplink.RPO.Value, float64(shopGather))
+}

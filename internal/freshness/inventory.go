@@ -9,7 +9,7 @@ import (
 )
 
 // inventory lists the streams in view, and fills in from memory those whose leader is not.
-func (j *Judge) inventory(snap *snapshot.Snapshot, finder *topology.Finder, links []*linkReading, demanded []*topology.Remembered) verdict.Inventory {
+func (j *Judge) inventory(snap *snapshot.Snapshot, finder *topology.Finder, links []*linkReading) verdict.Inventory {
 	ageOf := func(then snapshot.Instant) snapshot.Maybe[time.Duration] {
 		return snapshot.Maybe[time.Duration]{Value: snap.Began.Since(then), Known: then.Known() && then >= j.unsureBefore(snap)}
 	}
@@ -33,7 +33,7 @@ func (j *Judge) inventory(snap *snapshot.Snapshot, finder *topology.Finder, link
 	for _, l := range links {
 		fillIn(&l.copy.Remembered, l.copy.SeenAt)
 	}
-	for _, stream := range demanded {
+	for _, stream := range j.demands {
 		fillIn(stream, stream.SeenAt)
 	}
 	for key, stream := range streams {

@@ -107,7 +107,7 @@ func (j *Judge) Assess(ctx context.Context, snap *snapshot.Snapshot, more Reader
 	}
 	dropOtherDomains(result, policy.Domains)
 	if policy.Inventory {
-		result.Inventory = j.inventory(snap, finder, links, demanded)
+		result.Inventory = j.inventory(snap, finder, links)
 	}
 
 	j.promotions, j.last = stillPromoted, lastGatherOf(snap)

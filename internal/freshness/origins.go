@@ -58,6 +58,15 @@ func (all origins) keepThoseOf(copies []*copied) {
 	}
 }
 
+func (all origins) anyAt(site snapshot.Site) bool {
+	for key := range all {
+		if key.Site == site {
+			return true
+		}
+	}
+	return false
+}
+
 // originReading is an origin in one gather. Its links share it.
 type originReading struct {
 	// stream is nil when no replica is in view, and current is true when it is the leader's word for now.

@@ -31,14 +31,25 @@ func (j *Judge) takeHistories(snap *snapshot.Snapshot) {
 		return
 	}
 	firstGather, estate := !j.last.began.Known(), topology.EstateOf(snap)
-	j.offered = slices.DeleteFunc(j.offered, func(h *record.History) bool {
-		if !estate.Owns(h, firstGather) {
-			return topology.HasExpired(h.Site.Saved.Live(), snap.Began)
-		}
-		j.Take(h)
-		j.historyAge = snapshot.Known(max(j.historyAge.Value, snap.Began.Since(h.Site.Saved.Live())))
-		return true
+	// savedAt tells apart the collectors whose histories were taken.
+	savedAt := map[record.Time]bool{}
+	takeIf := func(ours func(*record.History) bool) {
+		j.offered = slices.DeleteFunc(j.offered, func(h *record.History) bool {
+			if !ours(h) {
+				return false
+			}
+			j.Take(h)
+			savedAt[h.Site.Saved] = true
+			j.historyAge = snapshot.Known(max(j.historyAge.Value, snap.Began.Since(h.Site.Saved.Live())))
+			return true
+		})
+	}
+	takeIf(func(h *record.History) bool { return estate.Owns(h, firstGather) })
+	// After a loss, the person on call gives only the site that is left. A failover must still know what the lost one had.
+	takeIf(func(h *record.History) bool {
+		return j.policy.Inventory && savedAt[h.Site.Saved] && j.origins.anyAt(h.Site.Live())
 	})
+	j.offered = slices.DeleteFunc(j.offered, func(h *record.History) bool { return topology.HasExpired(h.Site.Saved.Live(), snap.Began) })
 	if firstGather && j.historyAge.Known {
 		// What the last run saw is not of the gather before.
 		j.last.began = snap.Began

@@ -147,6 +147,7 @@ type Identity struct {
 // Conflict is a proof that they do not.
 type Conflict struct {
 	Kind          ConflictKind `json:"kind"`
+	CompleteAt    Time         `json:"complete_at,omitzero"`
 	Seq           uint64       `json:"seq"`
 	OriginLastSeq uint64       `json:"origin_last_seq,omitzero"`
 	InCopy        Stamp        `json:"in_copy,omitzero"`

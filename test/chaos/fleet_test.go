@@ -95,7 +95,10 @@ func (e edges) collectorsAt(hub *testbed.Site) []*collector {
 	forgetful := reader{provesAll: *primaryVersion >= "2.15", headroom: headroomCritical}
 	withState := forgetful
 	withState.hasState = true
+	following := "follow_domains = [\"*\"]\n" + config
 	return []*collector{
+		newQuickCollector(e.t, "user", forgetful, []string{hub.URL("app")}, following),
+		newQuickCollector(e.t, "user,state", withState, []string{hub.URL("app")}, following),
 		newQuickCollector(e.t, "system", forgetful, []string{hub.URL("sys")}, config),
 		newQuickCollector(e.t, "system,state", withState, []string{hub.URL("sys")}, config),
 	}

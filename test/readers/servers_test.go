@@ -139,7 +139,7 @@ func TestNATSDownAtTheStartAndLater(t *testing.T) {
 		for range 3 {
 			points := w.Lines()
 			require.Subset(t, points.One(t, "target").Fields, map[string]any{"up": int64(0), "complete": int64(0)}, name)
-			require.Len(t, points, 2, name)
+			require.Len(t, points, 3, "%s: the target, the build and the gather", name)
 		}
 		require.Regexp(t, `^E! \S+ is down: .*connection refused.*\n$`, w.Logged.String(), name)
 	}
