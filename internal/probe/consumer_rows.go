@@ -33,7 +33,7 @@ func (p *Prober) eachConsumerRow(ctx context.Context, streams []*snapshot.Stream
 	}
 	var mu sync.Mutex
 	q.Streams, q.Consumers = true, true
-	transport.Each(slices.Collect(maps.Keys(held)), concurrentServers, func(server *snapshot.Server) {
+	transport.EachIn(slices.Collect(maps.Keys(held)), siteOfServer, concurrentServers, func(server *snapshot.Server) {
 		for account, wanted := range byAccount(held[server]) {
 			rows, clock, err := readConsumers(ctx, p.monitors[server], q, account, wanted)
 			if err != nil {

@@ -42,7 +42,8 @@ func (p *Prober) addConsumers(ctx context.Context, requests []snapshot.ConsumerR
 	var mu sync.Mutex
 	lists := map[*snapshot.Stream][]consumerList{}
 	byName := p.fewAndKnown(requests)
-	transport.Each(requests, concurrentProbes, func(request snapshot.ConsumerRequest) {
+	originSite := func(request snapshot.ConsumerRequest) snapshot.Site { return request.Origin.Key.Site }
+	transport.EachIn(requests, originSite, concurrentProbes, func(request snapshot.ConsumerRequest) {
 		var list consumerList
 		var answered bool
 		if len(request.Origin.Holders) == 0 {

@@ -43,7 +43,7 @@ func (p *Prober) addDurables(ctx context.Context, streams []*snapshot.Stream, wa
 			found[stream].take(&row.Durable[i], stream, row.Durable[i].LedBy(row.server))
 		}
 	})
-	transport.Each(streams, concurrentStreams, func(stream *snapshot.Stream) {
+	transport.EachIn(streams, func(stream *snapshot.Stream) snapshot.Site { return stream.Key.Site }, concurrentStreams, func(stream *snapshot.Stream) {
 		if stream.Config != nil && replicas[stream] >= max(stream.Config.Replicas, 1) {
 			stream.Durables = found[stream].list()
 		} else if js := p.userFor(stream); js != nil {

@@ -53,7 +53,7 @@ func (p *Prober) AddImports(ctx context.Context, scopes map[snapshot.Scope]bool)
 	var warnings findings.List
 	kept := map[snapshot.Scope]cachedImports{}
 	p.snap.Imports = map[snapshot.Scope][]snapshot.Import{}
-	transport.Each(slices.Collect(maps.Keys(accounts)), concurrentServers, func(server *snapshot.Server) {
+	transport.EachIn(slices.Collect(maps.Keys(accounts)), siteOfServer, concurrentServers, func(server *snapshot.Server) {
 		found := p.readImports(ctx, server, accounts[server], &warnings)
 		mu.Lock()
 		defer mu.Unlock()

@@ -15,7 +15,7 @@ import (
 	"github.com/natslag/natslag/internal/wire"
 )
 
-// MessageReader reads one stream's messages, through an account user that need not cross a leaf for them.
+// MessageReader reads one stream's messages, through an account user whose replies are no risk to a leaf connection.
 type MessageReader struct {
 	js      *transport.JetStream
 	stream  *snapshot.Stream

@@ -17,7 +17,7 @@ func (p *Prober) addProbes(ctx context.Context, requests []snapshot.ProbeRequest
 	for i, request := range requests {
 		probes[i] = &probe{ProbeRequest: request, atCopy: p.messageUserFor(request.Copy), atOrigin: p.messageUserFor(request.Origin)}
 	}
-	transport.Each(probes, concurrentProbes, func(one *probe) {
+	transport.EachIn(probes, (*probe).sites, concurrentProbes, func(one *probe) {
 		if err := one.run(ctx); errors.Is(err, transport.ErrDenied) {
 			warnings.Addf("cannot probe messages: %v", err)
 		} else if err != nil && ctx.Err() != nil {
@@ -44,6 +44,15 @@ type probe struct {
 	snapshot.ProbeRequest
 	atCopy, atOrigin *transport.JetStream
 	result           snapshot.Probe
+}
+
+// sites gives the copy's, and the origin's if it is in view.
+func (p *probe) sites() (ends [2]snapshot.Site) {
+	ends[0] = p.Copy.Key.Site
+	if p.Origin != nil {
+		ends[1] = p.Origin.Key.Site
+	}
+	return ends
 }
 
 func (p *probe) run(ctx context.Context) (err error) {

@@ -12,12 +12,14 @@ import (
 	"github.com/natslag/natslag/internal/transport"
 )
 
-// Requests under way at once: few enough not to fill a server's API queue.
+// Requests under way at once for one site: few enough not to fill a server's API queue.
 const (
 	concurrentServers = 8
 	concurrentStreams = 4
 	concurrentProbes  = 8
 )
+
+func siteOfServer(server *snapshot.Server) snapshot.Site { return server.Site }
 
 // Cache is what probers keep from gather to gather, to spare requests. The zero Cache is empty.
 type Cache struct {
@@ -74,7 +76,7 @@ func (p *Prober) userFor(stream *snapshot.Stream) *transport.JetStream {
 	return users[len(users)-1].JetStream
 }
 
-// messageUserFor gives an account user that can read the stream's messages without crossing a leaf, or nil.
+// messageUserFor gives an account user that can read the stream's messages with no risk to a leaf connection, or nil.
 func (p *Prober) messageUserFor(stream *snapshot.Stream) *transport.JetStream {
 	if !p.getMessages || stream == nil || stream.ListedBy == "" {
 		return nil
@@ -83,6 +85,9 @@ func (p *Prober) messageUserFor(stream *snapshot.Stream) *transport.JetStream {
 		if one.MayGetMessages(one.at, stream, p.snap.Servers) {
 			return one.JetStream
 		}
+	}
+	if far := p.userFor(stream); far != nil && far.AnyMessageFitsLeaf(stream, p.snap.Servers) {
+		return far
 	}
 	return nil
 }

@@ -70,7 +70,8 @@ func (r *roll) next(connected int) (unknown int) {
 	answered := r.justCalled && r.allAnswered()
 	grown := counted && unexplained > r.unexplained && !answered
 	if grown && r.justCalled {
-		unknown = unexplained - r.unexplained
+		_, answers := r.leafs.Roll()
+		unknown = min(unexplained-r.unexplained, connections-answers)
 	}
 	r.justCalled = false
 	callAgain := grown && r.calls < mostCalls

@@ -32,19 +32,27 @@ func (s *serverReader) read(ctx context.Context, monitor *transport.Monitor, rea
 	result.addMonitor(server.Server, monitor)
 	markIncomplete := func(why any) { result.markIncomplete("server %q: %v", server.Label, why) }
 
-	var err error
-	if server.Gateways, err = readGateways(ctx, monitor); err != nil {
-		markIncomplete(err)
+	var errGateways, errLeafs, errHealth error
+	steps := []func(){
+		func() { server.Gateways, errGateways = readGateways(ctx, monitor) },
+		func() { server.Leafs, errLeafs = readLeafs(ctx, monitor) },
 	}
-	if server.Leafs, err = readLeafs(ctx, monitor); err != nil {
-		markIncomplete(err)
+	if server.JetStream {
+		// /healthz comes before /jsz, so that a stream which is only being made shows there.
+		steps = append(steps, func() { server.Health, errHealth = s.health.poll(ctx, monitor.Endpoint) }, func() { monitor.PrepareJsz(ctx) })
+	}
+	atOnce := 1
+	if monitor.BehindLeaf() {
+		atOnce = len(steps)
+	}
+	transport.Each(steps, atOnce, func(step func()) { step() })
+	for _, err := range []error{errGateways, errLeafs, errHealth} {
+		if err != nil {
+			markIncomplete(err)
+		}
 	}
 	if !server.JetStream {
 		return server, nil
-	}
-	// /healthz comes before /jsz, so that a stream which is only being made shows there.
-	if server.Health, err = s.health.poll(ctx, monitor.Endpoint); err != nil {
-		markIncomplete(err)
 	}
 	skipped, err := s.readStreams(ctx, monitor, server, result)
 	if err != nil {

@@ -13,7 +13,8 @@ import (
 	"github.com/natslag/natslag/internal/wire"
 )
 
-// concurrentServers bounds the load that one gather puts on a large estate.
+// concurrentServers bounds the load that one gather puts on a large estate. A server behind a leaf has a slow link
+// of its own and a small reply, so it does not wait its turn.
 const concurrentServers = 8
 
 // systemReader reads every server that the system account reaches.
@@ -39,10 +40,16 @@ func (s *systemReader) read(ctx context.Context, conn *transport.Conn, result *r
 	err = conn.Discover(ctx, expected, s.options.ReplyLimit, func(varz, home *wire.Varz) {
 		reader := cmp.Or(s.servers[varz.ID], &serverReader{})
 		answered[varz.ID] = reader
+		monitor := &transport.Monitor{
+			Endpoint: transport.NewSystem(conn, varz, home, result.ActiveServers, s.options.ReplyLimit),
+			Varz:     varz, Clock: s.options.Clock, ReplyLimit: s.options.ReplyLimit,
+		}
 		group.Go(func() {
-			slots <- struct{}{}
-			defer func() { <-slots }()
-			server, err := s.readServer(ctx, reader, conn, varz, home, result)
+			if !monitor.BehindLeaf() {
+				slots <- struct{}{}
+				defer func() { <-slots }()
+			}
+			server, err := readServer(ctx, reader, monitor, conn.Peer, result)
 			mu.Lock()
 			defer mu.Unlock()
 			result.Servers = append(result.Servers, server)
@@ -59,14 +66,10 @@ func (s *systemReader) read(ctx context.Context, conn *transport.Conn, result *r
 	return denied
 }
 
-func (s *systemReader) readServer(ctx context.Context, reader *serverReader, conn *transport.Conn, varz, home *wire.Varz, result *reading) (*view.Server, error) {
-	monitor := &transport.Monitor{
-		Endpoint: transport.NewSystem(conn, varz, home, result.ActiveServers, s.options.ReplyLimit),
-		Varz:     varz, Clock: s.options.Clock, ReplyLimit: s.options.ReplyLimit,
-	}
+func readServer(ctx context.Context, reader *serverReader, monitor *transport.Monitor, home transport.Peer, result *reading) (*view.Server, error) {
 	var host, address string
-	if varz == home {
-		host, address = conn.Peer.Host, net.JoinHostPort(conn.Peer.Host, conn.Peer.Port)
+	if monitor.Varz.ID == home.ID {
+		host, address = home.Host, net.JoinHostPort(home.Host, home.Port)
 	}
 	server, err := reader.read(ctx, monitor, host, result)
 	server.DialledAt = address

@@ -33,11 +33,10 @@ func (s *System) checkFitsLeaf(ctx context.Context, page Page, q Query) error {
 	var size int
 	switch {
 	case page == Jsz && q.Streams:
-		var counts wire.Jsz
-		if err := Fetch(ctx, s, Jsz, Query{}, &counts); err != nil {
+		if err := s.readCounts(ctx); err != nil {
 			return errors.Unwrap(err)
 		}
-		size = estimateJsz(&counts, q)
+		size = estimateJsz(s.counts, q)
 	case page == Leafz:
 		size = s.varz.LeafCount * connectionBytes
 	case page == Gatewayz:
@@ -50,6 +49,31 @@ func (s *System) checkFitsLeaf(ctx context.Context, page Page, q Query) error {
 			"on its way; add this server's monitoring port, or connect to it directly", s.leafLimit)
 	}
 	return nil
+}
+
+func (s *System) readCounts(ctx context.Context) error {
+	if s.counts != nil {
+		return nil
+	}
+	counts := &wire.Jsz{}
+	err := Fetch(ctx, s, Jsz, Query{}, counts)
+	if err == nil {
+		s.counts = counts
+	}
+	return err
+}
+
+// BehindLeaf reports whether each request to the server crosses a leaf connection.
+func (m *Monitor) BehindLeaf() bool {
+	system, isSystem := m.Endpoint.(*System)
+	return isSystem && system.leafLimit > 0
+}
+
+// PrepareJsz saves ReadJsz a round trip across a leaf. Other pages may be fetched meanwhile.
+func (m *Monitor) PrepareJsz(ctx context.Context) {
+	if system, isSystem := m.Endpoint.(*System); isSystem && system.leafLimit > 0 {
+		_ = system.readCounts(ctx) // ReadJsz asks again, and gives the error.
+	}
 }
 
 func estimateJsz(j *wire.Jsz, q Query) int {
@@ -112,6 +136,30 @@ func (j *JetStream) mayListPages() bool {
 		return int64(margin*pageSize*j.infoBytes) <= j.Conn.MaxPayload()
 	}
 	return j.route == sameServer
+}
+
+// AnyMessageFitsLeaf reports whether a stream's limits keep each of its messages small enough to be read across a leaf.
+func (j *JetStream) AnyMessageFitsLeaf(stream *snapshot.Stream, servers []*snapshot.Server) bool {
+	config := stream.Config
+	if config == nil {
+		return false
+	}
+	payload := uint64(max(j.Conn.MaxPayload(), 0))
+	for _, server := range servers {
+		if server.MaxPayload > 0 {
+			payload = min(payload, server.MaxPayload)
+		}
+	}
+	// A reply is a third larger than its message, and has the subject too.
+	const longestSubject = 4 << 10
+	fits := func(limit uint64) bool { return limit > 0 && limit < payload && limit+longestSubject < payload/2 }
+	if fits(config.MaxBytes) {
+		return true
+	}
+	// Lowering max_msg_size removes no message. Only their mean size can show that.
+	const storageOverhead = 256
+	meanSize := stream.State.Bytes / max(stream.State.Messages, 1)
+	return fits(config.MaxMessageSize) && meanSize <= config.MaxMessageSize+storageOverhead
 }
 
 // MayGetMessages reports whether a user who is connected at from can read a stream's messages, which can be as large as max_payload.

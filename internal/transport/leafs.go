@@ -30,14 +30,14 @@ type Leafs struct {
 	inbox   string
 	// replied wakes whoever waits for a reply.
 	replied chan struct{}
+	// uncountable is true if the user may not ask for a count.
+	uncountable bool
 
 	mu sync.Mutex
 	// countReply is where the answers to the latest count go, and counts has them by server id.
 	countReply string
 	asks       int
 	counts     map[string]int
-	// uncountable is true once a count was denied, or was passed on by the leafs.
-	uncountable bool
 	// domains has the answers to the latest roll call, by server id.
 	domains map[string]string
 }
@@ -66,10 +66,6 @@ func (l *Leafs) take(message *nats.Msg) {
 	case l.rollReply():
 		l.domains[reply.Server.ID] = reply.Server.Domain
 	case l.countReply:
-		// A leaf that shares the system account asks every other server again, which costs the square of their number.
-		if _, again := l.counts[reply.Server.ID]; again {
-			l.uncountable = true
-		}
 		l.counts[reply.Server.ID] = reply.Leafs()
 	}
 	select {
@@ -83,9 +79,9 @@ func (l *Leafs) Count(ctx context.Context) {
 	l.mu.Lock()
 	l.asks++
 	l.countReply, l.counts = l.inbox+"."+strconv.Itoa(l.asks), map[string]int{}
-	reply, uncountable := l.countReply, l.uncountable
+	reply := l.countReply
 	l.mu.Unlock()
-	if uncountable {
+	if l.uncountable {
 		return
 	}
 	ctx, done := l.conn.watch(ctx, countSubject)
@@ -97,8 +93,6 @@ func (l *Leafs) Count(ctx context.Context) {
 		_, answered = l.Counted()
 	}
 	if errors.Is(context.Cause(ctx), ErrDenied) {
-		l.mu.Lock()
-		defer l.mu.Unlock()
 		l.uncountable = true
 	} else if l.conn.Peer.Cluster != "" {
 		// Nothing says how many other servers the hub has.

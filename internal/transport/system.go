@@ -26,6 +26,8 @@ type System struct {
 	estateSize int
 	// leafLimit is the largest reply that leaves open a leaf connection on its way. 0 means no leaf.
 	leafLimit int64
+	// counts is /jsz without its rows, once it has been read. It sizes each reply of one gather.
+	counts *wire.Jsz
 }
 
 // NewSystem is for the server that gave varz. home is the varz of the connection's own server.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -37,6 +38,20 @@ func Each[T any](items []T, limit int, do func(T)) {
 		})
 	}
 	_ = group.Wait() // No goroutine fails.
+}
+
+// EachIn is Each with a limit for each group, so that far sites are waited for together and not in turn.
+func EachIn[T any, G comparable](items []T, groupOf func(T) G, limit int, do func(T)) {
+	groups := map[G][]T{}
+	for _, item := range items {
+		key := groupOf(item)
+		groups[key] = append(groups[key], item)
+	}
+	var all sync.WaitGroup
+	for _, group := range groups {
+		all.Go(func() { Each(group, limit, do) })
+	}
+	all.Wait()
 }
 
 // PartOfTheTime ends after a fraction of the time that ctx has left.
