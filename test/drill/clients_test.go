@@ -264,7 +264,14 @@ func (e *estate) changeStore(ctx context.Context) error {
 		e.values = map[string]string{}
 	}
 	key, value := fmt.Sprint("key", len(e.values)), fmt.Sprint("value", e.random.Int())
-	e.values[key], e.values["changing"] = value, value
+	err := e.writeStore(ctx, key, value)
+	if err == nil {
+		e.values[key], e.values["changing"] = value, value
+	}
+	return err
+}
+
+func (e *estate) writeStore(ctx context.Context, key, value string) error {
 	if e.kind == objects {
 		store, err := e.home.JS.ObjectStore(ctx, e.name)
 		for _, name := range []string{key, "changing", "removed"} {
@@ -329,7 +336,8 @@ func (e *estate) readBucket(ctx context.Context) (got map[string]string, listed 
 		}
 		listed = append(listed, entry.Key())
 	}
-	return got, listed, watcher.Stop()
+	_ = watcher.Stop() // Its consumer also goes by itself.
+	return got, listed, ctx.Err()
 }
 
 func (e *estate) readObjects(ctx context.Context) (got map[string]string, listed []string, err error) {

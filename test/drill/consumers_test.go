@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/natslag/natslag/internal/testbed"
 )
 
 // ledger is the truth: what the applications were told is stored, and what they have finished with.
@@ -114,7 +116,7 @@ func (e *estate) makeReaders() {
 
 // take fetches at most so many messages, and finishes those that finish picks. It gives the numbers that it was not owed.
 func (e *estate) take(r *reader, most int, finish func() bool) (again []int, err error) {
-	err = retry(clientPatience, func(ctx context.Context) error {
+	err = retry(testbed.Patience, func(ctx context.Context) error {
 		consumer, err := e.home.JS.Consumer(ctx, e.streamName, r.config.Durable)
 		if err != nil {
 			return err
@@ -123,7 +125,7 @@ func (e *estate) take(r *reader, most int, finish func() bool) (again []int, err
 		if count == 0 {
 			return nil
 		}
-		batch, err := consumer.Fetch(count, jetstream.FetchMaxWait(3*time.Second))
+		batch, err := consumer.Fetch(count, jetstream.FetchMaxWait(clientPatience))
 		if err != nil {
 			return err
 		}
@@ -133,7 +135,11 @@ func (e *estate) take(r *reader, most int, finish func() bool) (again []int, err
 				if !finish() {
 					continue
 				}
-				if err := message.DoubleAck(ctx); err != nil {
+				// To give up on the batch would leave the rest of it in hand for an hour.
+				if err := retry(testbed.Patience, func(ctx context.Context) error {
+					_, err := e.home.Conn.RequestWithContext(ctx, message.Reply(), nil)
+					return err
+				}); err != nil {
 					return err
 				}
 			}

@@ -254,7 +254,8 @@ func (e *estate) awaitCopy() {
 		return
 	}
 	// On 2.12, a mirror stalls for good at a rollup, a TTL or a schedule that it does not allow.
-	mayStall, began := e.flaw == bare || e.config.AllowMsgSchedules, time.Now()
+	reversedByHand := e.released && e.rounds > 1
+	mayStall, began := e.flaw == bare || reversedByHand || e.config.AllowMsgSchedules, time.Now()
 	e.setUp("waiting for the copy", func(ctx context.Context) error {
 		origin, err := infoOf(e.home, e.streamName)
 		if err != nil {
