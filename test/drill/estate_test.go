@@ -265,12 +265,15 @@ func (e *estate) awaitCopy() {
 		if err != nil {
 			return err
 		}
-		level := copied.State.LastSeq >= origin.State.LastSeq
-		if e.flaw == filtered {
+		var level bool
+		switch e.flaw {
+		case filtered:
 			level = copied.State.LastSeq >= e.lastOn["a"]
-		} else if e.flaw == onlySourced {
+		case onlySourced:
 			held, _ := contents(ctx, e.away, e.copyName)
 			level = slices.Contains(held, e.lastMessage())
+		default:
+			level = copied.State.LastSeq >= origin.State.LastSeq
 		}
 		if stalled := mayStall && time.Since(began) > clientPatience/2; !level && !stalled {
 			return fmt.Errorf("%w: it is at %d of %d", errNotYet, copied.State.LastSeq, origin.State.LastSeq)
@@ -305,7 +308,8 @@ func (e *estate) spoilCopy() {
 		config.DeliverPolicy, config.OptStartSeq = jetstream.DeliverAllPolicy, 0
 		if e.flaw == consumerAhead {
 			config.DeliverPolicy = jetstream.DeliverNewPolicy
-		} else if e.flaw == consumerDrifted {
+		}
+		if e.flaw == consumerDrifted {
 			config.FilterSubject, config.FilterSubjects = e.subject("c"), nil
 		}
 		_, err = stream.CreateConsumer(ctx, config)
