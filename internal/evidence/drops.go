@@ -9,10 +9,10 @@ import (
 const (
 	// BriefDrop is the longest that a leaf connection stays down if it only has to dial again.
 	BriefDrop = 15 * time.Second
-	// A run of drops ends when contact has been steady for settledAfter. Unanswered pings can take minutes to
-	// close a connection, so otherwise it ends only after DropsRememberedFor.
-	settledAfter       = 30 * time.Second
+	// DropsRememberedFor is long, since unanswered pings can take minutes to close a connection.
 	DropsRememberedFor = 10 * time.Minute
+	// settledAfter ends a run of drops sooner, if contact is steady.
+	settledAfter = 30 * time.Second
 )
 
 // Drops is a run of interruptions, with no time between them in which the link settled.
