@@ -32,7 +32,7 @@ type link struct {
 	memory  evidence.Memory
 	alarm   alarm
 	account budgetAccount
-	risks   risk.Memory
+	risks   *risk.Memory
 	// cutAt is when a connection on its way was last seen to be down.
 	cutAt snapshot.Instant
 }
@@ -187,7 +187,7 @@ func (j *Judge) judge(l *linkReading, e *examination, where whereabouts, view *d
 	if v.State != verdict.Fresh || v.Severity != verdict.OK {
 		view.Explain(v, caseOf(l, &s))
 	}
-	v.Risks = risk.Ahead(l.risks.Findings, v.Cause)
+	v.Risks = risk.Ahead(l.risks.Findings(), v.Cause)
 	if o.PathDown || v.Cause == verdict.LeafDown || v.Cause == verdict.GatewayDown {
 		l.cutAt = o.Now
 	}
@@ -219,7 +219,7 @@ func absenceOf(l *linkReading, o *evidence.Observation, snap *snapshot.Snapshot,
 
 func caseOf(l *linkReading, s *situation) diagnose.Case {
 	c := diagnose.Case{
-		Observation: *s.Observation, Facts: *s.Facts, CopyWas: &l.copy.Where, Risks: l.risks.Findings,
+		Observation: *s.Observation, Facts: *s.Facts, CopyWas: &l.copy.Where, Risks: l.risks.Findings(),
 		OriginMissing: s.absence == originMissing, FirstSync: l.alarm.firstSync(s), OwnSeverity: l.alarm.Severity,
 		WellAt: l.alarm.WellAt, CutAt: l.cutAt, DomainUnanswered: s.unreachable, DomainMissed: s.unexpected,
 	}

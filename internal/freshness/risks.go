@@ -7,10 +7,10 @@ import (
 )
 
 // nextRisks takes a link whose alarm has this gather's state.
-func nextRisks(l *linkReading, s *situation, snap *snapshot.Snapshot, finder *topology.Finder) risk.Memory {
+func nextRisks(l *linkReading, s *situation, snap *snapshot.Snapshot, finder *topology.Finder) *risk.Memory {
 	link := risk.Link{
 		Key: l.verdict.Key, Config: l.config, Origin: s.Origin, OriginKey: l.originKey(),
-		State: l.alarm.State, Now: s.Now, WarningAfter: s.WarningAfter,
+		State: l.alarm.State, FirstReading: s.FirstReading, Now: s.Now, WarningAfter: s.WarningAfter,
 	}
 	if s.LeaderWasRead() {
 		link.Copy = s.Copy
@@ -18,7 +18,7 @@ func nextRisks(l *linkReading, s *situation, snap *snapshot.Snapshot, finder *to
 	if l.mayUseImports() {
 		link.Imports = importsOf(l, snap, finder)
 	}
-	return l.risks.Next(&link)
+	return risk.Next(l.risks, &link)
 }
 
 func importsOf(l *linkReading, snap *snapshot.Snapshot, finder *topology.Finder) risk.Imports {

@@ -15,7 +15,6 @@ const shortestAbsence = 5 * time.Second
 
 // replicaMemory is about the replicas of one stream.
 type replicaMemory struct {
-	read bool
 	// At each gather from lateSince on, a replica was offline or had not reached the sequence lateFor.
 	lateSince snapshot.Instant
 	lateFor   uint64
@@ -35,13 +34,13 @@ func (m replicaMemory) next(l *Link, stream *snapshot.Stream, end string) (repli
 	if !hasConfig(stream) {
 		return m, Finding{}
 	}
+	if !m.lateSince.Known() || !m.isStillLate(stream) {
+		m.lateSince, m.lateFor = l.Now, stream.State.LastSeq
+	}
 	if !m.isStillLate(stream) {
-		m.lateSince, m.lateFor = 0, stream.State.LastSeq
+		m.lateSince, m.lateFor = 0, 0
 	}
-	if m.isStillLate(stream) {
-		m.lateSince = snapshot.Earlier(m.lateSince, l.Now)
-	}
-	m.differs, m.read = m.nextDifference(stream), true
+	m.differs = m.nextDifference(stream, l.FirstReading)
 
 	if d := m.differs; d != nil && d.confirmed {
 		return m, d.finding(end)
@@ -94,7 +93,7 @@ func (m *replicaMemory) troubleOf(l *Link, stream *snapshot.Stream, peer *snapsh
 
 // nextDifference keeps the last one until its two replicas can be compared again, which on a busy stream is seldom.
 // A delete can fall between two readings, so after the first gather a difference must show twice.
-func (m *replicaMemory) nextDifference(leader *snapshot.Stream) *difference {
+func (m *replicaMemory) nextDifference(leader *snapshot.Stream, firstReading bool) *difference {
 	last := m.differs
 	for _, follower := range leader.Followers {
 		if !areComparable(leader, follower) {
@@ -104,7 +103,7 @@ func (m *replicaMemory) nextDifference(leader *snapshot.Stream) *difference {
 		if follower.State.Messages != leader.State.Messages {
 			found := &difference{follower: name, leader: leader.LeaderName, inFollower: follower.State.Messages, inLeader: leader.State.Messages}
 			seenBefore := last != nil && last.size() == found.size()
-			found.confirmed = seenBefore || !m.read
+			found.confirmed = seenBefore || firstReading
 			return found
 		}
 		if last != nil && last.isBetween(name, leader.LeaderName) {

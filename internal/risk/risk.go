@@ -21,6 +21,8 @@ type Link struct {
 	OriginKey *snapshot.StreamKey
 	Imports   Imports
 	State     verdict.State
+	// FirstReading is true if the copy's leader had not been read before.
+	FirstReading bool
 
 	Now          snapshot.Instant
 	WarningAfter time.Duration
@@ -65,24 +67,33 @@ const (
 	originReplicasRule
 )
 
-// Memory is what outlives a gather, for one link.
+// Memory is what outlives a gather, for one link. It is nil while there is nothing to remember, as for most.
 type Memory struct {
 	copyReplicas, originReplicas replicaMemory
-	// Findings is nil for a link with no risk.
-	Findings []Finding
+	findings                     []Finding
+}
+
+// Findings are those of the last gather.
+func (m *Memory) Findings() []Finding {
+	if m == nil {
+		return nil
+	}
+	return m.findings
 }
 
 // Next applies every rule. Where a rule lacks the readings that it needs, its last finding stands.
-func (m Memory) Next(l *Link) Memory {
-	before := m.Findings
-	m.Findings = nil
+func Next(before *Memory, l *Link) *Memory {
+	var m Memory
+	if before != nil {
+		m.copyReplicas, m.originReplicas = before.copyReplicas, before.originReplicas
+	}
 	take := func(by rule, found Finding, decided bool) {
 		if !decided {
-			found = standing(before, by)
+			found = standing(before.Findings(), by)
 		}
 		if found.Cause != "" {
 			found.rule = by
-			m.Findings = append(m.Findings, found)
+			m.findings = append(m.findings, found)
 		}
 	}
 	copyRead, originRead := hasConfig(l.Copy), hasConfig(l.Origin)
@@ -98,7 +109,10 @@ func (m Memory) Next(l *Link) Memory {
 	ofOrigin.Effect = NoEffectYet
 	take(copyReplicasRule, ofCopy, copyRead)
 	take(originReplicasRule, ofOrigin, originRead)
-	return m
+	if len(m.findings) == 0 && m.copyReplicas == (replicaMemory{}) && m.originReplicas == (replicaMemory{}) {
+		return nil
+	}
+	return new(m)
 }
 
 func hasConfig(stream *snapshot.Stream) bool { return stream != nil && stream.Config != nil }

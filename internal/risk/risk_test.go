@@ -32,7 +32,7 @@ func streamAt(site string) *snapshot.Stream {
 func link(seconds int, changes ...change) *risk.Link {
 	l := &risk.Link{
 		Config: &snapshot.LinkConfig{}, Copy: streamAt("edge"), Origin: streamAt("hub"),
-		Now: snapshot.Instant(time.Hour).Add(time.Duration(seconds) * time.Second), WarningAfter: time.Minute,
+		Now: snapshot.Instant(time.Hour).Add(time.Duration(seconds) * time.Second), WarningAfter: time.Minute, FirstReading: seconds == 0,
 	}
 	l.Key, l.OriginKey = snapshot.LinkKey{Copy: l.Copy.Key, LinkID: snapshot.LinkID{Kind: snapshot.Mirror}}, &l.Origin.Key
 	for _, apply := range changes {
@@ -55,14 +55,14 @@ func check(t *testing.T, cause verdict.Cause, rows []row) {
 	t.Helper()
 	t.Parallel()
 	for _, test := range rows {
-		var memory risk.Memory
+		var memory *risk.Memory
 		for i, changes := range test.gathers {
-			memory = memory.Next(link(60*i, changes...))
+			memory = risk.Next(memory, link(60*i, changes...))
 		}
 		if test.says == "" {
-			assert.Empty(t, memory.Findings, test.why)
-		} else if assert.Len(t, memory.Findings, 1, test.why) {
-			found := memory.Findings[0]
+			assert.Empty(t, memory.Findings(), test.why)
+		} else if assert.Len(t, memory.Findings(), 1, test.why) {
+			found := memory.Findings()[0]
 			assert.Equal(t, cause, found.Cause, test.why)
 			assert.Contains(t, found.Evidence(), test.says, test.why)
 			assert.Equal(t, test.effect, found.Effect, test.why)
@@ -200,9 +200,9 @@ func TestReplicaUnhealthy(t *testing.T) {
 
 func TestARiskThatHasStruckIsNoLongerAhead(t *testing.T) {
 	t.Parallel()
-	findings := risk.Memory{}.Next(link(0, func(l *risk.Link) {
+	findings := risk.Next(nil, link(0, func(l *risk.Link) {
 		l.Copy.Config.MaxMessageSize, l.Copy.Config.ExpectedPeers, l.Origin.Config.ExpectedPeers = 300, 3, 3
-	})).Findings
+	})).Findings()
 	for cause, want := range map[verdict.Cause][]verdict.Cause{
 		"":                       {verdict.MaxPayloadDiffers, verdict.ReplicaUnhealthy},
 		verdict.LeafDown:         {verdict.MaxPayloadDiffers, verdict.ReplicaUnhealthy},
