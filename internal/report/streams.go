@@ -17,6 +17,44 @@ type StreamNote struct {
 	Severity verdict.Severity
 	// Next is empty where there is nothing to do.
 	Text, Next string
+	// LeftBehind is true for a promotion that has, or may have, left messages behind.
+	LeftBehind bool
+}
+
+// Label heads the note. Messages that were left behind raise no alarm, since the failover is over, but they are not "OK".
+func (n StreamNote) Label() string {
+	if n.LeftBehind && n.Severity == verdict.OK {
+		return "NOTICE"
+	}
+	return strings.ToUpper(n.Severity.String())
+}
+
+// urgency is the severity by which the note is ordered and coloured.
+func (n StreamNote) urgency() verdict.Severity {
+	if n.LeftBehind {
+		return max(n.Severity, verdict.Unknown)
+	}
+	return n.Severity
+}
+
+// leftBehind sums up the promotions for the report's first line. It is empty if none can have left a message behind.
+func leftBehind(promotions []verdict.Promotion) string {
+	var surely, possibly int
+	for _, p := range promotions {
+		if p.LeftBehind.Value > 0 {
+			surely++
+		} else if p.LeftBehindAtMost.Value > 0 {
+			possibly++
+		}
+	}
+	switch {
+	case surely > 0:
+		return words.Count(surely, "promotion", "promotions") + " left messages behind"
+	case possibly > 0:
+		return words.Count(possibly, "promotion", "promotions") + " may have left messages behind"
+	default:
+		return ""
+	}
 }
 
 // StreamName adds the account and the site, where they are known.
@@ -39,7 +77,9 @@ func StreamNotes(a *verdict.Assessment) []StreamNote {
 			notes = append(notes, StreamNote{Severity: c.Severity, Text: metrics.TagValue(StreamName(c.Key, c.AccountName) + " " + c.Problem)})
 		}
 	}
-	slices.SortStableFunc(notes, func(a, b StreamNote) int { return cmp.Compare(b.Severity, a.Severity) })
+	slices.SortStableFunc(notes, func(a, b StreamNote) int {
+		return cmp.Or(cmp.Compare(b.Severity, a.Severity), cmp.Compare(b.urgency(), a.urgency()))
+	})
 	return notes
 }
 
@@ -48,7 +88,10 @@ func promotionNote(p *verdict.Promotion) StreamNote {
 	if p.OriginSite != "" {
 		origin += " (" + p.OriginSite + ")"
 	}
-	note := StreamNote{Severity: p.Severity}
+	note := StreamNote{Severity: p.Severity, LeftBehind: p.LeftBehind.Value > 0 || p.LeftBehindAtMost.Value > 0}
+	if note.LeftBehind {
+		note.Next = "Nothing will copy them now. Keep the old origin's store until you have recovered them, or know that you can do without them."
+	}
 	text := fmt.Sprintf("%s was promoted %s ago", StreamName(p.Key, p.AccountName), words.DurationDown(p.Since))
 	switch least, most := p.LeftBehind.Value, p.LeftBehindAtMost.Value; {
 	case least > 0 && most > least:
@@ -80,7 +123,7 @@ func (p *page) streams(notes []StreamNote) {
 	}
 	shown := p.shown(len(notes), maxInGroup)
 	for _, note := range notes[:shown] {
-		p.heading(note.Severity, strings.ToUpper(note.Severity.String())+" "+note.Text+".")
+		p.heading(note.urgency(), note.Label()+" "+note.Text+".")
 		if note.Next != "" {
 			p.say("  Next: ", "  ", note.Next)
 		}

@@ -140,6 +140,9 @@ func (p *page) summary(a *verdict.Assessment, links []*verdict.Verdict, notes []
 		unwell := len(slices.DeleteFunc(slices.Clone(notes), func(n StreamNote) bool { return n.Severity == verdict.OK }))
 		text, severity = text+"; "+words.Count(unwell, "stream needs", "streams need")+" attention", max(severity, notes[0].Severity)
 	}
+	if left := leftBehind(a.Promotions); left != "" {
+		text, severity = text+"; "+left, max(severity, verdict.Unknown)
+	}
 	if len(a.Unmatched) > 0 {
 		severity = max(severity, verdict.Unknown)
 	}

@@ -32,6 +32,20 @@ func statusLine(severity verdict.Severity, text string) string {
 	return "NATSLAG " + strings.ToUpper(severity.String()) + " - " + clean(text)
 }
 
+// resultLine names a promotion that left messages behind, unless something worse takes the line.
+func resultLine(a *verdict.Assessment, severity verdict.Severity, text string) string {
+	notes := report.StreamNotes(a)
+	noticeLeads := len(notes) > 0 && notes[0].LeftBehind && notes[0].Severity == verdict.OK
+	switch {
+	case !noticeLeads || severity > verdict.Unknown:
+		return statusLine(severity, text)
+	case severity == verdict.OK:
+		return "NATSLAG " + notes[0].Label() + " - " + clean(notes[0].Text+"; "+text)
+	default:
+		return statusLine(severity, strings.TrimSuffix(text, ".")+"; "+notes[0].Text)
+	}
+}
+
 // Fail prints an error that kept the check from running, and returns the exit code.
 func Fail(out io.Writer, err error) int {
 	fmt.Fprintln(out, statusLine(verdict.Unknown, err.Error()))
@@ -63,7 +77,7 @@ func Write(out io.Writer, a *verdict.Assessment) int {
 	case len(links) == 0:
 		severity, text = verdict.Unknown, text+". "+report.NoLinksHint
 	}
-	fmt.Fprintln(out, statusLine(severity, text), "|", performanceData(a, summary))
+	fmt.Fprintln(out, resultLine(a, severity, text), "|", performanceData(a, summary))
 	writeDetails(out, a, func(v *verdict.Verdict) bool { return v.Severity != verdict.OK })
 	return exitCodes[severity]
 }
@@ -87,7 +101,7 @@ func writeDetails(out io.Writer, a *verdict.Assessment, shown func(*verdict.Verd
 	}
 	var streams []string
 	for _, note := range report.StreamNotes(a) {
-		streams = append(streams, strings.ToUpper(note.Severity.String())+" "+note.Text)
+		streams = append(streams, note.Label()+" "+note.Text)
 	}
 	var history []string
 	if a.HistoryAge.Known {

@@ -37,7 +37,7 @@ func Loss(a *verdict.Assessment) (verdict.Severity, string) {
 // WriteLoss is Write for the end of a wait.
 func WriteLoss(out io.Writer, a *verdict.Assessment) int {
 	severity, text := Loss(a)
-	fmt.Fprintln(out, statusLine(severity, text), "|", performanceData(a, report.Summarise(a)))
+	fmt.Fprintln(out, resultLine(a, severity, text), "|", performanceData(a, report.Summarise(a)))
 	writeDetails(out, a, mayLack)
 	return exitCodes[severity]
 }
