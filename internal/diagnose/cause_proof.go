@@ -25,19 +25,21 @@ func (d *diagnoser) copyNotVisible() diagnosis {
 	return diagnosis{
 		cause:  verdict.CopyNotVisible,
 		reason: "The copy could not be read from " + where + ".",
-		next:   cmp.Or(d.mendLogin(), "Check that the server is up, and that the collector can reach it."),
+		next:   cmp.Or(d.mendAccess(), "Check that the server is up, and that the collector can reach it."),
 	}
 }
 
-// mendLogin is the advice if a login is all that is wrong with the targets that are down. Their servers are up then.
-func (d *diagnoser) mendLogin() (next string) {
+// mendAccess is the advice if the servers of all the targets that cannot be read are up.
+func (d *diagnoser) mendAccess() (next string) {
 	for _, target := range d.Snapshot.Targets {
-		_, refused := errors.AsType[snapshot.LoginError](target.Err)
-		if target.Err != nil && !refused {
+		switch {
+		case target.Err == nil:
+		case !target.TurnedAway():
 			return ""
-		}
-		if refused && next == "" {
-			next = fmt.Sprintf("Mend the login of %s: %v.", target.Name, target.Err)
+		case errors.As(target.Err, new(snapshot.LoginError)):
+			next = cmp.Or(next, fmt.Sprintf("Mend the login of %s: %v.", target.Name, target.Err))
+		default:
+			next = cmp.Or(next, fmt.Sprintf("Mend the settings for %s: %v.", target.Name, target.Err))
 		}
 	}
 	return next
@@ -51,7 +53,7 @@ func (d *diagnoser) originAmbiguous() diagnosis {
 	few := d.Candidates[:min(len(d.Candidates), 20)]
 	places := make([]string, len(few))
 	for i, candidate := range few {
-		places[i] = fmt.Sprintf("account %s at %s", candidate.Key.Account, candidate.Key.Site.Name())
+		places[i] = fmt.Sprintf("account %s at %s", d.Snapshot.AccountName(candidate.Key.Account), candidate.Key.Site.Name())
 	}
 	slices.Sort(places)
 	found := diagnosis{
@@ -74,8 +76,8 @@ func (d *diagnoser) originNotVisible() diagnosis {
 	switch host := d.Copy.Host(); {
 	case d.OriginReplica != nil && d.OriginReplica.LeaderElsewhere:
 		found.next = fmt.Sprintf("Add server %s %s", d.OriginReplica.LeaderName, url)
-	case d.mendLogin() != "":
-		found.next = d.mendLogin()
+	case d.mendAccess() != "":
+		found.next = d.mendAccess()
 	case d.OriginKey != nil:
 		found.next = fmt.Sprintf("Check that the collector can reach %s, where the origin was.", d.OriginKey.Site.Name())
 	case slices.ContainsFunc(d.Snapshot.Targets, func(t snapshot.Target) bool { return t.Err != nil }):

@@ -1,6 +1,7 @@
 package freshness
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/natslag/natslag/internal/snapshot"
@@ -26,7 +27,7 @@ type promotedMirror struct {
 func (c *linkChanges) note(what string, l *link, why string) {
 	c.any = true
 	if key := &l.copy.Key; l.selected {
-		c.log = append(c.log, fmt.Sprintf("%s the link from %s to %s (%s at %s): %s", what, l.id.Origin, key.Name, key.Account, key.Site.Name(), why))
+		c.log = append(c.log, fmt.Sprintf("%s the link from %s to %s (%s at %s): %s", what, l.id.Origin, key.Name, cmp.Or(l.copy.AccountName, key.Account), key.Site.Name(), why))
 	}
 }
 

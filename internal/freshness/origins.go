@@ -137,7 +137,8 @@ func (s *originSearch) read(o *origin) *originReading {
 // candidates follows the link's requests, unless the user has said where they lead.
 func (s *originSearch) candidates(l *linkReading) topology.Finding {
 	if l.mapping != nil {
-		return topology.Finding{Traced: true, Candidates: s.finder.Named(l.id.Origin, l.mapping.locates)}
+		located := func(scope snapshot.Scope) bool { return l.mapping.locates(scope, s.snap.AccountName(scope.Account)) }
+		return topology.Finding{Traced: true, Candidates: s.finder.Named(l.id.Origin, located)}
 	}
 	return s.finder.Find(l.copy.Key.Scope, l.id.API, l.id.Origin)
 }

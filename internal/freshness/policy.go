@@ -55,8 +55,9 @@ func (m *Mapping) covers(l *link) bool {
 	return m.Copies.picks(l.copy) && matches(m.Name, l.id.Origin) && matches(m.API, l.id.API)
 }
 
-func (m *Mapping) locates(scope snapshot.Scope) bool {
-	return matches(m.Origin.Domain, scope.Domain) && matches(m.Origin.Cluster, scope.Cluster) && matches(m.Origin.Account, scope.Account)
+func (m *Mapping) locates(scope snapshot.Scope, accountName string) bool {
+	inAccount := matches(m.Origin.Account, scope.Account) || m.Origin.Account == accountName
+	return inAccount && matches(m.Origin.Domain, scope.Domain) && matches(m.Origin.Cluster, scope.Cluster)
 }
 
 func matches(want, have string) bool { return want == "" || want == have }

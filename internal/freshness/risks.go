@@ -24,8 +24,8 @@ func nextRisks(l *linkReading, s *situation, snap *snapshot.Snapshot, finder *to
 func importsOf(l *linkReading, snap *snapshot.Snapshot, finder *topology.Finder) risk.Imports {
 	from := l.copy.Key.Scope
 	if imported, found := finder.Import(from, l.id.API, l.id.Origin); found {
-		return risk.Imports{In: imported.In, All: snap.Imports[imported.In], Exporter: imported.To.Account}
+		return risk.Imports{In: imported.In, InName: snap.AccountName(imported.In.Account), All: snap.Imports[imported.In], Exporter: imported.To.Account}
 	}
 	_, isDomain := snapshot.DomainOf(l.id.API)
-	return risk.Imports{In: from, All: snap.Imports[from], NoneCarries: !isDomain && finder.AllImportsKnown(from, l.id.API)}
+	return risk.Imports{In: from, InName: snap.AccountName(from.Account), All: snap.Imports[from], NoneCarries: !isDomain && finder.AllImportsKnown(from, l.id.API)}
 }

@@ -121,7 +121,7 @@ func (a *accountReader) newAccount() *view.Account {
 		Listing: snapshot.Listing{
 			From: snapshot.Scope{Site: snapshot.Site{Domain: peer.Domain, Cluster: cmp.Or(peer.Cluster, peer.Name)}, Account: user.Account},
 			API:  a.prefix, Standalone: a.js.IsStandalone(), Promotes: wire.Promotes(peer.Version),
-			Silent: map[string]bool{}, Leaderless: map[string]bool{},
+			Silent: map[string]bool{}, Leaderless: map[string]bool{}, AccountName: user.AccountName,
 		},
 		Server: peer.Name,
 		// Behind a prefix the account can have another name, and 2.9 does not tell it at all.

@@ -1,6 +1,7 @@
 package readiness
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -161,7 +162,7 @@ func (e *estate) accountsRead() []string {
 	var names []string
 	for _, listing := range e.Inventory.Listings {
 		if !monitored[listing.From.Site] {
-			names = append(names, listing.From.Account+" at "+listing.From.Name())
+			names = append(names, cmp.Or(listing.AccountName, listing.From.Account)+" at "+listing.From.Name())
 		}
 	}
 	if slices.Sort(names); len(names) == 0 {

@@ -1,6 +1,7 @@
 package readiness
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/natslag/natslag/internal/snapshot"
@@ -16,7 +17,7 @@ func unusableCopy(e *estate, p *pair) (found findings) {
 		found.add(UnusableCopy, verdict.Critical, next, format, args...)
 	}
 	if e.inOtherAccount(p) {
-		unusable("Mirror it in its own account.", "its copy %s is in the account %s, where its clients would not find it", name, p.copy.Key.Account)
+		unusable("Mirror it in its own account.", "its copy %s is in the account %s, where its clients would not find it", name, cmp.Or(p.copy.AccountName, p.copy.Key.Account))
 	}
 	if !p.mirrored() {
 		return found
@@ -171,7 +172,8 @@ func dependentLinks(e *estate, p *pair) (found findings) {
 		for _, link := range e.linksFrom[*own.Origin] {
 			if to := link.Key.Copy; to != p.copy.Key && !e.lost[to.Site] {
 				found.warn(DependentLink, "After a failover, point it at the promoted stream. A mirror must be made again for that.",
-					"%s (%s at %s) pulls from %s, and would get nothing that is published to %s", to.Name, to.Account, to.Site.Name(), link.Key.Origin, p.copy.Key.Name)
+					"%s (%s at %s) pulls from %s, and would get nothing that is published to %s",
+					to.Name, cmp.Or(link.AccountName, to.Account), to.Site.Name(), link.Key.Origin, p.copy.Key.Name)
 			}
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/natslag/natslag/internal/readiness"
 	"github.com/natslag/natslag/internal/snapshot"
+	"github.com/natslag/natslag/internal/verdict"
 )
 
 //go:embed script.sh
@@ -42,7 +43,7 @@ func WriteScript(out io.Writer, answer *readiness.Answer) error {
 	s.line("# A failover to %+q, as natslag %+q planned it at %s. The verdict was %s.", answer.Site, answer.Version, answer.Time.UTC().Format(time.RFC3339), answer.Verdict)
 	s.line("\n# These are contexts of the nats CLI. Change the names here if yours differ.")
 	for i, scope := range s.scopes {
-		s.line("context_%d=%s # the account %+q at %+q", i+1, quote(s.contextName(scope)), scope.Account, scope.Name())
+		s.line("context_%d=%s # the account %+q at %+q", i+1, quote(s.contextName(scope)), accountName(answer, scope.Account), scope.Name())
 	}
 	s.line("\n%s", scriptFunctions)
 	for _, stream := range answer.Streams {
@@ -61,6 +62,17 @@ func WriteScript(out io.Writer, answer *readiness.Answer) error {
 	}
 	_, err := io.WriteString(out, s.String()+scriptEnd)
 	return err
+}
+
+func accountName(answer *readiness.Answer, id string) string {
+	for _, stream := range answer.Streams {
+		for _, end := range []*verdict.Stream{stream.Origin, stream.Copy} {
+			if end != nil && end.Key.Account == id && end.AccountName != "" {
+				return end.AccountName
+			}
+		}
+	}
+	return id
 }
 
 func scopesOf(steps []readiness.Step) (scopes []snapshot.Scope) {

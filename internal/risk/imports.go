@@ -1,6 +1,7 @@
 package risk
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,8 +12,10 @@ import (
 
 // Imports are those of the account that carries a link's requests, which may be at the far end of a leaf connection.
 type Imports struct {
-	In  snapshot.Scope
-	All []snapshot.Import
+	In snapshot.Scope
+	// InName is what people call that account.
+	InName string
+	All    []snapshot.Import
 	// Exporter is the account that takes the requests, or is empty if no import carries them.
 	Exporter string
 	// NoneCarries is true if no account that is out of view could have that import either.
@@ -70,7 +73,7 @@ func missing(l *Link, service bool, subject, purpose string, effect Effect) Find
 		kind, other = other, kind
 	}
 	in := &l.Imports.In
-	reason := fmt.Sprintf("Account %s at %s has no valid %s import of %s, which carries %s.", in.Account, in.Name(), kind, subject, purpose)
+	reason := fmt.Sprintf("Account %s at %s has no valid %s import of %s, which carries %s.", cmp.Or(l.Imports.InName, in.Account), in.Name(), kind, subject, purpose)
 	if hasImport(l, !service, subject) {
 		reason += fmt.Sprintf(" It imports that as a %s.", other)
 	}

@@ -4,6 +4,8 @@
 package snapshot
 
 import (
+	"cmp"
+	"errors"
 	"strings"
 	"time"
 )
@@ -41,6 +43,8 @@ type Snapshot struct {
 	Unloaded map[StreamKey]*Server
 	// ShortOfServers has one member of each meta group that has servers out of view.
 	ShortOfServers []*Server
+	// AccountNames has the name of each account that is known by a key, as in operator mode.
+	AccountNames map[string]string
 	// Imports has an entry for each account whose imports are known.
 	Imports map[Scope][]Import
 	// Asked has each domain that a target asked for through its prefix, once for each such target.
@@ -48,6 +52,9 @@ type Snapshot struct {
 	// Notes are warnings for the operator. They hold no secret.
 	Notes []string
 }
+
+// AccountName is what people call an account. That is its ID if no target shows a name.
+func (s *Snapshot) AccountName(id string) string { return cmp.Or(s.AccountNames[id], id) }
 
 // WallTime is for showing an Instant to people.
 func (s *Snapshot) WallTime(at Instant) time.Time {
@@ -78,8 +85,21 @@ type LoginError string
 
 func (e LoginError) Error() string { return string(e) }
 
+// SetupError is a target's error if something answers there, and the target's URL, TLS settings or permissions do not fit it.
+type SetupError string
+
+func (e SetupError) Error() string { return string(e) }
+
+// TurnedAway reports whether the target could not be read though its server is up.
+func (t *Target) TurnedAway() bool {
+	return errors.As(t.Err, new(LoginError)) || errors.As(t.Err, new(SetupError))
+}
+
 // Problems says, a line for each, why the target was not read whole.
 func (t *Target) Problems() []string {
+	if t.TurnedAway() {
+		return []string{t.Name + " cannot be read: " + t.Err.Error()}
+	}
 	if t.Err != nil {
 		return []string{t.Name + " is down: " + t.Err.Error()}
 	}
@@ -128,6 +148,8 @@ type Listing struct {
 	// From is where the target's user is connected, and API the prefix that it asked through.
 	From Scope
 	API  string
+	// AccountName is that of the user's account, if the server tells one.
+	AccountName string
 	// Standalone and Promotes are as for the Server that the user is connected to.
 	Standalone, Promotes bool
 	// Scopes are where the listed streams are.

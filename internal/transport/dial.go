@@ -56,6 +56,9 @@ const tlsFirstHint = "if the server has handshake_first, set tls_handshake_first
 
 func explainDial(ctx context.Context, address target.Address, err error) error {
 	host := address.URLs[0].Host
+	if explained := explainTLS(err); explained != nil {
+		return explained
+	}
 	var timeout net.Error
 	switch {
 	case strings.Contains(strings.ToLower(err.Error()), "authorization violation"):
@@ -64,7 +67,7 @@ func explainDial(ctx context.Context, address target.Address, err error) error {
 		return fmt.Errorf("cannot connect: connection refused (%w)", err)
 	case errors.As(err, &timeout) && timeout.Timeout():
 		if line := greeting(ctx, host, "GET /varz HTTP/1.0\r\n\r\n"); strings.HasPrefix(line, "HTTP/") {
-			return fmt.Errorf("this is a monitoring port, not a client port: the server answers %q; use http://%s, or the client port (often 4222)", line, host)
+			return snapshot.SetupError(fmt.Sprintf("this is a monitoring port, not a client port: the server answers %q; use http://%s, or the client port (often 4222)", line, host))
 		}
 		return errors.New("timed out while connecting; " + tlsFirstHint)
 	case errors.Is(err, io.EOF):

@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/natslag/natslag/internal/snapshot"
 	"github.com/natslag/natslag/internal/target"
 	"github.com/natslag/natslag/internal/wire"
 )
@@ -79,7 +81,7 @@ func (p *Port) connect() error {
 	return nil
 }
 
-var errRedirect = errors.New("not following a redirect")
+var errRedirect = error(snapshot.SetupError("not following a redirect"))
 
 func (q Query) values() url.Values {
 	values := url.Values{}
@@ -156,18 +158,20 @@ type statusError struct {
 	code int
 }
 
+func (e *statusError) Unwrap() error { return e.error }
+
 // explainStatus quotes the body only for one known message, because a proxy's page can echo a secret.
 func explainStatus(response *http.Response) error {
 	status := fmt.Sprintf("HTTP %d %s", response.StatusCode, http.StatusText(response.StatusCode))
 	switch response.StatusCode {
 	case http.StatusUnauthorized, http.StatusForbidden:
-		return fmt.Errorf("%s: check http_username, http_password or http_bearer_token", status)
+		return snapshot.LoginError(status + ": check http_username, http_password or http_bearer_token")
 	case http.StatusNotFound:
-		return fmt.Errorf("%s: check that the URL is a NATS monitoring port, with the right path prefix", status)
+		return snapshot.SetupError(status + ": check that the URL is a NATS monitoring port, with the right path prefix")
 	}
 	const wrongScheme = "Client sent an HTTP request to an HTTPS server"
 	if start, _ := io.ReadAll(io.LimitReader(response.Body, 200)); strings.HasPrefix(string(start), wrongScheme) {
-		return fmt.Errorf("%s: the server says %q; use https://", status, wrongScheme)
+		return snapshot.SetupError(fmt.Sprintf("%s: the server says %q; use https://", status, wrongScheme))
 	}
 	return errors.New(status)
 }
@@ -185,11 +189,11 @@ func (p *Port) explain(ctx context.Context, err error) error {
 	case errors.Is(err, syscall.ECONNREFUSED), errors.Is(err, errRedirect):
 		return err
 	case strings.HasPrefix(greeting(ctx, net.JoinHostPort(p.Host(), base.Port()), ""), "INFO {"):
-		return fmt.Errorf(`this is a NATS client port: the server greets with "INFO {...}"; use nats://%s, or the monitoring port (often 8222)`, base.Host)
+		return snapshot.SetupError(`this is a NATS client port: the server greets with "INFO {...}"; use nats://` + base.Host + ", or the monitoring port (often 8222)")
 	case strings.Contains(err.Error(), "malformed"), strings.Contains(err.Error(), "failed to parse Location"):
 		// These errors quote the peer.
 		return errors.New("the reply is not valid HTTP")
 	default:
-		return err
+		return cmp.Or(explainTLS(err), err)
 	}
 }

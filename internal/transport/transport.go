@@ -10,13 +10,15 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/natslag/natslag/internal/snapshot"
 )
 
 var (
 	// ErrNoReply is for a request that timed out.
 	ErrNoReply = errors.New("timed out with no reply")
 	// ErrDenied is for a request that the user's permissions do not allow.
-	ErrDenied = errors.New("missing permission")
+	ErrDenied = error(snapshot.SetupError("missing permission"))
 )
 
 // Refused reports whether a request was turned away, so that asking again would be of no use.

@@ -46,6 +46,27 @@ func chooseServers(up []*target) []shownServer {
 // streams has the reading with the most authority of each stream.
 type streams map[snapshot.StreamKey]*snapshot.Stream
 
+// accountNames gives the names that differ from their accounts' IDs.
+func accountNames(servers []shownServer, up []*target) map[string]string {
+	names := map[string]string{}
+	add := func(id, name string) {
+		if name != "" && name != id {
+			names[id] = name
+		}
+	}
+	for _, by := range up {
+		for _, account := range by.Accounts {
+			add(account.Listing.From.Account, account.Listing.AccountName)
+		}
+	}
+	for _, server := range servers {
+		for _, account := range server.Accounts {
+			add(account.ID, account.Name)
+		}
+	}
+	return names
+}
+
 // merge gives a snapshot with the servers, the streams and the listings.
 func merge(servers []shownServer, up []*target) *snapshot.Snapshot {
 	rows := 0
@@ -53,7 +74,7 @@ func merge(servers []shownServer, up []*target) *snapshot.Snapshot {
 		rows = max(rows, len(server.Streams))
 	}
 	merged := make(streams, rows)
-	snap := &snapshot.Snapshot{Streams: merged}
+	snap := &snapshot.Snapshot{Streams: merged, AccountNames: accountNames(servers, up)}
 	clocks := map[snapshot.ServerKey]snapshot.Clock{}
 	for _, server := range servers {
 		server.Target, clocks[server.key()] = server.by.Target, server.Clock
@@ -89,7 +110,7 @@ func (s streams) add(row *snapshot.Stream, by *target) *snapshot.Stream {
 		return row
 	case row.Role == snapshot.Leader && !sameStream(have, row):
 		by.markIncomplete("two different streams are both %q in account %q of %q, so one is left out; "+
-			"give each cluster its own name, or set `account` for a target with an api_prefix", row.Key.Name, row.Key.Account, row.Key.Cluster)
+			"give each cluster its own name, or set `account` for a target with an api_prefix", row.Key.Name, cmp.Or(row.AccountName, row.Key.Account), row.Key.Cluster)
 		return nil
 	default:
 		have.Holders = slices.Concat(have.Holders, row.Holders)

@@ -162,15 +162,15 @@ func stillUnloaded(before map[snapshot.AccountStream]snapshot.Instant, server *S
 }
 
 // findUnloaded gives each stream that a server failed to load, and that no other replica shows.
-func findUnloaded(servers []shownServer, known knownServers, merged streams) map[snapshot.StreamKey]*snapshot.Server {
+func findUnloaded(servers []shownServer, known knownServers, snap *snapshot.Snapshot) map[snapshot.StreamKey]*snapshot.Server {
 	unloaded := map[snapshot.StreamKey]*snapshot.Server{}
 	for _, server := range servers {
 		for stream := range known[server.key()].unloaded {
 			key := snapshot.StreamKey{Scope: snapshot.Scope{Site: server.Site, Account: stream.Account}, Name: stream.Name}
-			if merged[key] == nil {
+			if snap.Streams[key] == nil {
 				unloaded[key] = server.Server.Server
 				server.by.absent.Addf("server %q could not load the stream %q of account %q, which may be a copy: see that server's log",
-					server.Label, stream.Name, stream.Account)
+					server.Label, stream.Name, snap.AccountName(stream.Account))
 			}
 		}
 	}

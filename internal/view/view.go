@@ -68,7 +68,7 @@ func (m Memory) Next(readings []*Reading, now snapshot.Instant, options Options)
 	known := m.servers.next(servers, up, now)
 	doubtShutdowns(servers, known)
 	snap := merge(servers, up)
-	snap.Unloaded = findUnloaded(servers, known, snap.Streams)
+	snap.Unloaded = findUnloaded(servers, known, snap)
 
 	ids := m.ids.next(up, now)
 	count := takeCensus(servers, known)
