@@ -3,6 +3,7 @@ package diagnose
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/natslag/natslag/internal/snapshot"
 	"github.com/natslag/natslag/internal/topology"
@@ -68,6 +69,68 @@ func (d *diagnoser) gatewayDown() diagnosis {
 	}
 }
 
+// gatewayFrozen is for connections that are listed and pass nothing, as behind a firewall that drops packets.
+// The servers take half a minute or more to close them. Until then only their counts of bytes show it.
+func (d *diagnoser) gatewayFrozen() diagnosis {
+	host := d.Copy.Host()
+	if host == nil || d.v.State != verdict.Disconnected {
+		return diagnosis{}
+	}
+	for _, far := range d.originClusters(host) {
+		if found := d.hearsNothing(host, far); found.cause != "" {
+			return found
+		}
+	}
+	return d.hearsNothing(d.originHost(), host.Site.Cluster)
+}
+
+// originClusters gives those that the link may reach through a gateway.
+func (d *diagnoser) originClusters(host *snapshot.Server) []string {
+	if d.OriginKey != nil {
+		return []string{d.OriginKey.Cluster}
+	}
+	if _, throughDomain := snapshot.DomainOf(d.v.Key.API); throughDomain {
+		return nil
+	}
+	return slices.Compact(slices.Sorted(slices.Values(host.OtherClusters())))
+}
+
+// hearsNothing needs all of the server's cluster in view, since the other cluster may send to any of its servers.
+func (d *diagnoser) hearsNothing(server *snapshot.Server, from string) diagnosis {
+	const twoHeartbeats = 2 * time.Second
+	if server == nil || !d.heartbeatsCross(server, from) {
+		return diagnosis{}
+	}
+	var silences []time.Duration
+	for _, gateway := range d.Gateways {
+		if gateway.Name == from && gateway.Server.Site == server.Site {
+			silences = append(silences, gateway.Silent)
+		}
+	}
+	if len(silences) <= server.Routed || slices.Min(silences) < twoHeartbeats {
+		return diagnosis{}
+	}
+	return diagnosis{
+		cause:  verdict.GatewayDown,
+		reason: fmt.Sprintf("The gateway from cluster %s to cluster %s is listed as connected, but nothing passes.", from, server.Site.Cluster),
+		next:   fmt.Sprintf("Look for a firewall or a route that drops packets between them, and check that the servers of cluster %s are not hung.", from),
+		detail: fmt.Sprintf("No message has crossed it for at least %s.", words.DurationDown(slices.Min(silences))),
+	}
+}
+
+// heartbeatsCross reports whether the meta group's heartbeats would cross a working gateway, which they do each second.
+// One between two clusters that do not have the meta leader can be idle for much longer.
+func (d *diagnoser) heartbeatsCross(server *snapshot.Server, far string) bool {
+	if server.MetaSize <= server.Routed+1 {
+		return false
+	}
+	onlyTwoClusters := !slices.ContainsFunc(server.OtherClusters(), func(name string) bool { return name != far })
+	return onlyTwoClusters || slices.ContainsFunc(d.Snapshot.Servers, func(other *snapshot.Server) bool {
+		atEitherEnd := other.Site == server.Site || other.Site.Cluster == far
+		return atEitherEnd && other.Name == server.MetaLeader
+	})
+}
+
 func (d *diagnoser) leafDown() diagnosis {
 	cut := d.Paths.LeafsCut(d.v.Key.Copy.Scope, d.v.Key.LinkID, d.OriginKey, d.WellAt)
 	if len(cut) == 0 {
@@ -95,7 +158,7 @@ func (d *diagnoser) leafDown() diagnosis {
 		next:   "Check the network between them, and the leaf's credentials in the logs of both ends.",
 	}
 	if cut[0].Account != d.v.Key.Copy.Account {
-		found.detail = fmt.Sprintf("There it is the connection of account %s.", cut[0].Account)
+		found.detail = fmt.Sprintf("There it is the connection of account %s.", d.Snapshot.AccountName(cut[0].Account))
 	}
 	return found
 }

@@ -80,7 +80,8 @@ var (
 	whyStill      = []suspect{
 		(*diagnoser).originMissing, (*diagnoser).copyFull,
 		(*diagnoser).leafFlapping, (*diagnoser).domainUnreachable, (*diagnoser).pathDown, (*diagnoser).domainOffline,
-		(*diagnoser).ownConsumer, (*diagnoser).importMissing, (*diagnoser).flowControl, (*diagnoser).originLeaderless, (*diagnoser).reconnecting,
+		(*diagnoser).ownConsumer, (*diagnoser).importMissing, (*diagnoser).flowControl, (*diagnoser).originLeaderless,
+		(*diagnoser).gatewayFrozen, (*diagnoser).reconnecting,
 		(*diagnoser).copyRefuses, (*diagnoser).storageFull, (*diagnoser).originMoved, (*diagnoser).oversized, (*diagnoser).originOverloaded,
 	}
 )
@@ -143,6 +144,8 @@ func (d *diagnoser) unknown() diagnosis {
 		found.next = checkThroughput
 	case d.v.State == verdict.Stalled:
 		found.next = "Look in the log of the copy's server for a refused message, a full disk or an account's quota. Then look for authorization violations at the origin."
+	case d.v.State == verdict.Disconnected:
+		found.next += " A leaf or gateway connection can also be listed and pass nothing: see whether its in_bytes grows in /leafz or /gatewayz."
 	}
 	return found
 }

@@ -28,6 +28,9 @@ type serverHistory struct {
 	Gateways map[string]snapshot.Instant
 	Leafs    map[leafKey]leafHistory
 
+	// received has the bytes from each other cluster.
+	received map[string]steadyCount
+
 	slowConsumers, staleLeafs risingCount
 	apiTotal, apiInflight     snapshot.Maybe[int64]
 	// apiMoves is true if the API queue was seen to work or to grow since the gather before.
@@ -50,6 +53,19 @@ func (r risingCount) next(count snapshot.Maybe[int64], now snapshot.Instant) ris
 
 func (r risingCount) roseWithin(span time.Duration, now snapshot.Instant) bool {
 	return r.roseAt.Known() && now.Since(r.roseAt) < span
+}
+
+// steadyCount is a counter, with when it was first seen at that value.
+type steadyCount struct {
+	count int64
+	since snapshot.Instant
+}
+
+func (s steadyCount) next(count int64, now snapshot.Instant) steadyCount {
+	if s.since.Known() && count == s.count {
+		return s
+	}
+	return steadyCount{count, now}
 }
 
 type leafHistory struct {
@@ -170,9 +186,11 @@ func (h *serverHistory) readGateways(server *snapshot.Server, missingAfter time.
 	}
 
 	missing := make(map[string]snapshot.Instant, len(live))
+	received := make(map[string]steadyCount, len(live))
 	all := make([]verdict.Gateway, 0, len(live))
 	for name, gateway := range live {
-		judged := verdict.Gateway{Server: server, Gateway: gateway}
+		received[name] = h.received[name].next(gateway.InBytes, h.Seen)
+		judged := verdict.Gateway{Server: server, Gateway: gateway, Silent: h.Seen.Since(received[name].since)}
 		missing[name] = 0
 		if !gateway.Outbound {
 			missing[name] = snapshot.Earlier(h.Gateways[name], h.Seen)
@@ -183,7 +201,7 @@ func (h *serverHistory) readGateways(server *snapshot.Server, missingAfter time.
 		}
 		all = append(all, judged)
 	}
-	h.Gateways = missing
+	h.Gateways, h.received = missing, received
 	slices.SortFunc(all, func(a, b verdict.Gateway) int { return cmp.Compare(a.Name, b.Name) })
 	return all
 }

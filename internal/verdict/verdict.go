@@ -178,6 +178,8 @@ type Gateway struct {
 	snapshot.Gateway
 	Missing  time.Duration
 	Severity Severity
+	// Silent is how long the server has been seen to receive nothing from that cluster.
+	Silent time.Duration
 }
 
 // Leaf is one server's connections with one remote, for one account.
