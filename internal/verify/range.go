@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -56,14 +57,14 @@ func (p *pass) positions(ctx context.Context, reading *snapshot.Stream) (map[*li
 		}
 	}
 	first := max(reading.State.FirstSeq, 1)
-	for to, span := reading.State.LastSeq, uint64(longestLane); len(sought) > 0 && to >= first; to, span = to-min(to, span), span*2 {
-		seen, err := p.lastOfEach(ctx, p.copy.walk(max(to-min(to, span)+1, first), to, p.filter))
+	for to, width := reading.State.LastSeq, uint64(longestLane); len(sought) > 0 && to >= first; to, width = to-min(to, width), width*2 {
+		seen, err := p.spans(ctx, p.copy.walk(max(to-min(to, width)+1, first), to, p.filter))
 		if err != nil {
 			return nil, err
 		}
-		for l, originSeq := range seen {
+		for l, span := range seen {
 			if sought[l] {
-				positions[l] = originSeq
+				positions[l] = span.last
 				delete(sought, l)
 			}
 		}
@@ -71,35 +72,42 @@ func (p *pass) positions(ctx context.Context, reading *snapshot.Stream) (map[*li
 	return positions, nil
 }
 
-// lastOfEach gives the origin sequence of each link's last message in a part of the copy.
-func (p *pass) lastOfEach(ctx context.Context, messages *cursor) (map[*link]uint64, error) {
-	last := map[*link]uint64{}
+// span has the origin sequences of a link's first and last message in a part of the copy.
+type span struct{ first, last uint64 }
+
+func (p *pass) spans(ctx context.Context, messages *cursor) (map[*link]span, error) {
+	spans := map[*link]span{}
 	for {
 		message, err := messages.next(ctx)
 		if err != nil || message.Seq == 0 {
-			return last, err
+			return spans, err
 		}
 		if l, from := p.linkOf(message); l != nil {
-			last[l] = from.OriginSeq
+			spans[l] = span{cmp.Or(spans[l].first, from.OriginSeq), from.OriginSeq}
 		}
 	}
 }
 
-// findStart samples the copy ever further back, until it has seen a message of each link from before that link's range.
+// findStart reads the copy backwards, until it has seen a message of each link from before that link's range.
+// It leaves out as many of the newest as the ranges can hold, since what it reads is read again.
 func (p *pass) findStart(ctx context.Context, first, end uint64) (uint64, error) {
 	sought := slices.DeleteFunc(slices.Clone(p.links), func(l *link) bool { return l.Err != nil })
 	count := uint64(len(sought))
-	sample := 4 * count
-	for back := min(p.Last, end)*count + sample; first+back < end; back += back/4 + sample {
-		start := end - back
-		seen, err := p.lastOfEach(ctx, p.copy.walk(start, start+sample-1, p.filter))
+	// Once it has read as much as is left, starting at the first message costs no more.
+	for to, read := end-min(end, min(p.Last, end)*count), uint64(0); ; {
+		width := max(4*count, read/4)
+		if to < first+read+width {
+			return first, nil
+		}
+		start := to - width + 1
+		seen, err := p.spans(ctx, p.copy.walk(start, to, p.filter))
 		if err != nil {
 			return 0, err
 		}
-		sought = slices.DeleteFunc(sought, func(l *link) bool { return seen[l] > 0 && seen[l] < l.From })
+		sought = slices.DeleteFunc(sought, func(l *link) bool { return seen[l].first > 0 && seen[l].first < l.From })
 		if len(sought) == 0 {
 			return start, nil
 		}
+		to, read = start-1, read+width
 	}
-	return first, nil
 }

@@ -295,13 +295,14 @@ func TestVerifyReadsAnAggregateOnce(t *testing.T) {
 		links = append(links, s.Source(name))
 	}
 	s.dr.Create(config{Name: "ALL", Storage: jetstream.MemoryStorage, Sources: links})
+	// Sources deliver in bursts, so a short stretch of the copy shows only a few of them.
 	for i := range sources * each {
-		s.primary.Publish(fmt.Sprintf("o%d.new", i%sources), 1)
+		s.primary.Publish(fmt.Sprintf("o%d.new", i/10%sources), 1)
 		if i%100 == 99 {
 			s.dr.WaitMessages("ALL", uint64(i+1))
 		}
 	}
-	for last, most := range map[int]int{each: 1200, each / 5: 700} {
+	for last, most := range map[int]int{each: 1200, each / 5: 600} {
 		before := requests(t, s.DR.Servers[0])
 		for _, link := range s.verify(0, "--last", fmt.Sprint(last)).Links {
 			assert.Equal(t, last, link.Compared, link.Origin)
