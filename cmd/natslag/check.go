@@ -20,10 +20,11 @@ func checkCommand() *cobra.Command {
 		Long: `Samples briefly, and prints one status line with performance data, then details.
 
 Exit codes:
-  0  OK        every selected link is well
+  0  OK        every selected link is well. The line says NOTICE in place of OK if a
+               promotion has, or may have, left messages behind
   1  WARNING   a selected link is a warning
   2  CRITICAL  a selected link is critical
-  3  UNKNOWN   otherwise: a link has no proof, the view may lack a selected link,
+  3  UNKNOWN   otherwise: a link is not proven fresh, a server that may hold one was not read,
                a pattern matches no link, or the usage or config is wrong
 
 With --wait it exits 0 as soon as every selected link is proven to lack nothing. When

@@ -110,7 +110,14 @@ func rootCommand() *cobra.Command {
 		Use:   "natslag",
 		Short: "Report how fresh each NATS JetStream mirror and source is",
 		Long: `natslag reports how fresh each NATS JetStream mirror and source is. It proves each copy
-against its origin, because the server's own lag stays 0 during many failures.`,
+against its origin, because the server's own lag stays 0 during many failures. It only reads.
+
+  link     one mirror, or one source of a stream
+  copy     the stream that has the mirror or source
+  origin   the stream that it pulls from
+  site     a cluster, or a server that is in none
+  target   one URL or context that natslag reads; give those of both sites
+  gather   one reading of all targets`,
 		Example: `  natslag report -s http://primary:8222 -s http://dr:8222
   natslag config > natslag.conf`,
 		Version:       build.Version(),

@@ -41,7 +41,14 @@ func reportCommand() *cobra.Command {
 		Use:   "report",
 		Short: "Show every link, worst first, with the evidence for each problem",
 		Long: `Samples for a few seconds, and shows how fresh each copy is and what a failover would lose.
-Exits 0 whatever the links' state, and 1 if no target could be read; scripts want 'natslag check'.`,
+Exits 0 whatever the links' state, and 1 if no target could be read; in a script, use 'natslag check'.
+
+Columns:
+  BEHIND   messages that the origin has and the copy lacks
+  RPO      recovery point: the span of writes that a failover could lose now
+  LAG      the server's own lag, which can stay 0 while the link is broken
+  ACTIVE   time since the copy last heard from its origin, as the server reports it
+A figure with <= or >= is a bound, and ? is not known.`,
 		Example: `  natslag report -s http://primary:8222 -s http://dr:8222
   natslag report --context sys --stream 'ORDERS*' --watch`,
 	}

@@ -34,7 +34,7 @@ itself is alive. NATS being down never ends it. SIGHUP reloads the config, and k
 		Example: "  natslag serve -s dns+http://nats-headless:8222 --listen :9273",
 	}
 	cmd.Flags().StringVar(&listen, "listen", "127.0.0.1:9273", "`address` to serve on")
-	cmd.Flags().DurationVar(&options.Interval, "interval", 10*time.Second, "time between gathers")
+	cmd.Flags().DurationVar(&options.Interval, "interval", 10*time.Second, "time between readings of the servers")
 	cmd.Flags().StringVar(&options.WebConfig, "web.config.file", "", "`file` with TLS and basic auth settings, as for any Prometheus exporter")
 	flags := addCollectFlags(cmd)
 	return setRun(cmd, flags, func(cmd *cobra.Command, group natslag.Group, log *logging.Logger) error {

@@ -29,8 +29,8 @@ each end that may get messages. It only reads, and prints and keeps no payload. 
 so far.
 
 Exit codes:
-  0  the same, but for what the origin removed, and what a rule of the copy is shown to have removed
-  1  a copy has extra or doubled messages, and lacks none
+  0  the same, apart from messages that the origin removed, or that the copy's own settings removed
+  1  a copy has extra or duplicate messages, and lacks none
   2  a message is missing or different, or a bucket's copy serves a key that was removed
   3  it could not tell, a copy has yet to receive some messages, or the usage or config is wrong`,
 		Example: "  natslag verify --context primary --context dr --stream ORDERS-ARCHIVE --all",

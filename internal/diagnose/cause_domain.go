@@ -21,16 +21,16 @@ func (d *diagnoser) domainOffline() diagnosis {
 	found := diagnosis{
 		cause:  verdict.DomainOffline,
 		reason: fmt.Sprintf("Domain %s does not answer.", away.Domain),
-		next:   "Check that its server is on, and that it can reach its hub. If it may sleep, give it an offline_for.",
+		next:   "Check that its server is on, and that it can reach its hub. If it is meant to go offline, set offline_for in an override block.",
 		detail: fmt.Sprintf("It has been away for at least %s.", words.DurationDown(away.For)),
 	}
 	if away.Allowed == 0 {
 		return found
 	}
-	found.detail = fmt.Sprintf("It has been away for at least %s, and may be for %s.", words.DurationDown(away.For), words.Duration(away.Allowed))
+	found.detail = fmt.Sprintf("It has been away for at least %s, and offline_for allows %s.", words.DurationDown(away.For), words.Duration(away.Allowed))
 	switch {
 	case d.OwnSeverity == verdict.OK:
-		found.next = "Nothing yet. It becomes critical if it overstays, or nears a loss."
+		found.next = "Nothing yet. It becomes critical if it is away for longer, or if the origin is about to drop messages that the copy lacks."
 	case d.OwnSeverity == verdict.Unknown:
 		found.next = "Nothing shows when it left. Give the --state-file of a collector that saw it go."
 	case away.For < away.Allowed:

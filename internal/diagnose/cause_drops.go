@@ -54,7 +54,7 @@ func (d *diagnoser) whyLeafDrops() (why, next string) {
 			return fmt.Sprintf(" Server %s has had a slow consumer towards another server.", host.Label), thinLink
 		}
 	}
-	return "", "Waiting will not mend it. Find the reason for the close in the logs of both ends: a thin link, a shared server_name, or a message above max_payload."
+	return "", "Waiting will not fix it. Find the reason for the close in the logs of both ends: a thin link, a shared server_name, or a message above max_payload."
 }
 
 func (d *diagnoser) oversized() diagnosis {

@@ -55,7 +55,7 @@ func (d *diagnoser) possiblySkipped() diagnosis {
 		return diagnosis{}
 	}
 	return diagnosis{
-		verdict.PossiblySkipped, "The link may have passed over messages that it was owed: the origin dropped some while it was behind, or the source started late.",
+		verdict.PossiblySkipped, "The link may have skipped messages that it should have copied: the origin dropped some while it was behind, or the source started late.",
 		"Check what the copy holds from that time. " + keepLonger, fmt.Sprintf("That was %s ago.", words.Duration(d.Now.Since(d.Totals.PossiblySkippedAt))),
 	}
 }

@@ -158,7 +158,7 @@ func (d *diagnoser) leafDown() diagnosis {
 		next:   "Check the network between them, and the leaf's credentials in the logs of both ends.",
 	}
 	if cut[0].Account != d.v.Key.Copy.Account {
-		found.detail = fmt.Sprintf("There it is the connection of account %s.", d.Snapshot.AccountName(cut[0].Account))
+		found.detail = fmt.Sprintf("That connection belongs to account %s.", d.Snapshot.AccountName(cut[0].Account))
 	}
 	return found
 }

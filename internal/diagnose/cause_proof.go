@@ -37,9 +37,9 @@ func (d *diagnoser) mendAccess() (next string) {
 		case !target.TurnedAway():
 			return ""
 		case errors.As(target.Err, new(snapshot.LoginError)):
-			next = cmp.Or(next, fmt.Sprintf("Mend the login of %s: %v.", target.Name, target.Err))
+			next = cmp.Or(next, fmt.Sprintf("Fix the login of %s: %v.", target.Name, target.Err))
 		default:
-			next = cmp.Or(next, fmt.Sprintf("Mend the settings for %s: %v.", target.Name, target.Err))
+			next = cmp.Or(next, fmt.Sprintf("Fix the settings for %s: %v.", target.Name, target.Err))
 		}
 	}
 	return next
@@ -156,7 +156,7 @@ func (d *diagnoser) positionUnknown() diagnosis {
 	case lack != "":
 		found.next = "To prove it, " + lack + "."
 	case d.Position.Known:
-		found.next = "The probes gave no answer. Look for a missing permission or a timeout in natslag's warnings."
+		found.next = "No message could be read for probe_messages. Look for a missing permission or a timeout in natslag's warnings."
 	default:
 		found.reason += " The copy has no recent message of this link that would show it."
 		found.next = "The next message that stays in the copy settles it. From 2.15 the server tells a source's position."

@@ -21,7 +21,7 @@ func (d *diagnoser) symptoms() []string {
 	case d.Contact == evidence.Retrying:
 		say("Contact keeps starting and stopping, as it does when the server only retries.")
 	case d.Contact == evidence.Returning:
-		say("Contact has just come back, and has not held long enough to be believed.")
+		say("Contact has just come back, and it is too soon to tell whether it will hold.")
 	case d.Status.Active.Known:
 		say("The copy last heard from its origin %s ago.", words.Duration(d.Status.Active.Value))
 	default:
@@ -64,7 +64,7 @@ func (d *diagnoser) limitPassed() string {
 	case d.v.Severity != verdict.Critical:
 		return ""
 	case d.LagLimit > 0:
-		return fmt.Sprintf("The gap reaches this copy's limit of %s.", words.Messages(d.LagLimit))
+		return fmt.Sprintf("The gap has reached this copy's lag_critical of %s.", words.Messages(d.LagLimit))
 	case d.ShortOfHeadroom:
 		return fmt.Sprintf("If it stopped, the origin would drop a message that it lacks in %s.", words.DurationDown(d.Headroom.Value))
 	case d.Budget > 0:

@@ -80,7 +80,7 @@ func (r *MessageReader) Stream(ctx context.Context) (*snapshot.Stream, error) {
 	}
 	stream := info.Stream(info.Window, &findings.List{})
 	if stream.Role != snapshot.Leader {
-		return nil, errors.New("it has no leader that hears its peers")
+		return nil, errors.New("it has no leader that is in contact with its replicas")
 	}
 	stream.Key = r.stream.Key
 	if r.sources == nil {

@@ -21,7 +21,7 @@ func (p *Prober) addProbes(ctx context.Context, requests []snapshot.ProbeRequest
 		if err := one.run(ctx); errors.Is(err, transport.ErrDenied) {
 			warnings.Addf("cannot probe messages: %v", err)
 		} else if err != nil && ctx.Err() != nil {
-			warnings.Addf("not every probe was answered before the timeout")
+			warnings.Addf("probe_messages ran out of time before it had read every message: raise timeout")
 		}
 	})
 	for _, one := range probes {

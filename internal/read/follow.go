@@ -231,7 +231,7 @@ func (r *following) finish() {
 		return
 	}
 	if unknown := r.roll.next(connected); unknown > 0 {
-		result.warnings.Addf("%s did not tell follow_domains a domain, so copies there may go unseen: name those domains in full",
+		result.warnings.Addf("follow_domains could not learn the domain of %s, so copies there may go unseen: name those domains in full",
 			words.Count(unknown, "leaf connection", "leaf connections"))
 	}
 }

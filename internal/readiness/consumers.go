@@ -45,7 +45,7 @@ func resume(p *pair, durable snapshot.Durable) Consumer {
 	case !p.mirrored():
 		c.Problem = fmt.Sprintf("it is at the origin's sequence %d, and a source has sequences of its own", durable.Resume)
 	case !p.sameHistory():
-		c.Problem = "the copy may hold another history than the origin"
+		c.Problem = "the origin may have been recreated, so its sequences may not be the copy's"
 	case !p.copy.State.Known:
 		c.Problem = fmt.Sprintf("it is at sequence %d, and the copy's end is not known", durable.Resume)
 	case p.wrongQueue():
@@ -96,7 +96,7 @@ func consumerMissing(p *pair, durable snapshot.Durable) (found findings) {
 		where = fmt.Sprint("it should resume at sequence ", c.Resume.Value)
 	}
 	if config == nil {
-		found.add(ConsumerMissing, verdict.Unknown, "Its config is not known, so make it by hand. A collector of this version keeps that in its state file.",
+		found.add(ConsumerMissing, verdict.Unknown, "Its config is not known, so create it by hand. A collector of this version keeps that in its state file.",
 			"%s has no consumer %s; %s", p.copy.Key.Name, durable.Name, where)
 		return found
 	}
@@ -110,7 +110,7 @@ func consumerMissing(p *pair, durable snapshot.Durable) (found findings) {
 
 // consumerDiffers judges one that was made at the copy in advance. The plan leaves it alone, since it may be in use.
 func consumerDiffers(p *pair, want, have snapshot.Durable) (found findings) {
-	const next = "Delete it at the copy, and take the plan again. That makes it as the origin has it."
+	const next = "Delete it at the copy, and run `natslag ready` again. The new plan creates it with the origin's settings."
 	name := fmt.Sprintf("the consumer %s of %s", have.Name, p.copy.Key.Name)
 	switch {
 	case !p.sameHistory():

@@ -90,10 +90,10 @@ func noCopy(e *estate, p *pair) Finding {
 	}
 	if e.untraced[p.origin.Key.Name] {
 		finding.Severity, finding.Next = verdict.Unknown, "Say where that link's origin is, in an `origin` block."
-		finding.Detail = "it has no known copy at " + e.name + ", though a link there that is not traced names it"
+		finding.Detail = "it has no known copy at " + e.name + ", though a mirror or source there pulls from some stream of that name"
 	} else if !e.siteListed() {
 		finding.Severity, finding.Next = verdict.Unknown, "Add every server of "+e.name+"."
-		finding.Detail = "it has no copy in view at " + e.name + ", which was not read whole"
+		finding.Detail = "it has no copy in view at " + e.name + ", which was not read in full"
 	}
 	return finding
 }

@@ -129,7 +129,7 @@ OK: 1 link is fresh
 ORIGIN (dr)    COPY (primary)  STATE  BEHIND  RPO  LAG  ACTIVE
 C           -> C               fresh       ?   0s    ?       ?
 
-Short copies:
+Copies that lack older messages:
   C (primary), mirroring C (dr) lacks the origin's oldest 900 messages
 `, text(t, a, report.Style{}))
 }

@@ -65,13 +65,13 @@ func Write(out io.Writer, a *verdict.Assessment, style Style) error {
 	} else {
 		p.risksInBrief(links)
 	}
-	p.list("Sites", NoMetaLeader(a))
+	p.list("No meta leader", NoMetaLeader(a))
 	if byLink {
 		p.healthy(links[problems:], problems > 0)
 	}
-	p.list("Short copies", ShortCopies(a))
-	p.list("Selection", Unmatched(a))
-	p.list("Targets", ViewProblems(a))
+	p.list("Copies that lack older messages", ShortCopies(a))
+	p.list("Patterns that match nothing", Unmatched(a))
+	p.list("Not read in full", ViewProblems(a))
 	p.list("Missing gateways", MissingGateways(a))
 	p.list("Warnings", Warnings(a))
 	if !p.InPlace {

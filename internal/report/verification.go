@@ -88,8 +88,8 @@ func (v Verification) Write(out io.Writer, style Style) error {
 			p.say("  ", "    ", metrics.TagValue(line))
 		}
 	}
-	p.list("Selection", Unmatched(v.Assessment))
-	p.list("Targets", ViewProblems(v.Assessment))
+	p.list("Patterns that match nothing", Unmatched(v.Assessment))
+	p.list("Not read in full", ViewProblems(v.Assessment))
 	p.list("Warnings", Warnings(v.Assessment))
 	return p.print(out)
 }

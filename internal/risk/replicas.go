@@ -46,7 +46,7 @@ func (m replicaMemory) next(l *Link, stream *snapshot.Stream, end string) (repli
 		return m, d.finding(end)
 	}
 	if expected, have := stream.Config.ExpectedPeers, uint64(len(stream.Peers))+1; expected > 0 && have != expected {
-		return m, unhealthy(fmt.Sprintf("The %s has %s, and its peer-expect asks for %d.", end, words.Count(have, "replica", "replicas"), expected),
+		return m, unhealthy(fmt.Sprintf("The %s has %s, and its io.nats.monitor.peer-expect asks for %d.", end, words.Count(have, "replica", "replicas"), expected),
 			"Change its number of replicas, or its io.nats.monitor.peer-expect.")
 	}
 	for i := range stream.LatePeers {
@@ -83,9 +83,9 @@ func (m *replicaMemory) troubleOf(l *Link, stream *snapshot.Stream, peer *snapsh
 	case lasted:
 		return "stays behind"
 	case config.PeerSeenCritical > 0 && peer.Silent > config.PeerSeenCritical:
-		return "has been silent for longer than its peer-seen-critical"
+		return "has been silent for longer than its io.nats.monitor.peer-seen-critical"
 	case config.PeerLagCritical > 0 && peer.Lag > config.PeerLagCritical:
-		return "is further behind than its peer-lag-critical"
+		return "is further behind than its io.nats.monitor.peer-lag-critical"
 	default:
 		return ""
 	}
@@ -146,7 +146,7 @@ func (d *difference) finding(end string) Finding {
 		short, whole, effect = whole, short, LeavesHoles
 	}
 	found := unhealthy(
-		fmt.Sprintf("The %s's replica on %s holds fewer messages than the one on %s, at the same last sequence. While it leads, the others are gone.", end, short, whole),
+		fmt.Sprintf("The %s's replica on %s holds fewer messages than the one on %s, at the same last sequence. While it leads, clients cannot read the messages that it lacks.", end, short, whole),
 		fmt.Sprintf("Make %s the leader, and replace the replica on %s with `nats stream cluster peer-remove`. Look for a damaged store in its log.", whole, short))
 	found.Effect, found.Detail = effect, fmt.Sprintf("They hold %d and %d.", min(d.inFollower, d.inLeader), max(d.inFollower, d.inLeader))
 	return found

@@ -183,7 +183,7 @@ func TestReplicaUnhealthy(t *testing.T) {
 		{why: "a busy stream's followers always lag", gathers: [][]change{{lagging}, {lagging, busy}}},
 		{"the stream's own limit on lag", once(lagging, config(func(c *snapshot.Config) { c.PeerLagCritical = 49 })), "peer-lag-critical", risk.NoEffectYet},
 		{"and on silence", once(late(snapshot.LatePeer{Silent: 4 * time.Second}), config(func(c *snapshot.Config) { c.PeerSeenCritical = 3 * time.Second })), "peer-seen-critical", risk.NoEffectYet},
-		{"and its number of replicas", once(config(func(c *snapshot.Config) { c.ExpectedPeers = 3 })), "1 replica, and its peer-expect asks for 3", risk.NoEffectYet},
+		{"and its number of replicas", once(config(func(c *snapshot.Config) { c.ExpectedPeers = 3 })), "1 replica, and its io.nats.monitor.peer-expect asks for 3", risk.NoEffectYet},
 
 		{"a follower has lost messages", once(holds(62, 80)), "on b holds fewer messages than the one on edge", risk.NoEffectYet},
 		{"the leader has", once(holds(80, 80), func(l *risk.Link) { l.Copy.State.Messages = 62 }), "They hold 62 and 80", risk.LeavesHoles},

@@ -15,7 +15,7 @@ import (
 func (l *link) prepare(ctx context.Context, copied *snapshot.Stream) error {
 	at := slices.IndexFunc(copied.Config.Links, func(c snapshot.LinkConfig) bool { return c.ID == l.Link.Key.LinkID })
 	if at < 0 {
-		return errors.New("the copy has ceased to have this link")
+		return errors.New("the copy no longer has this mirror or source")
 	}
 	l.config = copied.Config.Links[at]
 	l.delivery = snapshot.Delivery{Filters: l.config.Filters(), StartSeq: l.config.StartSeq, StartTime: l.config.StartTime}

@@ -96,7 +96,7 @@ func (e *exporter) current() (*verdict.Assessment, error) {
 	last := e.last.Load()
 	// The monotonic clock stands still while the host is suspended.
 	if age := max(time.Since(last.at), time.Since(last.at.Round(0))); age > e.life() {
-		return nil, fmt.Errorf("no gather has ended for %s", age.Round(time.Second))
+		return nil, fmt.Errorf("no reading of the servers has finished for %s", age.Round(time.Second))
 	}
 	return last.result, nil
 }
@@ -113,7 +113,7 @@ func (e *exporter) handler() http.Handler {
 	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) {
 		result, err := e.current()
 		if err == nil && result == nil {
-			err = errors.New("the first gather has not ended")
+			err = errors.New("the first reading of the servers has not finished")
 		}
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)

@@ -199,7 +199,7 @@ func TestOperatorModeWithRotatedCredentials(t *testing.T) {
 	w.UntilAll("the expiry to be named", func(a *verdict.Assessment) bool {
 		return strings.Contains(fmt.Sprint(a.Targets[0].Err), "the login expired at "+ends.Format(time.RFC3339))
 	})
-	require.Contains(t, w.Last.Links[0].Next, "Mend the login")
+	require.Contains(t, w.Last.Links[0].Next, "Fix the login")
 
 	require.NoError(t, os.WriteFile(file, []byte(expiring(shop, time.Now().AddDate(0, 0, 6).Unix())), 0o600))
 	require.Len(t, w.Assess().Notes, 1)
