@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -30,4 +31,16 @@ func TestFleetDemoTellsSleepersFromEdgesInTrouble(t *testing.T) {
 	require.Regexp(t, `(?m)^edge-2 .*stalled`, last)
 	require.Regexp(t, `(?m)^edge-9 `, last)
 	require.NotRegexp(t, `(?m)^edge-[678] `, last, "an edge that may sleep needs no attention")
+
+	readme, err := os.ReadFile("../../README.md")
+	require.NoError(t, err)
+	sample := regexp.MustCompile("(?s)natslag-demo fleet`:\n\n```text\n(.*?)```").FindSubmatch(readme)
+	require.NotNil(t, sample)
+	for line := range strings.Lines(string(sample[1])) {
+		require.Contains(t, withoutTimes(last), withoutTimes(line), "the README shows this line")
+	}
+}
+
+func withoutTimes(text string) string {
+	return strings.Join(strings.Fields(regexp.MustCompile(`\b[\d.m]+s\b`).ReplaceAllString(text, "TIME")), " ")
 }

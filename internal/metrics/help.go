@@ -23,7 +23,7 @@ var help = map[string]map[string]string{
 		"missing":             "Least number of messages that the origin holds, and that have left holes in the copy",
 		"behind_at_least":     "Messages that an origin out of view was last seen to have, and the copy lacks",
 		"headroom_seconds":    "How long the copy can stand still before the origin drops a message that it lacks",
-		"rpo_budget_seconds":  "The link's rpo_budget",
+		"rpo_budget_seconds":  "The link's rpo_budget, if it has one",
 		"over_budget_seconds": "Time in which a lacking message was older than the budget",
 		"unknown_seconds":     "Time in which it could not be told whether the budget was met",
 		"contact_losses":      "Times that contact was lost",
@@ -46,7 +46,7 @@ var help = map[string]map[string]string{
 		"headroom_seconds": "The least headroom of its links",
 	},
 	"coverage": {
-		"copies":   "Links to the stream from another site",
+		"copies":   "Links at another site that get its messages",
 		"sources":  "The stream's sources",
 		"severity": severityHelp,
 	},

@@ -9,7 +9,7 @@ import (
 )
 
 // Limits on what a server may send, far above real use. A few bytes of JSON can otherwise decode to
-// a thousand times as many. docs/performance.md lists them.
+// a thousand times as many. docs/limits.md lists them.
 const (
 	// maxEntries bounds the objects and list items of one stream, or of one page that is held whole.
 	maxEntries   = 300_000

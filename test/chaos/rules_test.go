@@ -37,7 +37,7 @@ var failures = []finding{vanished, stray, falseFresh, silentLoss, missedWipe, un
 
 func isFailure(f finding) bool { return slices.Contains(failures, f) }
 
-// These are wrong results that docs/freshness.md admits to, each within its limits.
+// These are wrong results that docs/known-limits.md admits to, each within its limits.
 const (
 	// lingering would be a falseAlarm, but for an election at a copy whose position cannot be read.
 	lingering finding = "lingering"
@@ -69,7 +69,7 @@ const (
 	healthyUnknown finding = "healthy and unknown"
 )
 
-// The numbers of docs/freshness.md.
+// The numbers of docs/freshness.md and docs/known-limits.md.
 const (
 	stateFresh, stateCatchingUp, stateDisconnected, stateDiverged = 0, 1, 4, 5
 	stateNoLeader, stateUnverified, stateUnobserved               = 6, 7, 8

@@ -2,8 +2,10 @@
 package manual_test
 
 import (
+	"cmp"
 	"fmt"
 	"os"
+	"path/filepath"
 	"reflect"
 	"regexp"
 	"slices"
@@ -11,11 +13,14 @@ import (
 	"testing"
 
 	"github.com/influxdata/telegraf/config"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/natslag/natslag"
 	"github.com/natslag/natslag/internal/configfile"
+	"github.com/natslag/natslag/internal/evidence"
 	"github.com/natslag/natslag/internal/metrics"
+	"github.com/natslag/natslag/internal/testbed"
 	"github.com/natslag/natslag/internal/verdict"
 	_ "github.com/natslag/natslag/plugins/inputs/nats_replication"
 )
@@ -36,21 +41,54 @@ func captures(pattern, text string) []string {
 }
 
 func TestMetricReferenceMatchesTheCatalogue(t *testing.T) {
-	want, have := map[string][]string{}, map[string][]string{}
 	for _, measurement := range metrics.Catalogue() {
 		require.True(t, slices.IsSorted(measurement.Tags), "line protocol is written in this order")
-		want[measurement.Name] = slices.Clone(measurement.Tags)
+		var part strings.Builder
+		if len(measurement.Tags) > 0 {
+			fmt.Fprintf(&part, "Tags: `%s`\n\n", strings.Join(measurement.Tags, "`, `"))
+		}
 		for _, field := range measurement.Fields {
-			want[measurement.Name] = append(want[measurement.Name], field.Name+" "+string(field.Type))
+			fmt.Fprintf(&part, "- `%s` (%s): %s\n", field.Name, field.Type, field.Help)
+		}
+		testbed.KeepGenerated(t, "../../docs/metrics.md", strings.TrimPrefix(measurement.Name, "nats_replication_"), part.String(), *update)
+	}
+}
+
+func TestTheKeyToDebugHasEveryFact(t *testing.T) {
+	keys := captures(`(\w+)=`, new(evidence.Facts).Describe(1))
+	require.NotEmpty(t, keys)
+	_, table, _ := strings.Cut(manual(t, "commands.md"), "### A key to --debug")
+	table, _, _ = strings.Cut(table, "\n## ")
+	for _, key := range keys {
+		require.Contains(t, table, "`"+key+"`")
+	}
+}
+
+func TestEveryLinkInTheManualLeadsSomewhere(t *testing.T) {
+	pages, err := filepath.Glob("../../docs/*.md")
+	require.NoError(t, err)
+	for _, page := range append(pages, "../../README.md") {
+		text, err := os.ReadFile(page)
+		require.NoError(t, err)
+		for _, link := range captures(`\]\(([^):]+)\)`, string(text)) {
+			file, anchor, hasAnchor := strings.Cut(link, "#")
+			path := filepath.Join(filepath.Dir(page), cmp.Or(file, filepath.Base(page)))
+			_, err := os.Stat(path)
+			if assert.NoError(t, err, page) && hasAnchor {
+				assert.Contains(t, anchorsOf(t, path), anchor, "%s links to %s", page, link)
+			}
 		}
 	}
-	for _, section := range strings.Split(manual(t, "metrics.md"), "\n## `")[1:] {
-		name, _, _ := strings.Cut(section, "`")
-		tags := captures("`(\\w+)`", strings.Join(captures(`(?m)^Tags: (.*)$`, section), ""))
-		slices.Sort(tags)
-		have[name] = append(tags, captures("(?m)^\\| `(\\w+)` \\| (integer|counter|float) \\|", section)...)
+}
+
+func anchorsOf(t *testing.T, path string) (anchors []string) {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	require.NoError(t, err)
+	for _, heading := range captures(`(?m)^#+ (.*)$`, string(text)) {
+		anchors = append(anchors, strings.NewReplacer(" ", "-", "`", "", "?", "", ",", "").Replace(strings.ToLower(heading)))
 	}
-	require.Equal(t, want, have)
+	return anchors
 }
 
 func TestManualCoversEveryStateAndCause(t *testing.T) {
@@ -63,10 +101,7 @@ func TestManualCoversEveryStateAndCause(t *testing.T) {
 }
 
 func TestAlertsPointToSectionsOfTheRunbook(t *testing.T) {
-	var anchors []string
-	for _, heading := range captures(`(?m)^## (.*)$`, manual(t, "runbook.md")) {
-		anchors = append(anchors, strings.ReplaceAll(strings.ToLower(heading), " ", "-"))
-	}
+	anchors := anchorsOf(t, "../../docs/runbook.md")
 	for _, path := range []string{"deploy/prometheus/alerts.yml", "deploy/netdata/health.d/natslag.conf"} {
 		alerts, err := os.ReadFile("../../" + path)
 		require.NoError(t, err)

@@ -116,7 +116,7 @@ func TestTheTutorialWorksAsWritten(t *testing.T) {
 		samples++
 		testbed.Retry(t, command, func() error {
 			output, _ := sh.run(command)
-			if timesLeftOut(output) == timesLeftOut(shown) {
+			if output != "" && timesLeftOut(output) == timesLeftOut(shown) {
 				return nil
 			}
 			// With -update, an output that has settled takes the page's place.
