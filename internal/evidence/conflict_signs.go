@@ -145,10 +145,15 @@ func checkpointReplaced(o *Observation, had Checkpoint) Conflict {
 func tooFewMessages(o *Observation, link *standing, covered cover) Conflict {
 	state, origin := &o.Copy.State, &o.Origin.State
 	takesAll := !link.filtered && o.soleWriter() && o.Link.StartSeq == 0 && !o.Link.StartTime.Known()
-	if !takesAll || link.progress.movement == Moved || covered.upTo < origin.LastSeq {
+	if !takesAll || state.Messages == 0 || origin.FirstSeq != 1 {
 		return Conflict{}
 	}
-	if state.Messages > 0 && state.LastSeq <= origin.Messages && origin.FirstSeq == 1 && historyBeganAfter(o, o.Copy.Local(state.FirstTime).Latest) {
+	// A busy link is never level with its origin, so it is held to its own position.
+	atRest := link.progress.movement != Moved && covered.upTo >= origin.LastSeq
+	fewerThanOrigin := atRest && state.LastSeq <= origin.Messages
+	fewerThanPassed := o.Status != nil && state.LastSeq <= o.Status.Seq.Value && origin.Deleted() == 0
+	tooFew := fewerThanOrigin || fewerThanPassed
+	if tooFew && historyBeganAfter(o, o.Copy.Local(state.FirstTime).Latest) {
 		return Conflict{Kind: TooFewMessages, Seq: state.LastSeq}
 	}
 	return Conflict{}

@@ -18,6 +18,21 @@ func TestRules(t *testing.T) {
 		kind      snapshot.Kind
 		script    func(w *world) *verdict.Verdict
 	}{
+		{"a cold start finds that a busy source has passed an origin that was made again", "diverged critical", snapshot.Source, func(w *world) *verdict.Verdict {
+			w.hasConsumers = false
+			w.publish(20, true)
+			w.pass(time.Minute)
+			w.recreateOrigin()
+			w.watch(time.Minute, 5)
+			w.restartCollector()
+			for range 3 {
+				w.pass(time.Second)
+				w.publish(5, true)
+				w.gather(nil)
+			}
+			w.pass(time.Second)
+			return w.gather(nil)
+		}},
 		{"a stall is unknown at first", "stalled unknown", snapshot.Mirror, func(w *world) *verdict.Verdict {
 			w.pace = 0
 			return w.watch(20*time.Second, 1)
@@ -317,6 +332,12 @@ func TestDelaysAddUpAlongAChain(t *testing.T) {
 	links = gather(110, 2, 2, 1)
 	require.Equal(t, snapshot.Known(time.Duration(0)), links[0].RPO)
 	require.Equal(t, snapshot.Known(110*time.Second), links[1].RPO)
+
+	// What B lacks for longer than the budget, C does too.
+	gather(120, 3, 2, 2)
+	links = gather(500, 3, 2, 2)
+	require.Equal(t, 80*time.Second, links[0].Budget.Over)
+	require.Equal(t, links[0].Budget.Over, links[1].Budget.Over)
 }
 
 // The message that arrives between a reading and its probe must not pass for a heartbeat, which
