@@ -52,7 +52,7 @@ linters:
         snapshot:
           list-mode: strict
           files: ["**/internal/snapshot/*.go", "!$test"]
-          allow: [cmp, math, slices, strconv, strings, time]
+          allow: [cmp, errors, math, slices, strconv, strings, time]
         record:
           list-mode: strict
           files: ["**/internal/record/*.go", "!$test"]
