@@ -42,7 +42,7 @@ func TestACutLinkIsCriticalAndThenClears(t *testing.T) {
 	estate.Each((*testbed.Proxy).Cut)
 	primary.Publish(testbed.Subject("ORDERS", "new"), 650)
 	raised := a.waitAlarm("natslag_link", archive, "CRITICAL")
-	assert.Contains(t, raised.Info, "from ORDERS to ORDERS-ARCHIVE in account BACKUP at dr ")
+	assert.Contains(t, raised.Info, "from ORDERS to ORDERS-ARCHIVE in account BACKUP between primary and dr ")
 	assert.Contains(t, raised.Info, "/usr/share/doc/natslag/runbook.md#link-alerts")
 	a.waitValues(behind, map[string]float64{"behind": 650, "server_lag": 0})
 	a.waitValues("natslag.links_state", map[string]float64{"disconnected": 4, "fresh": 0})
