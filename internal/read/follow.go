@@ -14,7 +14,6 @@ import (
 	"github.com/natslag/natslag/internal/transport"
 	"github.com/natslag/natslag/internal/view"
 	"github.com/natslag/natslag/internal/wire"
-	"github.com/natslag/natslag/internal/words"
 )
 
 // domainMemory is how long a domain is asked for after it was last named or connected. Asking for one
@@ -231,8 +230,8 @@ func (r *following) finish() {
 		return
 	}
 	if unknown := r.roll.next(connected); unknown > 0 {
-		result.warnings.Addf("follow_domains could not learn the domain of %s, so copies there may go unseen: name those domains in full",
-			words.Count(unknown, "leaf connection", "leaf connections"))
+		result.warnings.Addf("follow_domains could not learn the domain of %d of the leaf connections, so copies there may go unseen: "+
+			"name those domains in full", unknown)
 	}
 }
 

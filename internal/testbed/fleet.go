@@ -29,6 +29,8 @@ type FleetSpec struct {
 	RTT time.Duration
 	// SystemAccount joins the system accounts too.
 	SystemAccount bool
+	// Isolate keeps each edge's subscriptions from the others, which cost the square of their number. It needs a hub of 2.12.
+	Isolate bool
 	// The edges take turns over EdgePrograms. See Spec.Program.
 	HubProgram   string
 	EdgePrograms []string
@@ -71,10 +73,14 @@ func NewFleet(t T, spec FleetSpec) *Fleet {
 	f := &Fleet{t: t, spec: spec}
 	// An edge also dials the address that its hub advertises, which must not lead round its own proxy.
 	nowhere := FreePort(t)
+	isolate := ""
+	if spec.Isolate {
+		isolate = ", isolate_leafnode_interest: true"
+	}
 	hub := Spec{Name: "hub", Domain: "hub", Auth: cmp.Or(spec.HubAuth, PrimaryAuth("")), Program: spec.HubProgram}
 	f.Hub = startSite(t, spec.HubSize, hub, func(i int) string {
 		f.leafPorts = append(f.leafPorts, FreePort(t))
-		return fmt.Sprintf("leafnodes { listen: %q, advertise: %q, authorization { timeout: 10 } }", Loopback(f.leafPorts[i]), Loopback(nowhere))
+		return fmt.Sprintf("leafnodes { listen: %q, advertise: %q, authorization { timeout: 10 }%s }", Loopback(f.leafPorts[i]), Loopback(nowhere), isolate)
 	})
 	f.Client = f.Hub.Connect(t)
 

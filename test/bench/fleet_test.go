@@ -3,6 +3,7 @@
 package bench_test
 
 import (
+	"flag"
 	"fmt"
 	"slices"
 	"testing"
@@ -18,7 +19,7 @@ import (
 
 const (
 	fleetRTT             = 300 * time.Millisecond
-	fewEdges, manyEdges  = 20, 200
+	fewEdges             = 20
 	unrelatedStreams     = 8
 	fleetRounds          = 7
 	fleetMaxMiB          = 64.0
@@ -27,10 +28,12 @@ const (
 	gathersBetweenRounds = 60
 )
 
+var manyEdges = flag.Int("edges", 200, "the size of the larger fleet")
+
 // TestFleet has real leaf servers, each behind a relay that delays and counts what passes.
 func TestFleet(t *testing.T) {
 	t.Run("ordinary user", func(t *testing.T) {
-		fleet := testbed.NewFleet(t, testbed.FleetSpec{Edges: fewEdges, RTT: fleetRTT})
+		fleet := testbed.NewFleet(t, testbed.FleetSpec{Edges: fewEdges, RTT: fleetRTT, Isolate: true})
 		follow := func() contender {
 			return startExecd(t, 2*len(fleet.Edges), verdict.Fresh, "-s", fleet.Hub.URL("app"), "--follow-domains", "*")
 		}
@@ -44,10 +47,10 @@ func TestFleet(t *testing.T) {
 		addUnrelated(fleet.Edges)
 		firstOfFew := first()
 		addUnrelated(grow(fleet))
-		firstOfMany := first()
+		firstOfMany, edges := first(), float64(*manyEdges)
 		fmt.Printf("fleet: the first gather takes %.0f bytes across each of %d leafs, and %.0f across each of %d\n",
-			firstOfFew/fewEdges, fewEdges, firstOfMany/manyEdges, manyEdges)
-		atMost(t, "bytes of the first gather, from 20 edges to 200", firstOfMany, firstOfFew, 12)
+			firstOfFew/fewEdges, fewEdges, firstOfMany/edges, *manyEdges)
+		atMost(t, "bytes of the first gather, to those of 20 edges", firstOfMany, firstOfFew, 1.2*edges/fewEdges)
 
 		bare, collector := askEach(t, fleet, "STREAM.INFO."+testbed.Events, "STREAM.INFO."+testbed.Bucket), follow()
 		collector.collect()
@@ -56,18 +59,18 @@ func TestFleet(t *testing.T) {
 		names := bytesAcross(fleet, askEach(t, fleet, "STREAM.NAMES").collect)
 		mean := gatherBytes + names/gathersBetweenLists + (firstOfMany-gatherBytes)/gathersBetweenRounds
 		fmt.Printf("fleet: bytes across each leaf: bare %.0f, a gather %.0f, a list of names %.0f, the mean gather %.0f\n",
-			bareBytes/manyEdges, gatherBytes/manyEdges, names/manyEdges, mean/manyEdges)
+			bareBytes/edges, gatherBytes/edges, names/edges, mean/edges)
 		atMost(t, "bytes of the mean gather, to the bare requests", mean, bareBytes, 1.3)
 
 		costs := trial{rounds: fleetRounds}.measure(t, bare, collector)
-		show("fleet of 200: bare STREAM.INFO", costs[0])
-		show("fleet of 200: follow_domains", costs[1])
+		show("fleet: bare STREAM.INFO", costs[0])
+		show("fleet: follow_domains", costs[1])
 		atMost(t, "wall time, to the bare requests", costs[1].wall, costs[0].wall, 1.5)
 		assert.LessOrEqual(t, costs[1].peakMiB, fleetMaxMiB)
 	})
 
 	t.Run("system account", func(t *testing.T) {
-		fleet := testbed.NewFleet(t, testbed.FleetSpec{Edges: fewEdges, RTT: fleetRTT, SystemAccount: true})
+		fleet := testbed.NewFleet(t, testbed.FleetSpec{Edges: fewEdges, RTT: fleetRTT, SystemAccount: true, Isolate: true})
 		measure := func() {
 			spent := trial{rounds: fleetRounds}.measure(t, startExecd(t, 2*len(fleet.Edges), verdict.Fresh, "-s", fleet.Hub.URL("sys")))[0]
 			show(fmt.Sprintf("fleet of %d: system account", len(fleet.Edges)), spent)
@@ -82,11 +85,13 @@ func TestFleet(t *testing.T) {
 
 // grow gives the edges that it adds.
 func grow(fleet *testbed.Fleet) []*testbed.Edge {
-	for i := fewEdges; i < manyEdges; i++ {
+	for i := fewEdges; i < *manyEdges; i++ {
 		fleet.StartEdge(fmt.Sprint("edge-", i+1))
 	}
 	added := fleet.Edges[fewEdges:]
-	fleet.Link(added...)
+	for batch := range slices.Chunk(added, fewEdges) {
+		fleet.Link(batch...)
+	}
 	return added
 }
 
