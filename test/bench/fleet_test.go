@@ -19,7 +19,7 @@ import (
 
 const (
 	fleetRTT             = 300 * time.Millisecond
-	fewEdges             = 20
+	edgesInAnUpdate      = 20
 	unrelatedStreams     = 8
 	fleetRounds          = 7
 	fleetMaxMiB          = 64.0
@@ -28,10 +28,11 @@ const (
 	gathersBetweenRounds = 60
 )
 
-var manyEdges = flag.Int("edges", 200, "the size of the larger fleet")
+var manyEdges = flag.Int("edges", 200, "the size of the larger fleet, a multiple of 10")
 
 // TestFleet has real leaf servers, each behind a relay that delays and counts what passes.
 func TestFleet(t *testing.T) {
+	fewEdges := *manyEdges / 10
 	t.Run("ordinary user", func(t *testing.T) {
 		fleet := testbed.NewFleet(t, testbed.FleetSpec{Edges: fewEdges, RTT: fleetRTT, Isolate: true})
 		follow := func() contender {
@@ -49,8 +50,8 @@ func TestFleet(t *testing.T) {
 		addUnrelated(grow(fleet))
 		firstOfMany, edges := first(), float64(*manyEdges)
 		fmt.Printf("fleet: the first gather takes %.0f bytes across each of %d leafs, and %.0f across each of %d\n",
-			firstOfFew/fewEdges, fewEdges, firstOfMany/edges, *manyEdges)
-		atMost(t, "bytes of the first gather, to those of 20 edges", firstOfMany, firstOfFew, 1.2*edges/fewEdges)
+			firstOfFew/float64(fewEdges), fewEdges, firstOfMany/edges, *manyEdges)
+		atMost(t, "bytes of the first gather, for ten times the edges", firstOfMany, firstOfFew, 12)
 
 		bare, collector := askEach(t, fleet, "STREAM.INFO."+testbed.Events, "STREAM.INFO."+testbed.Bucket), follow()
 		collector.collect()
@@ -85,11 +86,12 @@ func TestFleet(t *testing.T) {
 
 // grow gives the edges that it adds.
 func grow(fleet *testbed.Fleet) []*testbed.Edge {
-	for i := fewEdges; i < *manyEdges; i++ {
+	had := len(fleet.Edges)
+	for i := had; i < *manyEdges; i++ {
 		fleet.StartEdge(fmt.Sprint("edge-", i+1))
 	}
-	added := fleet.Edges[fewEdges:]
-	for batch := range slices.Chunk(added, fewEdges) {
+	added := fleet.Edges[had:]
+	for batch := range slices.Chunk(added, edgesInAnUpdate) {
 		fleet.Link(batch...)
 	}
 	return added
