@@ -28,7 +28,7 @@ func Continue(histories []*record.History, targets []string) Continuation {
 	c.Clock.Wall = snapshot.Stamp(c.Clock.Now).Time()
 	for _, h := range likely {
 		for _, stream := range h.Streams() {
-			c.Streams = append(c.Streams, stream.Key.Stream)
+			c.Streams = append(c.Streams, stream.Stream)
 		}
 		for _, line := range h.Lines {
 			if line.Clock != nil {

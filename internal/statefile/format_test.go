@@ -98,7 +98,7 @@ func TestWhatALaterNatslagAddsIsPassedOver(t *testing.T) {
 	histories, err := statefile.Decode([]byte(sealed(2, site+`{"weather":{}}`+"\n"+`{"copy":{"stream":"A","colour":"red"}}`+"\n")))
 	require.NoError(t, err)
 	require.Len(t, histories[0].Lines, 1)
-	require.Equal(t, "A", histories[0].Lines[0].Copy.Key.Stream)
+	require.Equal(t, "A", histories[0].Lines[0].Copy.Stream)
 }
 
 func TestANewerVersionIsLeftAlone(t *testing.T) {
