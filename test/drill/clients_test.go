@@ -282,7 +282,11 @@ func (e *estate) writeStore(ctx context.Context, key, value string) error {
 		if err != nil {
 			return err
 		}
-		return store.Delete(ctx, "removed")
+		if err = store.Delete(ctx, "removed"); errors.Is(err, jetstream.ErrObjectNotFound) {
+			// It asks any replica first, and one may be a moment behind.
+			return errors.Join(err, errNotYet)
+		}
+		return err
 	}
 	store, err := e.home.JS.KeyValue(ctx, e.name)
 	for _, name := range []string{key, "changing", "changing", "removed"} {
