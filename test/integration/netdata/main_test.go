@@ -4,15 +4,13 @@
 package netdata_test
 
 import (
-	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
 
-	"golang.org/x/sys/unix"
+	"github.com/natslag/natslag/internal/testbed"
 )
 
 // binaryVariable is set for the copy of the tests that runs inside the namespace.
@@ -24,7 +22,7 @@ func TestMain(m *testing.M) {
 	var err error
 	if os.Getenv(binaryVariable) == "" {
 		err = rerunIsolated()
-	} else if err = raiseLoopback(); err == nil {
+	} else if err = testbed.RaiseLoopback(); err == nil {
 		os.Exit(m.Run())
 	}
 	if err != nil {
@@ -44,32 +42,5 @@ func rerunIsolated() error {
 	if out, err := exec.Command("go", "build", "-o", binary, "github.com/natslag/natslag/cmd/natslag").CombinedOutput(); err != nil {
 		return fmt.Errorf("go build: %w\n%s", err, out)
 	}
-	args := []string{"-n"}
-	if os.Geteuid() != 0 {
-		args = append(args, "--map-root-user")
-	}
-	tests := exec.Command("unshare", append(args, os.Args...)...)
-	tests.Env, tests.Stdout, tests.Stderr = append(os.Environ(), binaryVariable+"="+binary), os.Stdout, os.Stderr
-	return tests.Run()
-}
-
-// raiseLoopback fails if there is any other way out.
-func raiseLoopback() error {
-	interfaces, err := net.Interfaces()
-	if err != nil {
-		return err
-	}
-	for _, one := range interfaces {
-		if one.Flags&net.FlagUp != 0 {
-			return fmt.Errorf("this is no fresh network namespace: %s is up", one.Name)
-		}
-	}
-	socket, socketErr := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0)
-	request, err := unix.NewIfreq("lo")
-	if err := errors.Join(socketErr, err); err != nil {
-		return err
-	}
-	defer unix.Close(socket)
-	request.SetUint16(unix.IFF_UP)
-	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request)
+	return testbed.RerunIsolated(binaryVariable + "=" + binary)
 }
