@@ -42,7 +42,10 @@ func (e *estate) try(what string, call func(context.Context) error, namedBy ...f
 	return err == nil
 }
 
-var lacksMessages = []finding{{Check: "partial_copy"}, {Check: "weaker_copy", Detail: "max_"}, {Check: "not_fresh", Detail: "lose"}}
+var (
+	isBehind      = finding{Check: "not_fresh", Detail: "lose"}
+	lacksMessages = []finding{{Check: "partial_copy"}, {Check: "weaker_copy", Detail: "max_"}, isBehind}
+)
 
 func differs(setting string) finding { return finding{Check: "settings_differ", Detail: setting} }
 
@@ -175,7 +178,7 @@ func (e *estate) checkPublishes() {
 	}
 	e.try("a retry", retries(e.idOf(len(e.published)-1)))
 	if e.retriesLate {
-		e.try("a retry across the failover", retries(e.retriedID()), differs("duplicate_window"), finding{Check: "ids_not_copied"})
+		e.try("a retry across the failover", retries(e.retriedID()), differs("duplicate_window"), finding{Check: "ids_not_copied"}, isBehind)
 	}
 	if e.config.AllowMsgTTL {
 		e.try("a TTL", e.sends("lasting", jetstream.MsgTTLHeader, "1h"))
