@@ -6,11 +6,15 @@ import (
 	"errors"
 	"net"
 	"net/http"
+	"strings"
 
 	"github.com/nats-io/nats.go"
 
 	"github.com/natslag/natslag/internal/snapshot"
 )
+
+// closedAfterHandshake is in an error of nats.go that has no type of its own.
+const closedAfterHandshake = "closed by remote after TLS handshake"
 
 // explainTLS adds the setting that would mend a failed handshake. It is nil for any other error.
 func explainTLS(err error) error {
@@ -36,8 +40,8 @@ func tlsAdvice(err error) string {
 		return "this port does not offer TLS: use nats://, and leave out --tlsca and the other TLS flags and tls_* options"
 	case errors.As(err, new(tls.RecordHeaderError)):
 		return "this port does not begin with TLS: check the URL's scheme, and leave out --tlsfirst or tls_handshake_first"
-	case errors.As(err, &network) && network.Op == "remote error":
-		// This is an alert from the server. Which one it sends for a client certificate depends on its version.
+	case errors.As(err, &network) && network.Op == "remote error", strings.Contains(err.Error(), closedAfterHandshake):
+		// Which alert the server sends for a client certificate depends on its version, and it may close before that is read.
 		return "the server refused the TLS handshake: if it checks clients, give a certificate that it trusts with --tlscert and --tlskey, or tls_cert and tls_key"
 	default:
 		return ""
