@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/natslag/natslag"
+	"github.com/natslag/natslag/internal/record"
 	"github.com/natslag/natslag/internal/statefile"
 	"github.com/natslag/natslag/internal/testbed"
 	"github.com/natslag/natslag/internal/testbed/watch"
@@ -49,12 +50,18 @@ func TestAKilledCollectorRemembersWhatADeadPrimaryHad(t *testing.T) {
 	gatherUntil("behind=438i")
 	s.Primary.Servers[0].Kill()
 	gatherUntil("behind_at_least=438i")
-	noticed := time.Now()
 	gatherUntil("severity=3i")
 	testbed.WaitFor(t, "the file", func() bool {
 		data, _ := os.ReadFile(path) // It may not be there yet.
 		histories, err := statefile.Decode(data)
-		return err == nil && time.Unix(0, int64(histories[0].Site.Saved)).After(noticed.Add(-50*time.Millisecond))
+		var critical, hasLastSeq bool
+		for _, history := range histories {
+			for _, line := range history.Lines {
+				critical = critical || line.Link != nil && line.Link.Severity == record.Critical
+				hasLastSeq = hasLastSeq || line.Origin != nil && line.Origin.State.LastSeq == 448
+			}
+		}
+		return err == nil && critical && hasLastSeq
 	})
 	require.NoError(t, collector.Process.Kill())
 	<-collector.Ended

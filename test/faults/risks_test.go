@@ -242,7 +242,12 @@ func TestASourceThatDropsReusedIDsDoesNotLackTheOldest(t *testing.T) {
 	s.primary.Publish(orders, 1)
 	s.dr.WaitMessages("SOURCE", 2)
 
-	w := s.watch()
+	// Before 2.15, only a probe shows for certain that the source went past the duplicates.
+	var options []watch.Option
+	if !testbed.AtLeast(t, 15) {
+		options = append(options, s.probing())
+	}
+	w := watch.New(t, s.MonitorURLs(), options...)
 	w.Until("", func(v *verdict.Verdict) bool { return v.HistoryGap.Value == 2 })
 	require.Contains(t, w.String(), "Nats-Msg-Id")
 	require.NotContains(t, w.String(), "oldest")
