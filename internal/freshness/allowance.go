@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/natslag/natslag/internal/evidence"
 	"github.com/natslag/natslag/internal/snapshot"
 	"github.com/natslag/natslag/internal/verdict"
 )
@@ -39,35 +40,50 @@ func severityAllowing(s *situation, a *alarm, usual verdict.Severity) verdict.Se
 		return severityAway(s, usual)
 	case !a.Excused || a.State != verdict.Disconnected:
 		return usual
-	case s.Gap.Lacks() && s.shortOfHeadroom():
+	default:
+		return severityExcused(s)
+	}
+}
+
+// severityExcused is for a link whose silence is allowed. That excuses no loss, and no doubt that the link had anyway.
+func severityExcused(s *situation) verdict.Severity {
+	originNeverSeen := s.Timeline == nil
+	switch {
+	case s.nearALoss():
 		return verdict.Critical
+	case originNeverSeen, s.inDoubt():
+		return s.OnUnverified
 	default:
 		return verdict.OK
 	}
 }
 
-func severityAway(s *situation, usual verdict.Severity) verdict.Severity {
-	away := s.away
+// nearALoss reports whether the origin may soon drop a message that the link is not bringing.
+func (s *situation) nearALoss() bool {
 	// An origin that is out of view may take a message at any time.
 	mayLack := s.Origin == nil || s.Behind.Value > 0
-	nearALoss := mayLack && s.shortOfHeadroom()
+	return mayLack && s.Contact < evidence.Alive && s.shortOfHeadroom()
+}
+
+func severityAway(s *situation, usual verdict.Severity) verdict.Severity {
+	away := s.away
 	if away.Allowed == 0 {
 		// A copy that is merely out of view may be well, but not one that the hub cannot reach.
 		overdue := s.cutOff && s.Copy == nil && away.For >= s.Thresholds.CriticalAfter
-		urgent := nearALoss && away.For >= s.WarningAfter && s.Contact.Lost()
+		urgent := s.nearALoss() && away.For >= s.WarningAfter && s.Contact.Lost()
 		if overdue || urgent {
 			return verdict.Critical
 		}
 		return usual
 	}
 	switch {
-	case nearALoss, away.For >= away.Allowed:
+	case away.For >= away.Allowed:
 		return verdict.Critical
 	case !s.upAt.Known(), s.Now.Since(s.upAt) >= away.Allowed:
 		// Nothing shows that it has not overstayed.
-		return verdict.Unknown
+		return max(verdict.Unknown, severityExcused(s))
 	default:
-		return verdict.OK
+		return severityExcused(s)
 	}
 }
 

@@ -21,7 +21,7 @@ func lacks(s *situation) snapshot.Maybe[bool] {
 	switch {
 	case s.History == evidence.Diverged, s.passedOver(), s.Gap.Lacks(), s.LastSeen != nil && s.LastSeen.Lacking.Value > 0:
 		return snapshot.Known(true)
-	case s.Origin == nil, !s.LeaderWasRead(), s.History == evidence.Suspect, s.Loss == evidence.PossiblySkipped, s.HasHolesInDoubt():
+	case s.Origin == nil, !s.LeaderWasRead(), s.inDoubt(), s.HasHolesInDoubt():
 		return snapshot.Maybe[bool]{}
 	default:
 		return snapshot.Maybe[bool]{Known: s.Gap == evidence.CaughtUp && s.RecoveryPoint == s.Now}

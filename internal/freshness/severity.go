@@ -70,7 +70,7 @@ func severityBehind(s *situation, a *alarm) verdict.Severity {
 	case s.FirstReading && trouble >= s.Thresholds.CriticalAfter:
 		// It would be critical if it were not moving, and one reading does not say.
 		return verdict.Unknown
-	case s.History == evidence.Suspect, s.Loss == evidence.PossiblySkipped, s.Gap == evidence.LackingByLag:
+	case s.inDoubt(), s.Gap == evidence.LackingByLag:
 		return s.OnUnverified
 	default:
 		return verdict.OK

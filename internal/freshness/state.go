@@ -36,13 +36,17 @@ const (
 
 func (s *situation) lackingFor() time.Duration { return s.LackingFor(s.Now) }
 
+// inDoubt reports whether the copy may lack messages behind its position.
+func (s *situation) inDoubt() bool {
+	return s.History == evidence.Suspect || s.Loss == evidence.PossiblySkipped
+}
+
 // stateOf applies the rules in order: the first that fits decides. a is the alarm as the gather
 // before left it, with this gather's gap in its trend.
 func stateOf(s *situation, a *alarm) verdict.State {
 	moved := s.Movement == evidence.Moved
 	keepsUp := moved && s.Recency == evidence.OneGatherOld
 	upToDate := s.Gap == evidence.CaughtUp || keepsUp
-	inDoubt := s.History == evidence.Suspect || s.Loss == evidence.PossiblySkipped
 	switch {
 	case s.History == evidence.Diverged && s.Copy != nil:
 		return verdict.Diverged
@@ -57,7 +61,7 @@ func stateOf(s *situation, a *alarm) verdict.State {
 		return verdict.Stalled
 	case s.Contact.Lost():
 		return verdict.Disconnected
-	case upToDate && inDoubt:
+	case upToDate && s.inDoubt():
 		return verdict.Unverified
 	case upToDate:
 		return verdict.Fresh
