@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/natslag/natslag/internal/diagnose"
+	"github.com/natslag/natslag/internal/evidence"
 	"github.com/natslag/natslag/internal/snapshot"
 	"github.com/natslag/natslag/internal/verdict"
 )
@@ -105,6 +106,9 @@ func (l *linkReading) inherit() {
 		if l.config != nil && !l.config.Filtered() {
 			// What has not reached its origin is lacking here too.
 			l.budgetReading.lackingFor = max(l.budgetReading.lackingFor, upstream.budgetReading.lackingFor)
+			if age := upstream.budgetReading.lackingFor; age > 0 {
+				l.upstreamLackingSince = snapshot.Earlier(l.upstreamLackingSince, upstream.budgetReading.now.Add(-age))
+			}
 		}
 		if rpo := upstream.verdict.RPO; rpo.Known && completeAt.Known() {
 			completeAt = min(completeAt, l.began.Add(-rpo.Value))
@@ -125,6 +129,14 @@ func (l *linkReading) inherit() {
 	} else {
 		v.RPO = snapshot.Maybe[time.Duration]{}
 	}
+}
+
+// keepUpstreamAge dates a lacking message from when it was late upstream, and not from when it reached the origin.
+func (l *link) keepUpstreamAge(facts *evidence.Facts) {
+	if facts.Movement != evidence.Still || !facts.Gap.Lacks() {
+		l.upstreamLackingSince = 0
+	}
+	facts.LackingSince = snapshot.Earlier(facts.LackingSince, l.upstreamLackingSince)
 }
 
 // worsen takes the worse of two verdicts into the first, and reports whether that changed it.

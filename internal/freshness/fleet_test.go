@@ -240,3 +240,44 @@ func TestANewDiskHealsNoTime(t *testing.T) {
 	require.Equal(t, verdict.Diverged, uplink.State)
 	require.InDelta(t, 10*time.Minute+shopGather, uplink.RPO.Value, float64(shopGather))
 }
+
+func TestACopyOfACopyKeepsTheAgeOfWhatCameLate(t *testing.T) {
+	s := newShop(t, 0, snapshot.Config{})
+	s.policy.RPOBudget = time.Minute
+	s.judge = freshness.NewJudge(s.policy)
+	// The hub mirrors EVENTS, and ARCHIVE mirrors that.
+	var archived uint64
+	gather := func(archiveRuns bool) verdict.Verdict {
+		s.now, s.events = s.now.Add(shopGather), s.events+1
+		s.contactAt = s.now
+		if !s.stuck {
+			s.gathered = s.events
+		}
+		if archiveRuns {
+			archived = s.gathered
+		}
+		snap := s.snapshot()
+		for _, stream := range []*snapshot.Stream{
+			s.stream("hub", "AGG", s.gathered, pulling(snapshot.Mirror, "EVENTS", "shop")),
+			s.stream("hub", "ARCHIVE", archived, snapshot.Config{Links: []snapshot.LinkConfig{{ID: snapshot.LinkID{Kind: snapshot.Mirror, Origin: "AGG"}}}}),
+		} {
+			stream.ListedBy, snap.Streams[stream.Key] = snap.Listings[0].Name(), stream
+		}
+		return s.judge.Assess(t.Context(), snap, nothingMore{}).Links[1]
+	}
+	gather(true)
+	require.Equal(t, verdict.Fresh, gather(true).State)
+	s.stuck = true
+	var before verdict.Verdict
+	for range 12 {
+		before = gather(true)
+	}
+	require.Equal(t, verdict.Critical, before.Severity)
+
+	s.stuck = false
+	after := gather(false)
+	assert.Equal(t, verdict.Critical, after.Severity, "it still lacks the messages of two minutes")
+	assert.Equal(t, shopGather, after.Budget.Over-before.Budget.Over)
+	gather(true)
+	assert.Equal(t, verdict.OK, gather(true).Severity)
+}

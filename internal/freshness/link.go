@@ -35,6 +35,8 @@ type link struct {
 	risks   *risk.Memory
 	// cutAt is when a connection on its way was last seen to be down.
 	cutAt snapshot.Instant
+	// upstreamLackingSince is how long its origin, a copy too, has lacked a message. It stands until this link moves.
+	upstreamLackingSince snapshot.Instant
 }
 
 // linkReading is a link in one gather.
@@ -157,6 +159,7 @@ func (j *Judge) examine(l *linkReading, sights domainSights, view *diagnose.View
 	o.LeafBackAfter = view.Paths.LeafBackAfter(&snapshot.LinkKey{Copy: l.copy.Key, LinkID: l.id}, o.Copy, o.Origin, l.originKey())
 	skipped := l.memory.Totals.Skipped
 	l.memory, e.facts = evidence.Examine(o, l.memory)
+	l.keepUpstreamAge(&e.facts)
 	e.newLoss = l.memory.Totals.Skipped != skipped
 	if o.Origin != nil && o.Origin.Consumers != nil {
 		l.identified = e.facts.SyncConsumerRead
