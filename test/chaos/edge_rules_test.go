@@ -23,7 +23,8 @@ func (f *feed) lastAbsence(before time.Time) (last fault, found bool) {
 // mustBeQuiet reports whether the edge is surely within its allowance, or has surely just returned from such an absence.
 func (m *moment) mustBeQuiet(f *feed) bool {
 	absence, found := f.lastAbsence(m.gather.to)
-	if !found || !absence.severs {
+	// A gather that began earlier may have read the edge before it went.
+	if !found || !absence.severs || absence.from.After(m.gather.from) {
 		return false
 	}
 	away := min(m.gather.to.Sub(absence.from), absence.to.Sub(absence.from))
@@ -73,9 +74,12 @@ func (m *moment) shortOfHeadroom(f *feed) bool {
 
 // checkForesight asks for an alarm in the last half of the headroom, from a collector that saw the edge's rate.
 func (m *moment) checkForesight() []finding {
-	aboutToGo := m.truth.lostAny(func(_ *feed, lost *owed) bool {
-		left := lost.droppedAt.Sub(m.gather.from)
-		return left > 0 && left < m.headroom/2 && lost.sent.Sub(m.firstSeen) > settled
+	aboutToGo := m.truth.lostAny(func(f *feed, lost *owed) bool {
+		left, inViewUntil := lost.droppedAt.Sub(m.gather.from), lost.sent
+		if absence, found := f.lastAbsence(lost.sent); found && absence.to.After(lost.sent) && !m.hasState {
+			inViewUntil = absence.from
+		}
+		return left > 0 && left < m.headroom/2 && inViewUntil.Sub(m.firstSeen) > settled
 	})
 	switch {
 	case !aboutToGo:
