@@ -333,6 +333,10 @@ func (e *estate) readBucket(ctx context.Context) (got map[string]string, listed 
 			got[key] = string(entry.Value())
 		}
 	}
+	// Without its marker, a watcher that saw the key's value never learns that it is gone.
+	if past, err := store.History(ctx, "removed"); err != nil || past[len(past)-1].Operation() != jetstream.KeyValuePurge {
+		return nil, nil, fmt.Errorf("%w: a purged key has no marker", errNotYet)
+	}
 	watcher, err := store.WatchAll(ctx, jetstream.IgnoreDeletes())
 	if err != nil {
 		return nil, nil, err
