@@ -88,6 +88,19 @@ func deleteStream(at *site, stream string) error {
 	})
 }
 
+// createMirror takes one that is there for made, as the script does, since an earlier try may only have timed out.
+func createMirror(at *site, stream string, config []byte) error {
+	refusal := request(at, "$JS.API.STREAM.CREATE."+stream, config, nil)
+	if !errors.Is(refusal, jetstream.ErrStreamNameAlreadyInUse) {
+		return refusal
+	}
+	info, err := infoOf(at, stream)
+	if err == nil && info.Config.Mirror == nil {
+		return refusal
+	}
+	return err
+}
+
 // contents gives the subject and payload of each message that a stream holds.
 func contents(ctx context.Context, at *site, name string) (held []string, err error) {
 	stream, err := at.JS.Stream(ctx, name)

@@ -121,7 +121,12 @@ func (e *estate) take(r *reader, most int, finish func() bool) (again []int, err
 		if err != nil {
 			return err
 		}
-		count := min(int(consumer.CachedInfo().NumPending), most)
+		// A consumer in a cluster has no counts until it has a leader.
+		info := consumer.CachedInfo()
+		if e.config.Replicas > 1 && (info.Cluster == nil || info.Cluster.Leader == "") {
+			return errNotYet
+		}
+		count := min(int(info.NumPending), most)
 		if count == 0 {
 			return nil
 		}
@@ -168,6 +173,8 @@ func (e *estate) readSome() {
 	}
 }
 
+var errStillOwed = fmt.Errorf("%w: messages are still owed", errNotYet)
+
 // checkReader takes all that is left. mayRepeat is nil if natslag gave no figure.
 func (e *estate) checkReader(r *reader, mayRepeat *int) {
 	name, firstOwed := r.config.Durable, slices.Min(slices.Collect(maps.Keys(r.owed)))
@@ -181,9 +188,17 @@ func (e *estate) checkReader(r *reader, mayRepeat *int) {
 	})
 	var again []int
 	if err == nil {
-		again, err = e.take(r, 1000, always)
+		// A consumer hears of a new message a moment after its publisher does.
+		err = retry(2*time.Second, func(context.Context) error {
+			more, err := e.take(r, 1000, always)
+			again = append(again, more...)
+			if err == nil && len(r.owed) > 0 {
+				return errStillOwed
+			}
+			return err
+		})
 	}
-	if err != nil {
+	if err != nil && !errors.Is(err, errStillOwed) {
 		e.fail(fmt.Sprintf("%s cannot consume: %v", name, err))
 		return
 	}

@@ -62,6 +62,9 @@ func (e *estate) carryOut(steps []step) bool {
 		if stream, deletes := strings.CutPrefix(s.Request, "$JS.API.STREAM.DELETE."); deletes {
 			send = func(context.Context) error { return deleteStream(at, stream) }
 		}
+		if stream, creates := strings.CutPrefix(s.Request, "$JS.API.STREAM.CREATE."); creates {
+			send = func(context.Context) error { return createMirror(at, stream, s.Body) }
+		}
 		if !e.try(s.Phase+" "+s.Request, send) {
 			return false
 		}
