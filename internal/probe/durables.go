@@ -14,21 +14,33 @@ import (
 )
 
 // durables is what some replicas have of a stream's durable consumers, by name.
-type durables map[string]snapshot.Durable
+type durables map[string]durableReading
 
-// take trusts a consumer's leader over its followers, whose positions are only older.
+type durableReading struct {
+	snapshot.Durable
+	byLeader bool
+}
+
+// take trusts a consumer's leader. Without one it keeps the earliest position, since a replica that
+// was made late can begin further on.
 func (d durables) take(c *wire.Consumer, stream *snapshot.Stream, leads bool) {
 	durable, ok := c.Durable(stream.State)
-	if _, have := d[c.Name]; have && !leads {
-		return
-	}
-	if ok {
-		d[c.Name] = durable
+	// Only a leader counts what is pending.
+	durable.Idle = durable.Idle && leads
+	have, found := d[c.Name]
+	earlier := !have.byLeader && durable.Resume < have.Resume
+	better := !found || leads || earlier
+	if ok && better {
+		d[c.Name] = durableReading{durable, leads}
 	}
 }
 
 func (d durables) list() snapshot.Maybe[[]snapshot.Durable] {
-	return snapshot.Known(slices.SortedFunc(maps.Values(d), func(a, b snapshot.Durable) int { return cmp.Compare(a.Name, b.Name) }))
+	var all []snapshot.Durable
+	for _, name := range slices.Sorted(maps.Keys(d)) {
+		all = append(all, d[name].Durable)
+	}
+	return snapshot.Known(all)
 }
 
 // addDurables needs every replica's monitoring data, since a consumer may be on any one. Failing that, it asks an account user.
