@@ -95,8 +95,9 @@ func TestOnlyALeafOnTheLinksOwnWayIsItsCause(t *testing.T) {
 	require.Equal(t, verdict.CauseUnknown, w.Until("", critical(verdict.Disconnected)).Cause)
 
 	far.proxy.Cut()
-	cut := w.Until("", func(v *verdict.Verdict) bool { return v.Cause == verdict.LeafDown })
-	require.Contains(t, cut.Reason, "between relay and far at ")
+	// One gather may see the cut at the far end only, and names it from there.
+	require.NotContains(t, w.Until("", func(v *verdict.Verdict) bool { return v.Cause == verdict.LeafDown }).Reason, "other")
+	w.Until("", func(v *verdict.Verdict) bool { return strings.Contains(v.Reason, "between relay and far at ") })
 
 	// Only a retry that happens to come at once could keep this from showing.
 	far.proxy.Restore()
