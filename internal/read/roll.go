@@ -66,7 +66,8 @@ func (r *roll) call() error {
 // It gives the number of new leafs that were called on in vain.
 func (r *roll) next(connected int) (unknown int) {
 	connections, counted := r.leafs.Counted()
-	unexplained := connections - connected
+	// A frozen domain passes for connected until a gather after it has left.
+	unexplained := max(0, connections-connected)
 	answered := r.justCalled && r.allAnswered()
 	grown := counted && unexplained > r.unexplained && !answered
 	if grown && r.justCalled {

@@ -2,6 +2,7 @@ package readers_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -78,6 +79,19 @@ func addCopiesOnly(fleet *testbed.Fleet, name string) {
 	edge.Client.WaitSequence(testbed.Bucket, fleet.Client.Info(testbed.Bucket).State.LastSeq)
 }
 
+// sleepKnown cuts an edge off, and waits until a standalone hub has let go of it.
+func sleepKnown(t *testing.T, fleet *testbed.Fleet, edge *testbed.Edge) {
+	t.Helper()
+	edge.Sleep()
+	testbed.WaitFor(t, "the hub to miss "+edge.Name, func() bool {
+		var leafz struct {
+			Count int `json:"leafnodes"`
+		}
+		_, err := fleet.Client.Conn.Request(edge.API()+".INFO", nil, time.Second)
+		return errors.Is(err, nats.ErrNoResponders) && fleet.Hub.Servers[0].Get("/leafz", &leafz) == nil && leafz.Count < len(fleet.Edges)
+	})
+}
+
 func TestFleetWithLeastPermissions(t *testing.T) {
 	user := func(name, reader string) string {
 		return fmt.Sprintf("{user: %s, password: %q\n%s\n}", name, testbed.Password, documentedPermissions(t, reader))
@@ -125,7 +139,8 @@ func TestFleetIsAskedLittleAndANewEdgeIsFound(t *testing.T) {
 	require.Contains(t, asked(), "$JS.API.STREAM.INFO.LOCAL")
 	require.NotEmpty(t, called())
 
-	fleet.Edges[1].Sleep()
+	// A gather that counts a leaf, and then finds it gone, takes it for a new one.
+	sleepKnown(t, fleet, fleet.Edges[1])
 	w.UntilAll("edge-2 to be away", func(a *verdict.Assessment) bool { return !domainsUp(a)["edge-2"] })
 	require.True(t, w.Last.Targets[0].Complete)
 	asked()
@@ -180,6 +195,22 @@ func TestAFrozenEdgeIsWaitedForOnce(t *testing.T) {
 	fleet.Edges[0].Wake()
 	w.Until(testbed.Bucket, watch.Fresh)
 	require.Empty(t, w.Last.Notes)
+}
+
+func TestAFrozenEdgeThatLeavesIsNoNewOne(t *testing.T) {
+	fleet := newFleet(t, testbed.FleetSpec{Edges: 2})
+	called := overhear(t, fleet.Edges[0].Client, "$SYS.REQ.USER.INFO")
+	w := watch.New(t, []string{fleet.Hub.URL("app")}, following("*"))
+	w.Until(testbed.Bucket, watch.Fresh)
+	require.NotEmpty(t, called())
+
+	fleet.Edges[1].Freeze()
+	w.UntilAll("edge-2 to be away", func(a *verdict.Assessment) bool { return !domainsUp(a)["edge-2"] })
+	sleepKnown(t, fleet, fleet.Edges[1])
+	for range 5 {
+		w.Assess()
+	}
+	require.Empty(t, called())
 }
 
 func TestADomainTargetThatSleeps(t *testing.T) {
