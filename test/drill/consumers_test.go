@@ -107,11 +107,19 @@ func (e *estate) makeReaders() {
 			}
 		}
 		e.setUp("making a consumer", func(ctx context.Context) error {
-			_, err := e.home.JS.CreateOrUpdateConsumer(ctx, e.streamName, r.config)
+			consumer, err := e.home.JS.CreateOrUpdateConsumer(ctx, e.streamName, r.config)
+			// On 2.12 the reply can come before the first leader, who decides where "new" begins.
+			if err == nil && !e.isLed(consumer.CachedInfo()) {
+				return errNotYet
+			}
 			return err
 		})
 		e.readers = append(e.readers, r)
 	}
+}
+
+func (e *estate) isLed(info *jetstream.ConsumerInfo) bool {
+	return e.config.Replicas <= 1 || info.Cluster != nil && info.Cluster.Leader != ""
 }
 
 // take fetches at most so many messages, and finishes those that finish picks. It gives the numbers that it was not owed.
@@ -123,7 +131,7 @@ func (e *estate) take(r *reader, most int, finish func() bool) (again []int, err
 		}
 		// A consumer in a cluster has no counts until it has a leader.
 		info := consumer.CachedInfo()
-		if e.config.Replicas > 1 && (info.Cluster == nil || info.Cluster.Leader == "") {
+		if !e.isLed(info) {
 			return errNotYet
 		}
 		count := min(int(info.NumPending), most)
