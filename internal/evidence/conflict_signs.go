@@ -20,7 +20,11 @@ func aheadOfOrigin(since snapshot.Instant, o *Observation, link *standing) (snap
 	if !o.IsMirror() {
 		had = max(had, link.sync.resumedAfter)
 	}
-	if had <= max(o.Origin.State.LastSeq, o.beforeStart()) || o.Origin.IsMirror() {
+	isAhead := had > max(o.Origin.State.LastSeq, o.beforeStart()) && !o.Origin.IsMirror()
+	if !isAhead && link.contact.Lost() {
+		// Another history grows past the copy too.
+		return since, Conflict{}
+	} else if !isAhead {
 		return 0, Conflict{}
 	}
 	since = snapshot.Earlier(since, o.Now)

@@ -37,6 +37,8 @@ func Examine(o *Observation, before Memory) (Memory, Facts) {
 	} else if o.LeaderWasRead() && o.Timeline != nil {
 		m.Identity = m.Identity.withoutOrigin(o, link.position)
 		m.Ledger = m.Ledger.afterCopyReading(o, &link, covered)
+	} else if o.Copy.Role == snapshot.Leaderless {
+		m.Ledger, m.Position = m.Ledger.withoutLeader(o, m.Position, m.Life)
 	}
 	return m, m.facts(o, &link, covered, lacking, history)
 }

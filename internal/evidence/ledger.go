@@ -44,6 +44,25 @@ func (l Ledger) afterCopyReading(o *Observation, link *standing, covered cover) 
 	return l
 }
 
+// withoutLeader takes in a copy that has no leader, and so copies nothing. At a cold start the count begins
+// here, and the position that it gives has only the replica's state.
+func (l Ledger) withoutLeader(o *Observation, p Position, life Life) (Ledger, Position) {
+	state := &o.Copy.State
+	if p.ReadAt.Known() || l.Started {
+		l.Interrupted = true
+		return l, p
+	}
+	if o.Origin == nil || life.Young || state.LastSeq == 0 {
+		return l, p
+	}
+	l = Ledger{Started: true, Open: true, Interrupted: true, Settled: state.LastSeq}
+	if !o.IsMirror() {
+		// Nothing shows where a source stands, but it has none of what is yet to come.
+		l.Settled = o.Origin.State.LastSeq
+	}
+	return l, Position{FirstSeq: state.FirstSeq, LastSeq: state.LastSeq, Messages: state.Messages}
+}
+
 // next takes in a gather in which both leaders were read.
 func (l Ledger) next(o *Observation, link *standing, covered cover, lacking gap, history HistoryMatch, life Life) (Ledger, losses) {
 	if history == Diverged {
@@ -82,6 +101,9 @@ func (l Ledger) next(o *Observation, link *standing, covered cover, lacking gap,
 // mayHaveLost reports whether the origin may have dropped a message that the link had not reached.
 func (l Ledger) mayHaveLost(o *Observation, link *standing, covered cover) bool {
 	from := covered.before
+	if link.progress.isFirst() {
+		from = l.Settled
+	}
 	if l.Cut.At.Known() {
 		from = min(from, l.Cut.Seq)
 	}

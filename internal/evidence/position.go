@@ -53,6 +53,9 @@ func (p Position) next(o *Observation) (Position, progress) {
 	var moved progress
 	if p.ReadAt.Known() {
 		moved = p.progressTo(o, now)
+	} else if p.LastSeq > 0 {
+		// A replica was read while the copy had no leader.
+		moved.stored = storedBetween(o, p, now, moved.passed)
 	}
 	now.Seq, now.Uncounted = max(now.Seq, p.Seq), uncounted(o, p, now, moved)
 	// A source that has started again can have a newer message at its old position.

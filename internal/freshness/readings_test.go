@@ -20,6 +20,8 @@ type collector struct {
 	// probes is true when it has users that may read messages, and seesPeers when it reads every replica.
 	probes, seesPeers               bool
 	hideOrigin, hideCopy, copyFirst bool
+	// leaderless shows the copy by a replica that knows of no leader.
+	leaderless bool
 	// seesGateway puts the origin in another cluster, and shows whether the gateway to it is up.
 	seesGateway bool
 	// staleOrigin, if set, answers in place of the origin's leader.
@@ -158,10 +160,14 @@ func (w *world) readCopy() *snapshot.Stream {
 		state.FirstSeq, state.FirstTime, state.LastSeq, state.LastTime = first.originSeq, stamp(first.stamp, 0), w.position, stamp(last.stamp, 0)
 	}
 	state.Messages -= w.damaged
-	return &snapshot.Stream{
+	stream := &snapshot.Stream{
 		Key: key("COPY"), Created: stamp(w.born, w.copySkew), Role: snapshot.Leader, Config: &config,
 		State: state, Links: []snapshot.LinkStatus{status}, Clock: w.read(w.copySkew),
 	}
+	if w.leaderless {
+		stream.Role, stream.Links = snapshot.Leaderless, nil
+	}
+	return stream
 }
 
 func (w *world) readConsumer() map[string][]snapshot.SyncConsumer {

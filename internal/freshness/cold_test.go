@@ -1,0 +1,96 @@
+package freshness_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/natslag/natslag/internal/snapshot"
+	"github.com/natslag/natslag/internal/verdict"
+)
+
+func TestAColdStartWhileTheCopyHasNoLeader(t *testing.T) {
+	for _, test := range []struct {
+		why, want       string
+		kind            snapshot.Kind
+		filtered        bool
+		purgedUpTo      uint64
+		skippedAtLeast  uint64
+		withoutPosition bool
+	}{
+		{why: "a mirror counts all that is purged", kind: snapshot.Mirror, purgedUpTo: 45, want: "fresh warning", skippedAtLeast: 25},
+		{why: "a source counts what came after the start", kind: snapshot.Source, purgedUpTo: 45, want: "fresh warning", skippedAtLeast: 15},
+		{why: "a filter leaves a doubt", kind: snapshot.Mirror, filtered: true, purgedUpTo: 45, want: "unverified unknown"},
+		{why: "so does a source with no position", kind: snapshot.Source, withoutPosition: true, purgedUpTo: 45, want: "unverified unknown"},
+		{why: "a mirror had what is purged", kind: snapshot.Mirror, purgedUpTo: 20, want: "fresh ok"},
+		{why: "a source had it", kind: snapshot.Source, purgedUpTo: 20, want: "fresh ok"},
+		{why: "a filtered source had it", kind: snapshot.Source, filtered: true, purgedUpTo: 20, want: "fresh ok"},
+	} {
+		t.Run(test.why, func(t *testing.T) {
+			w := newWorld(test.kind)
+			w.filtered, w.tellsSeq, w.hasConsumers = test.filtered, !test.withoutPosition, !test.withoutPosition
+			w.publish(20, true)
+			w.pass(time.Hour)
+
+			w.cut, w.leaderless = true, true
+			w.pass(time.Second)
+			w.publish(10, true)
+			w.restartCollector()
+			require.Equal(t, verdict.NoLeader, w.gather(nil).State)
+			w.publish(20, true)
+			w.dropUpTo(test.purgedUpTo)
+
+			w.cut, w.leaderless = false, false
+			v := w.watch(time.Minute, 1)
+			require.Equal(t, test.want, describe(v), w.facts)
+			require.GreaterOrEqual(t, v.Skipped, test.skippedAtLeast)
+			require.LessOrEqual(t, v.Skipped, w.lost(w.born))
+		})
+	}
+}
+
+func TestAnElectionBetweenTwoGathersHidesNoLoss(t *testing.T) {
+	w := newWorld(snapshot.Mirror)
+	w.filtered = true
+	require.Equal(t, "fresh ok", describe(w.watch(time.Minute, 1)))
+
+	w.cut, w.leaderless = true, true
+	w.pass(time.Second)
+	w.gather(nil)
+	w.publish(20, true)
+	w.dropUpTo(w.head() - 1)
+	w.cut, w.leaderless, w.hasConsumers = false, false, false
+	w.pass(time.Second)
+	require.Equal(t, verdict.PossiblySkipped, w.watch(time.Minute, 1).Cause, w.facts)
+}
+
+func TestAnOriginThatRefillsDuringACutStaysSuspect(t *testing.T) {
+	for _, kind := range []snapshot.Kind{snapshot.Mirror, snapshot.Source} {
+		t.Run(fmt.Sprint(kind), func(t *testing.T) {
+			w := newWorld(kind)
+			w.skews = []time.Duration{0, 0, 0}
+			w.publish(60, true)
+			w.pass(time.Minute)
+			w.cut = true
+			w.recreateOrigin()
+			w.publish(30, true)
+			began := w.now
+			w.pass(10 * time.Second)
+			if kind == snapshot.Source {
+				w.writeOwn()
+				w.copyConfig.Subjects = []string{"own"}
+			}
+
+			w.restartCollector()
+			w.gather(nil)
+			w.publish(32, true)
+			v := w.watch(10*time.Second, 0)
+			if v.RPO.Known {
+				require.GreaterOrEqual(t, v.RPO.Value, w.now.Sub(began)-time.Second, w.facts)
+			}
+			require.NotEqual(t, snapshot.Known(false), v.Lacks, w.facts)
+		})
+	}
+}
