@@ -6,9 +6,11 @@ package packages_test
 import (
 	"debug/elf"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -78,6 +80,30 @@ func assertCollects(t *testing.T, binary, config string) {
 	lines := output(t, unprivileged(binary, "once", "--config", config))
 	assert.Regexp(t, `(?m)^nats_replication_link,.*stream=ORDERS-ARCHIVE .*behind=0i`, lines)
 	assert.Regexp(t, `(?m)^nats_replication_gather .*links=4i`, lines)
+}
+
+// link matches a Markdown link within the manual, and captures its file.
+var link = regexp.MustCompile(`\]\(([^):#]+)[^):]*\)`)
+
+func assertLinksStayInside(t *testing.T, manual string) {
+	t.Helper()
+	var files []string
+	require.NoError(t, fs.WalkDir(os.DirFS(manual), ".", func(name string, _ fs.DirEntry, err error) error {
+		files = append(files, name)
+		return err
+	}))
+	var linked []string
+	for _, page := range files {
+		if filepath.Ext(page) != ".md" {
+			continue
+		}
+		for _, match := range link.FindAllStringSubmatch(output(t, unprivileged("cat", filepath.Join(manual, page))), -1) {
+			file := filepath.Join(filepath.Dir(page), match[1])
+			assert.Contains(t, files, file, "%s links to it", page)
+			linked = append(linked, file)
+		}
+	}
+	assert.Contains(t, linked, "sample.conf")
 }
 
 func TestPackages(t *testing.T) {
@@ -163,20 +189,25 @@ func TestPackages(t *testing.T) {
 			for _, source := range sources {
 				want, err := os.ReadFile(source)
 				require.NoError(t, err)
-				assert.Equal(t, string(want), output(t, unprivileged("cat", filepath.Join(root, "usr/share", to, filepath.Base(source)))))
+				have := output(t, unprivileged("cat", filepath.Join(root, "usr/share", to, filepath.Base(source))))
+				// The build changes the links that would lead out of the manual.
+				assert.Equal(t, strings.ReplaceAll(string(want), "](../", "]("), have)
 			}
 		}
 	})
+
+	t.Run("the manual's links resolve", func(t *testing.T) { assertLinksStayInside(t, root+"/usr/share/doc/natslag") })
 
 	t.Run("bash learns the completion", func(t *testing.T) {
 		script := `source "$0" && complete -p natslag`
 		assert.Contains(t, output(t, unprivileged("bash", "-c", script, root+"/usr/share/bash-completion/completions/natslag")), "-F __start_natslag")
 	})
 
-	t.Run("the archive collects", func(t *testing.T) {
+	t.Run("the archive collects, and its manual's links resolve", func(t *testing.T) {
 		dir := publicDir(t)
 		output(t, exec.Command("tar", "-xzf", filepath.Join(dist, name+".tar.gz"), "-C", dir))
 		assertCollects(t, filepath.Join(dir, name, "natslag"), config)
+		assertLinksStayInside(t, filepath.Join(dir, name, "doc"))
 	})
 }
 
