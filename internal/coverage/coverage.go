@@ -57,7 +57,8 @@ func (p *Policy) demands(key snapshot.StreamKey, accountName string, config *sna
 
 // Follow takes in a snapshot, and gives the streams to judge.
 func (s Streams) Follow(snap *snapshot.Snapshot, finder *topology.Finder, policy *Policy) (reported []*topology.Remembered) {
-	for key, stream := range snap.Streams {
+	for _, stream := range snap.Streams {
+		key := stream.Key
 		if stream.Config == nil {
 			continue
 		}
@@ -77,7 +78,7 @@ func (s Streams) Follow(snap *snapshot.Snapshot, finder *topology.Finder, policy
 	for key, known := range s {
 		// One that has moved was added above, under its new key.
 		moved := finder.MovedTo(known) != nil
-		fate := finder.Review(known, snap.Streams[key], policy.demands(key, known.AccountName, known.Config))
+		fate := finder.Review(known, snap.Streams.Find(key), policy.demands(key, known.AccountName, known.Config))
 		if moved || fate.Forgotten() {
 			delete(s, key)
 		} else if fate == topology.Reported {

@@ -63,7 +63,7 @@ func (all Promotions) OriginsToAsk(snap *snapshot.Snapshot) (origins []*snapshot
 		if p.Origin == nil || p.Origin.Base.Known || p.Was.CopiedAtLeast == p.Was.CopiedAtMost {
 			continue
 		}
-		if origin := snap.Streams[p.Origin.Key]; origin != nil && origin.Role == snapshot.Leader {
+		if origin := snap.Streams.Find(p.Origin.Key); origin != nil && origin.Role == snapshot.Leader {
 			origins = append(origins, origin)
 		}
 	}
@@ -103,7 +103,7 @@ func (s *Side) read(snap *snapshot.Snapshot, finder *topology.Finder, selected b
 	if moved := finder.MovedTo(&s.Remembered); moved != nil {
 		s.Key = moved.Key
 	}
-	stream := snap.Streams[s.Key]
+	stream := snap.Streams.Find(s.Key)
 	fate = finder.Review(&s.Remembered, stream, selected)
 	if stream == nil || stream.Role != snapshot.Leader || stream.Config == nil {
 		return nil, fate
@@ -186,7 +186,7 @@ func (p *Promotion) verdict(snap *snapshot.Snapshot, originFate topology.Fate) v
 	if p.Origin == nil {
 		return v
 	}
-	origin := snap.Streams[p.Origin.Key]
+	origin := snap.Streams.Find(p.Origin.Key)
 	v.OriginSite, v.OriginDomain, v.OriginInView = p.Origin.Key.Site.Name(), p.Origin.Key.Domain, origin != nil
 	v.LeftBehind = p.Was.leftBehind()
 	// An origin that has not been read since may have had any number more.

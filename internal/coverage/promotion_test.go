@@ -56,7 +56,7 @@ func TestWhatAPromotionLeftBehind(t *testing.T) {
 
 		var got string
 		for _, streams := range [][]*snapshot.Stream{{promoted, origin}, {promoted, onOrders("primary", test.originThen, 30*time.Second)}} {
-			snap := &snapshot.Snapshot{Began: streams[1].Clock.Asked, Streams: map[snapshot.StreamKey]*snapshot.Stream{promoted.Key: streams[0], origin.Key: streams[1]}}
+			snap := &snapshot.Snapshot{Began: streams[1].Clock.Asked, Streams: snapshot.Sorted(streams[0], streams[1])}
 			kept, verdicts := all.Follow(snap, topology.NewMap(func(string) time.Duration { return 0 }).Learn(snap), &coverage.Policy{})
 			require.Len(t, verdicts, 1, why)
 			all, got = kept, fmt.Sprintf("%d to %d, %s", verdicts[0].LeftBehind.Value, verdicts[0].LeftBehindAtMost.Value, verdicts[0].Severity)

@@ -17,7 +17,10 @@ type Identity struct {
 	// SameStampOtherSeq is true for a mirror that has had the origin's last timestamp under another
 	// sequence, and no match since. A batch can do that too.
 	SameStampOtherSeq bool
-	AheadSince        snapshot.Instant
+	// OldestChecked is true once a source's oldest message has been set against its origin.
+	OldestChecked bool
+	// AheadSince is when the copy was first seen past its origin's end.
+	AheadSince snapshot.Instant
 
 	// History and Returns are the Timeline's, as last dealt with.
 	History, Returns int
@@ -25,8 +28,6 @@ type Identity struct {
 	// is checked after the origin returns. Routine is the position at ComparedAt, and is checked from time to time.
 	Recent, Routine Checkpoint
 	ComparedAt      snapshot.Instant
-	// OldestChecked is true once a source's oldest message has been set against its origin.
-	OldestChecked bool
 }
 
 // HistoryMatch is what is known of the two histories.

@@ -6,6 +6,8 @@ import "github.com/natslag/natslag/internal/snapshot"
 type Ledger struct {
 	// Started is true from the first reading of the origin, and Open once there is a point to count from.
 	Started, Open bool
+	// Interrupted is true from a loss of contact, or a message that is late, until the link has caught up.
+	Interrupted bool
 	// Each sequence up to Settled was stored, counted as lost, or never owed. Credit is the most that
 	// the link has stored which no settled sequence accounts for.
 	Settled, Credit uint64
@@ -15,8 +17,6 @@ type Ledger struct {
 	// Unexplained counts unstored sequences past UnexplainedFrom that the origin still showed. It may have
 	// been read before it dropped them.
 	Unexplained, UnexplainedFrom uint64
-	// Interrupted is true from a loss of contact, or a message that is late, until the link has caught up.
-	Interrupted bool
 	// Cut is where the link last stood while its way to the origin was down, until the origin is read again.
 	Cut Checkpoint
 	// UncountedAt is when the origin last dropped messages that can be counted only once the position is known.

@@ -19,11 +19,11 @@ type alarm struct {
 	EverFresh, Synced bool
 	// MovedInTrouble makes a pause a pause, and not yet a stall.
 	MovedInTrouble bool
-	Trend          trend
 	// Excused is true while a domain at one end is away with an allowance, and until the link has had time to
 	// reconnect. No trouble before ClockFrom counts.
 	Excused   bool
 	ClockFrom snapshot.Instant
+	Trend     trend
 }
 
 // next gives the alarm after one more gather.

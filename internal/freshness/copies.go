@@ -16,8 +16,6 @@ type copied struct {
 	topology.Remembered
 	// dormant is true while no target is left for its site.
 	dormant bool
-	// place is its index among the sorted copies.
-	place int
 	// links is sorted.
 	links []*link
 }
@@ -35,9 +33,6 @@ func (c *copied) selected() bool {
 
 func (all *copies) sort() {
 	all.sorted = slices.SortedFunc(maps.Values(all.byKey), func(a, b *copied) int { return a.Key.Compare(&b.Key) })
-	for i, c := range all.sorted {
-		c.place = i
-	}
 }
 
 // follow brings the copies and their links up to date with a snapshot. It gives the links to judge, sorted.
@@ -79,9 +74,14 @@ func (all *copies) follow(snap *snapshot.Snapshot, finder *topology.Finder, poli
 // match gives the reading of each known copy, or nil, in their order. It also gives the copies that are in view under a new key.
 func (all *copies) match(snap *snapshot.Snapshot) (streams, arrived []*snapshot.Stream) {
 	streams = make([]*snapshot.Stream, len(all.sorted))
-	for key, stream := range snap.Streams {
-		if c := all.byKey[key]; c != nil {
-			streams[c.place] = stream
+	at := 0
+	for _, stream := range snap.Streams {
+		for at < len(all.sorted) && all.sorted[at].Key.Compare(&stream.Key) < 0 {
+			at++
+		}
+		if at < len(all.sorted) && all.sorted[at].Key == stream.Key {
+			streams[at] = stream
+			at++
 		} else if stream.IsCopy() {
 			arrived = append(arrived, stream)
 		}
@@ -98,8 +98,6 @@ func (all *copies) admit(arrived []*snapshot.Stream, finder *topology.Finder) {
 			all.byKey[c.Key] = c
 		}
 	}
-	// Memory is read in the order of the keys at every gather, which is quickest if it is laid out so.
-	slices.SortFunc(arrived, func(a, b *snapshot.Stream) int { return a.Key.Compare(&b.Key) })
 	for _, stream := range arrived {
 		if all.byKey[stream.Key] == nil {
 			all.byKey[stream.Key] = &copied{Remembered: topology.Remember(stream)}

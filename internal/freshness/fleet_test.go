@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"slices"
 	"testing"
 	"time"
 
@@ -76,7 +77,7 @@ func pulling(kind snapshot.Kind, origin, domain string) snapshot.Config {
 }
 
 func (s *shop) snapshot() *snapshot.Snapshot {
-	snap := &snapshot.Snapshot{Time: s.now, Began: snapshot.Instant(s.now.UnixNano()), Streams: map[snapshot.StreamKey]*snapshot.Stream{}}
+	snap := &snapshot.Snapshot{Time: s.now, Began: snapshot.Instant(s.now.UnixNano())}
 	snap.Targets = []snapshot.Target{{Name: "hub", Complete: !s.hubDown}}
 	if s.hubDown {
 		return snap
@@ -84,7 +85,7 @@ func (s *shop) snapshot() *snapshot.Snapshot {
 	list := func(listing snapshot.Listing, streams ...*snapshot.Stream) {
 		listing.Target, listing.From, listing.Complete, listing.Scopes = "hub", shopScope("hub"), true, []snapshot.Scope{streams[0].Key.Scope}
 		for _, stream := range streams {
-			stream.ListedBy, snap.Streams[stream.Key] = listing.Name(), stream
+			stream.ListedBy, snap.Streams = listing.Name(), snapshot.Sorted(append(snap.Streams, stream)...)
 		}
 		snap.Listings = append(snap.Listings, listing)
 	}
@@ -233,7 +234,7 @@ func TestANewDiskHealsNoTime(t *testing.T) {
 	s.after(10 * time.Minute)
 	s.now = s.now.Add(shopGather)
 	snap := s.snapshot()
-	events := snap.Streams[snapshot.StreamKey{Scope: shopScope("shop"), Name: "EVENTS"}]
+	events := snap.Streams.Find(snapshot.StreamKey{Scope: shopScope("shop"), Name: "EVENTS"})
 	events.Created = snapshot.StampOf(s.now.Add(-time.Second))
 	events.State = snapshot.State{FirstSeq: 1, LastSeq: 1, Messages: 1, FirstTime: events.Created, LastTime: events.Created}
 	uplink := s.judge.Assess(t.Context(), snap, nothingMore{}).Links[0]
@@ -261,7 +262,9 @@ func TestACopyOfACopyKeepsTheAgeOfWhatCameLate(t *testing.T) {
 			s.stream("hub", "AGG", s.gathered, pulling(snapshot.Mirror, "EVENTS", "shop")),
 			s.stream("hub", "ARCHIVE", archived, snapshot.Config{Links: []snapshot.LinkConfig{{ID: snapshot.LinkID{Kind: snapshot.Mirror, Origin: "AGG"}}}}),
 		} {
-			stream.ListedBy, snap.Streams[stream.Key] = snap.Listings[0].Name(), stream
+			stream.ListedBy = snap.Listings[0].Name()
+			others := slices.DeleteFunc(snap.Streams, func(s *snapshot.Stream) bool { return s.Key == stream.Key })
+			snap.Streams = snapshot.Sorted(append(others, stream)...)
 		}
 		return s.judge.Assess(t.Context(), snap, nothingMore{}).Links[1]
 	}

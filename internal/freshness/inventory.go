@@ -14,7 +14,8 @@ func (j *Judge) inventory(snap *snapshot.Snapshot, finder *topology.Finder, link
 		return snapshot.Maybe[time.Duration]{Value: snap.Began.Since(then), Known: then.Known() && then >= j.unsureBefore(snap)}
 	}
 	streams := make(map[snapshot.StreamKey]*verdict.Stream, len(snap.Streams))
-	for key, stream := range snap.Streams {
+	for _, stream := range snap.Streams {
+		key := stream.Key
 		streams[key] = &verdict.Stream{
 			AccountName: stream.AccountName, Config: stream.Config,
 			State: snapshot.Maybe[snapshot.State]{Value: stream.State, Known: stream.Role == snapshot.Leader},

@@ -19,6 +19,8 @@ type link struct {
 	domains []string
 	// selected is true if the config asks for it. The others are judged for the links that copy them.
 	selected bool
+	// identified is true if its sync consumer was among the origin's when those were last read.
+	identified bool
 	// override and mapping are the parts of the policy that cover it, if any do.
 	override *Override
 	mapping  *Mapping
@@ -26,8 +28,6 @@ type link struct {
 	// origin is nil until it is found. searchedAt is when sync consumers were last read to find it.
 	origin     *origin
 	searchedAt snapshot.Instant
-	// identified is true if its sync consumer was among the origin's when those were last read.
-	identified bool
 
 	memory  evidence.Memory
 	alarm   alarm

@@ -116,7 +116,7 @@ func (s *originSearch) read(o *origin) *originReading {
 	if reading := s.readings[o]; reading != nil {
 		return reading
 	}
-	stream := s.snap.Streams[o.Key]
+	stream := s.snap.Streams.Find(o.Key)
 	reading := &originReading{stream: stream, current: o.timeline.Observe(stream, s.lastGather)}
 	s.readings[o] = reading
 	if stream != nil {

@@ -243,7 +243,7 @@ func (w *world) gather(between func()) *verdict.Verdict {
 	if between == nil {
 		between = func() {}
 	}
-	snap := &snapshot.Snapshot{Time: w.now, Began: instant(w.now), Streams: map[snapshot.StreamKey]*snapshot.Stream{}}
+	snap := &snapshot.Snapshot{Time: w.now, Began: instant(w.now)}
 	snap.Targets = []snapshot.Target{{Name: "user", Complete: !w.hideOrigin && !w.hideCopy}}
 	snap.Listings = []snapshot.Listing{{Target: "user", API: snapshot.LocalAPI, Scopes: slices.Compact([]snapshot.Scope{key("COPY").Scope, w.originKey().Scope})}}
 	if w.seesGateway {
@@ -260,7 +260,7 @@ func (w *world) gather(between func()) *verdict.Verdict {
 	for i, read := range readers {
 		stream := read()
 		if !hidden[stream.Key.Name] {
-			snap.Streams[stream.Key] = stream
+			snap.Streams = snapshot.Sorted(append(snap.Streams, stream)...)
 		}
 		if stream.Key.Name == "COPY" {
 			w.positionRead = w.position

@@ -305,7 +305,7 @@ func TestDelaysAddUpAlongAChain(t *testing.T) {
 	// C mirrors B, which mirrors A. Each gather gives their last sequences.
 	gather := func(second int, heads ...uint64) []verdict.Verdict {
 		now := start.Add(time.Duration(second) * time.Second)
-		snap := &snapshot.Snapshot{Began: instant(now), Streams: map[snapshot.StreamKey]*snapshot.Stream{}}
+		snap := &snapshot.Snapshot{Began: instant(now)}
 		names := []string{"A", "B", "C"}
 		for i, name := range names {
 			stream := &snapshot.Stream{
@@ -318,7 +318,7 @@ func TestDelaysAddUpAlongAChain(t *testing.T) {
 				stream.Config.Links = []snapshot.LinkConfig{{ID: id}}
 				stream.Links = []snapshot.LinkStatus{{ID: id, Active: snapshot.Known(time.Second)}}
 			}
-			snap.Streams[stream.Key] = stream
+			snap.Streams = snapshot.Sorted(append(snap.Streams, stream)...)
 		}
 		return judge.Assess(t.Context(), snap, evidence(func(snapshot.Wants) {})).Links
 	}

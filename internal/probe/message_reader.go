@@ -26,7 +26,7 @@ type MessageReader struct {
 
 // Messages fails if no target can read the stream. Each request is given the timeout.
 func (p *Prober) Messages(key snapshot.StreamKey, timeout time.Duration) (*MessageReader, error) {
-	stream := p.snap.Streams[key]
+	stream := p.snap.Streams.Find(key)
 	reader := &MessageReader{js: p.messageUserFor(stream), stream: stream, timeout: timeout}
 	switch {
 	case stream == nil:

@@ -18,13 +18,15 @@ const (
 
 // configCache keeps a server's stream configs, which triple the cost of /jsz.
 type configCache struct {
-	byStream map[snapshot.AccountStream]cachedConfig
-	read     time.Time
+	// streams is sorted by key.
+	streams []cachedConfig
+	read    time.Time
 	// apiTotal is the server's count of API requests just before, or nil if it did not tell.
 	apiTotal *float64
 }
 
 type cachedConfig struct {
+	key     snapshot.StreamKey
 	created snapshot.Stamp
 	// role is the server's when it was read. Only a leader's API count shows a change of config.
 	role   snapshot.Role
@@ -33,10 +35,10 @@ type cachedConfig struct {
 
 // newConfigCache configures replicas that came with their configs, and keeps those.
 func newConfigCache(varz *wire.Varz, replicas []*wire.Replica, now time.Time) configCache {
-	c := configCache{make(map[snapshot.AccountStream]cachedConfig, len(replicas)), now, varz.JetStream.Stats.API.Total}
-	for _, replica := range replicas {
+	c := configCache{make([]cachedConfig, len(replicas)), now, varz.JetStream.Stats.API.Total}
+	for i, replica := range replicas {
 		replica.Configure(replica.Config)
-		c.byStream[replica.Key.InAccount()] = cachedConfig{replica.Created, replica.Role, replica.Config}
+		c.streams[i] = cachedConfig{replica.Key, replica.Created, replica.Role, replica.Config}
 	}
 	return c
 }
@@ -49,15 +51,19 @@ func (c *configCache) due(varz *wire.Varz, now time.Time) bool {
 		return true
 	}
 	unchanged := total != nil && c.apiTotal != nil && *total == *c.apiTotal
-	return !unchanged && age >= time.Duration(len(c.byStream))*configPace
+	return !unchanged && age >= time.Duration(len(c.streams))*configPace
 }
 
 // apply configures the replicas, and reports whether the cached configs explain them all.
 func (c *configCache) apply(replicas []*wire.Replica) bool {
+	left := c.streams
 	for _, replica := range replicas {
-		cached, found := c.byStream[replica.Key.InAccount()]
-		if !found || cached.created != replica.Created {
-			cached = cachedConfig{role: snapshot.Leader}
+		for len(left) > 0 && left[0].key.Compare(&replica.Key) < 0 {
+			left = left[1:]
+		}
+		cached := cachedConfig{role: snapshot.Leader}
+		if len(left) > 0 && left[0].key == replica.Key && left[0].created == replica.Created {
+			cached, left = left[0], left[1:]
 		}
 		if !replica.Configure(cached.config) || replica.Role != cached.role {
 			return false

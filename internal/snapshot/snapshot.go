@@ -37,7 +37,7 @@ type Snapshot struct {
 	UnsureBefore Instant
 	Targets      []Target
 	Servers      []*Server
-	Streams      map[StreamKey]*Stream
+	Streams      Streams
 	Listings     []Listing
 	// Unloaded has the streams that exist, and that their server failed to load.
 	Unloaded map[StreamKey]*Server

@@ -2,6 +2,8 @@ package snapshot
 
 import (
 	"cmp"
+	"slices"
+	"strings"
 	"time"
 )
 
@@ -13,7 +15,32 @@ type StreamKey struct {
 
 // Compare orders streams by account and name, and then by site.
 func (k *StreamKey) Compare(other *StreamKey) int {
-	return cmp.Or(cmp.Compare(k.Account, other.Account), cmp.Compare(k.Name, other.Name), cmp.Compare(k.Domain, other.Domain), cmp.Compare(k.Cluster, other.Cluster))
+	switch {
+	case k.Account != other.Account:
+		return strings.Compare(k.Account, other.Account)
+	case k.Name != other.Name:
+		return strings.Compare(k.Name, other.Name)
+	default:
+		return cmp.Or(strings.Compare(k.Domain, other.Domain), strings.Compare(k.Cluster, other.Cluster))
+	}
+}
+
+// Streams is sorted by key, and has each key once.
+type Streams []*Stream
+
+// Find gives nil if no stream has the key.
+func (s Streams) Find(key StreamKey) *Stream {
+	at, found := slices.BinarySearchFunc(s, key, func(stream *Stream, key StreamKey) int { return stream.Key.Compare(&key) })
+	if !found {
+		return nil
+	}
+	return s[at]
+}
+
+// Sorted puts streams in order.
+func Sorted(streams ...*Stream) Streams {
+	slices.SortFunc(streams, func(a, b *Stream) int { return a.Key.Compare(&b.Key) })
+	return streams
 }
 
 // AccountStream names a stream within one JetStream.
@@ -23,7 +50,7 @@ type AccountStream struct{ Account, Name string }
 func (k *StreamKey) InAccount() AccountStream { return AccountStream{k.Account, k.Name} }
 
 // Role says whose word a Stream is.
-type Role int
+type Role uint8
 
 // Roles, from the least authority to the most.
 const (
@@ -47,14 +74,14 @@ type Stream struct {
 	Links []LinkStatus
 
 	Role       Role
-	LeaderName string
-	// LeaderID changes when the leader's server restarts. It is empty where that cannot be seen.
-	LeaderID string
+	Replicated bool
 	// LeaderElsewhere is true for a Follower whose leader is outside the targets.
 	LeaderElsewhere bool
-	LeaderSince     Stamp
-	Replicated      bool
-	RaftLag         Maybe[uint64]
+	LeaderName      string
+	// LeaderID changes when the leader's server restarts. It is empty where that cannot be seen.
+	LeaderID    string
+	LeaderSince Stamp
+	RaftLag     Maybe[uint64]
 	// Peers names the other replicas, as the server that answered lists them.
 	Peers []string
 	// LatePeers are those of them that a Leader does not call current, or has not just heard from.

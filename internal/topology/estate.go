@@ -18,7 +18,8 @@ type Estate struct {
 // EstateOf indexes a snapshot.
 func EstateOf(snap *snapshot.Snapshot) *Estate {
 	e := &Estate{snap: snap, streams: make(map[snapshot.StreamKey][]*snapshot.Stream, len(snap.Streams))}
-	for key, stream := range snap.Streams {
+	for _, stream := range snap.Streams {
+		key := stream.Key
 		key.Cluster = ""
 		e.streams[key] = append(e.streams[key], stream)
 	}
@@ -46,7 +47,7 @@ func (e *Estate) shows(saved *record.Stream) bool {
 // showsANamesake reports whether the stream of that name is another, which was already on another server
 // when the saved one was last seen.
 func (e *Estate) showsANamesake(saved *record.Stream) bool {
-	stream, seen := e.snap.Streams[saved.Live()], saved.Seen.Live()
+	stream, seen := e.snap.Streams.Find(saved.Live()), saved.Seen.Live()
 	if stream == nil || stream.Host() == nil || saved.Created == 0 || stream.CreatedAt(saved.Created.Live()) {
 		return false
 	}

@@ -53,7 +53,7 @@ type Finder struct {
 	leadsOutOfView map[snapshot.Scope]bool
 
 	// Built when first needed.
-	named      map[string][]*snapshot.Stream
+	byName     []*snapshot.Stream
 	byHome     map[string]map[snapshot.Scope][]*snapshot.Stream
 	found      map[question]Finding
 	byDomain   map[domainQuestion]*inDomain
@@ -132,14 +132,16 @@ func (f *Finder) home(scope snapshot.Scope) snapshot.Scope {
 
 // Named lists the streams of that name for which keep is true.
 func (f *Finder) Named(name string, keep func(snapshot.Scope) bool) []*snapshot.Stream {
-	if f.named == nil {
-		f.named = make(map[string][]*snapshot.Stream, len(f.snap.Streams))
-		for key, stream := range f.snap.Streams {
-			f.named[key.Name] = append(f.named[key.Name], stream)
-		}
+	if f.byName == nil {
+		f.byName = slices.Clone(f.snap.Streams)
+		slices.SortFunc(f.byName, func(a, b *snapshot.Stream) int { return strings.Compare(a.Key.Name, b.Key.Name) })
 	}
+	first, _ := slices.BinarySearchFunc(f.byName, name, func(s *snapshot.Stream, name string) int { return strings.Compare(s.Key.Name, name) })
 	var kept []*snapshot.Stream
-	for _, stream := range f.named[name] {
+	for _, stream := range f.byName[first:] {
+		if stream.Key.Name != name {
+			break
+		}
 		if keep(stream.Key.Scope) {
 			kept = append(kept, stream)
 		}

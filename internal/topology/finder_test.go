@@ -23,7 +23,7 @@ func hubAndEdge(connected bool) *snapshot.Snapshot {
 	}
 	for _, account := range []string{"SHOP", "BANK"} {
 		key := snapshot.StreamKey{Scope: snapshot.Scope{Site: snap.Servers[0].Site, Account: account}, Name: "ORDERS"}
-		snap.Streams[key] = &snapshot.Stream{Key: key}
+		snap.Streams = snapshot.Sorted(append(snap.Streams, &snapshot.Stream{Key: key})...)
 	}
 	return snap
 }

@@ -103,7 +103,7 @@ func (f *Finder) stillExpects(r *Remembered) bool {
 // or address, or it was moved to another cluster.
 func (f *Finder) MovedTo(r *Remembered) (found *snapshot.Stream) {
 	// A backup keeps `created` too, so one that was restored elsewhere must not stand in for a lost site.
-	if f.snap.Streams[r.Key] != nil || f.sights[r.Key.Site] == mayBeHidden {
+	if f.snap.Streams.Find(r.Key) != nil || f.sights[r.Key.Site] == mayBeHidden {
 		return nil
 	}
 	sameAccount := func(s snapshot.Scope) bool { return s.Domain == r.Key.Domain && s.Account == r.Key.Account }

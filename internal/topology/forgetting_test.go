@@ -21,7 +21,7 @@ const (
 type view struct{ *snapshot.Snapshot }
 
 func after(elapsed time.Duration) view {
-	return view{&snapshot.Snapshot{Began: start.Add(elapsed), Streams: map[snapshot.StreamKey]*snapshot.Stream{}}}
+	return view{&snapshot.Snapshot{Began: start.Add(elapsed)}}
 }
 
 func (v view) target(target snapshot.Target) view {
@@ -36,10 +36,10 @@ func (v view) server(name string, created snapshot.Stamp) view {
 	}
 	v.Servers = append(v.Servers, server)
 	if key := ordersAt(name); created.Known() {
-		v.Streams[key] = &snapshot.Stream{
+		v.Streams = snapshot.Sorted(append(v.Streams, &snapshot.Stream{
 			Key: key, Created: created, Role: snapshot.Leader, Holders: []*snapshot.Server{server},
 			Clock: snapshot.Clock{Window: snapshot.Window{Asked: v.Began, Answered: v.Began}},
-		}
+		})...)
 	}
 	return v
 }
@@ -60,7 +60,7 @@ var (
 func seenOnce(t *testing.T, through snapshot.Target) (*topology.Map, *topology.Remembered) {
 	t.Helper()
 	known, first := topology.NewMap(neverAway), after(0).target(through).server("dr-1", 7)
-	stream := new(topology.Remember(first.Streams[ordersAt("dr-1")]))
+	stream := new(topology.Remember(first.Streams.Find(ordersAt("dr-1"))))
 	require.Equal(t, topology.Reported, fateIn(first, known, stream, true))
 	return known, stream
 }
@@ -126,7 +126,7 @@ func TestAnEdgeIsRememberedWhileItMayBeAway(t *testing.T) {
 		"it is not enough to have met once": {asked: []snapshot.AskedDomain{{Name: "dr"}}, after: 30 * day, want: topology.Expired},
 	} {
 		known, first := topology.NewMap(func(string) time.Duration { return 2 * day }), after(0).target(system).server("dr-1", 7)
-		stream := new(topology.Remember(first.Streams[ordersAt("dr-1")]))
+		stream := new(topology.Remember(first.Streams.Find(ordersAt("dr-1"))))
 		fateIn(first, known, stream, true)
 		then := after(test.after).target(system)
 		then.Asked = test.asked
@@ -135,5 +135,5 @@ func TestAnEdgeIsRememberedWhileItMayBeAway(t *testing.T) {
 }
 
 func fateIn(v view, known *topology.Map, stream *topology.Remembered, selected bool) topology.Fate {
-	return known.Learn(v.Snapshot).Review(stream, v.Streams[stream.Key], selected)
+	return known.Learn(v.Snapshot).Review(stream, v.Streams.Find(stream.Key), selected)
 }

@@ -8,21 +8,19 @@ import (
 	"github.com/natslag/natslag/internal/snapshot"
 )
 
-// addAccount merges an ordinary user's streams with those that monitoring data shows, and gives its listing.
-func (s streams) addAccount(account *Account, by *target, servers []shownServer, known *identities) snapshot.Listing {
-	listing := account.Listing
-	listing.Target, listing.From.Site = by.Target, account.siteOf(listing.From.Site, account.Server, servers)
+// list marks an ordinary user's streams as listed, and gives its listing.
+func (a *Account) list(by *target, servers []shownServer) snapshot.Listing {
+	listing := a.Listing
+	listing.Target, listing.From.Site = by.Target, a.siteOf(listing.From.Site, a.Server, servers)
 	if len(listing.Silent) > 0 && listing.Followed == "" {
 		by.absent.Addf("%d of the streams did not answer, such as %q", len(listing.Silent), slices.Min(slices.Collect(maps.Keys(listing.Silent))))
 	}
 
-	var listed []*snapshot.Stream
-	if account.ShownBy == "" {
-		listed = s.addListed(account, by, servers, known)
-	} else {
-		listed, listing.Complete = s.shownTo(account, servers)
+	listed := a.Streams
+	if a.ShownBy != "" {
+		listed, listing.Complete = a.shownStreams(servers)
 		if !listing.Complete {
-			by.markIncomplete("server %q does not show this account's streams", account.Server)
+			by.markIncomplete("server %q does not show this account's streams", a.Server)
 		}
 	}
 	name := listing.Name()
@@ -35,8 +33,11 @@ func (s streams) addAccount(account *Account, by *target, servers []shownServer,
 	return listing
 }
 
-// identities finds a stream whatever its account is called. It is built when first needed.
-type identities struct{ streams map[identity]*snapshot.Stream }
+// identities finds a stream's row whatever its account is called. It takes in rows only when it is needed.
+type identities struct {
+	streams map[identity]*snapshot.Stream
+	taken   int
+}
 
 type identity struct {
 	site    snapshot.Site
@@ -48,45 +49,43 @@ func identityOf(stream *snapshot.Stream) identity {
 	return identity{stream.Key.Site, stream.Key.Name, stream.Created}
 }
 
-// addListed adds the streams that the user read by itself, and returns them as merged.
-func (s streams) addListed(account *Account, by *target, servers []shownServer, known *identities) (listed []*snapshot.Stream) {
-	if account.MayBeRenamed && known.streams == nil {
-		known.streams = make(map[identity]*snapshot.Stream, len(s))
-		for _, stream := range s {
-			known.streams[identityOf(stream)] = stream
+// spellKeys names the streams that the user read by itself as the earlier rows do.
+func (a *Account) spellKeys(servers []shownServer, known *identities, earlier []row) {
+	if a.MayBeRenamed {
+		known.take(earlier)
+	}
+	for _, stream := range a.Streams {
+		stream.Key.Site = a.siteOf(stream.Key.Site, stream.LeaderName, servers)
+		if same := known.streams[identityOf(stream)]; same != nil && a.MayBeRenamed {
+			stream.Key, stream.AccountName = same.Key, same.AccountName
 		}
 	}
-	for _, row := range account.Streams {
-		row.Key.Site = account.siteOf(row.Key.Site, row.LeaderName, servers)
-		if same := known.streams[identityOf(row)]; same != nil && account.MayBeRenamed {
-			row.Key, row.AccountName = same.Key, same.AccountName
-		}
-		if stream := s.add(row, by); stream != nil {
-			listed = append(listed, stream)
-		}
-	}
-	if known.streams != nil {
-		for _, stream := range listed {
-			known.streams[identityOf(stream)] = stream
-		}
-	}
-	return listed
 }
 
-// shownTo gives the account's streams from its server's monitoring data, and whether those are all.
-func (s streams) shownTo(account *Account, servers []shownServer) (listed []*snapshot.Stream, all bool) {
-	at := slices.IndexFunc(servers, func(server shownServer) bool { return server.ID == account.ShownBy })
+func (i *identities) take(rows []row) {
+	if i.streams == nil {
+		i.streams = make(map[identity]*snapshot.Stream, len(rows))
+	}
+	for _, one := range rows[i.taken:] {
+		i.streams[identityOf(one.Stream)] = one.Stream
+	}
+	i.taken = len(rows)
+}
+
+// shownStreams gives the account's streams from its server's monitoring data, and whether those are all.
+func (a *Account) shownStreams(servers []shownServer) (listed []*snapshot.Stream, all bool) {
+	at := slices.IndexFunc(servers, func(server shownServer) bool { return server.ID == a.ShownBy })
 	if at < 0 {
 		return nil, false
 	}
-	server, id := servers[at], account.Listing.From.Account
+	server, id := servers[at], a.Listing.From.Account
 	for _, row := range server.Streams {
 		if row.Key.Account == id {
-			listed = append(listed, s[row.Key])
+			listed = append(listed, row)
 		}
 	}
 	// That another account has gone says nothing about this one.
-	return listed, server.StreamsListed || slices.ContainsFunc(server.Accounts, func(a snapshot.Account) bool { return a.ID == id })
+	return listed, server.StreamsListed || slices.ContainsFunc(server.Accounts, func(shown snapshot.Account) bool { return shown.ID == id })
 }
 
 // siteOf spells the site of the named server as monitoring data would.

@@ -244,14 +244,14 @@ func nextPortSites(before map[string]snapshot.Site, up []*target) map[string]sna
 }
 
 // checkLeaders finds each stream whose leader is a server that no target has ever shown.
-func (c *census) checkLeaders(up []*target, merged streams, allowUnlisted bool) {
+func (c *census) checkLeaders(up []*target, merged snapshot.Streams, allowUnlisted bool) {
 	for _, by := range up {
 		for _, server := range by.Servers {
 			for _, row := range server.Streams {
 				if row.Role != snapshot.Follower {
 					continue
 				}
-				stream := merged[row.Key]
+				stream := merged.Find(row.Key)
 				_, known := c.known[snapshot.ServerKey{Site: row.Key.Site, Name: row.LeaderName}]
 				if known || stream == nil || stream.Role != snapshot.Follower {
 					continue

@@ -43,8 +43,11 @@ func chooseServers(up []*target) []shownServer {
 	return chosen
 }
 
-// streams has the reading with the most authority of each stream.
-type streams map[snapshot.StreamKey]*snapshot.Stream
+// row is one target's reading of a stream.
+type row struct {
+	*snapshot.Stream
+	by *target
+}
 
 // accountNames gives the names that differ from their accounts' IDs.
 func accountNames(servers []shownServer, up []*target) map[string]string {
@@ -69,52 +72,60 @@ func accountNames(servers []shownServer, up []*target) map[string]string {
 
 // merge gives a snapshot with the servers, the streams and the listings.
 func merge(servers []shownServer, up []*target) *snapshot.Snapshot {
-	rows := 0
-	for _, server := range servers {
-		rows = max(rows, len(server.Streams))
-	}
-	merged := make(streams, rows)
-	snap := &snapshot.Snapshot{Streams: merged, AccountNames: accountNames(servers, up)}
+	snap := &snapshot.Snapshot{AccountNames: accountNames(servers, up)}
+	var rows []row
 	clocks := map[snapshot.ServerKey]snapshot.Clock{}
 	for _, server := range servers {
 		server.Target, clocks[server.key()] = server.by.Target, server.Clock
 		snap.Servers = append(snap.Servers, server.Server.Server)
-		for _, row := range server.Streams {
-			merged.add(row, server.by)
-		}
+		rows = appendRows(rows, server.Streams, server.by)
 	}
 	known := &identities{}
 	for _, by := range up {
 		for _, account := range by.Accounts {
-			snap.Listings = append(snap.Listings, merged.addAccount(account, by, servers, known))
+			account.spellKeys(servers, known, rows)
+			snap.Listings = append(snap.Listings, account.list(by, servers))
+			rows = appendRows(rows, account.Streams, by)
 		}
 	}
-	for _, stream := range merged {
+
+	slices.SortStableFunc(rows, func(a, b row) int { return a.Key.Compare(&b.Key) })
+	snap.Streams = make(snapshot.Streams, 0, len(rows))
+	for len(rows) > 0 {
+		stream := rows[0].Stream
+		for rows = rows[1:]; len(rows) > 0 && rows[0].Key == stream.Key; rows = rows[1:] {
+			stream = combine(stream, rows[0].Stream, rows[0].by)
+		}
 		stream.PeerClocks = peerClocks(stream, clocks)
+		snap.Streams = append(snap.Streams, stream)
 	}
 	return snap
 }
 
-// add returns the stream as merged, or nil if the row is of another stream with the same key.
-func (s streams) add(row *snapshot.Stream, by *target) *snapshot.Stream {
-	have := s[row.Key]
+func appendRows(rows []row, streams []*snapshot.Stream, by *target) []row {
+	rows = slices.Grow(rows, len(streams))
+	for _, stream := range streams {
+		rows = append(rows, row{stream, by})
+	}
+	return rows
+}
+
+// combine gives the reading with more authority, of two with one key. It adds what only the other shows.
+func combine(have, row *snapshot.Stream, by *target) *snapshot.Stream {
+	listedBy := cmp.Or(row.ListedBy, have.ListedBy)
 	switch {
-	case have == nil:
-		s[row.Key] = row
-		return row
 	case outranks(row, have):
 		row.Holders = slices.Concat(row.Holders, have.Holders)
-		row.Config, row.ListedBy = cmp.Or(row.Config, have.Config), have.ListedBy
+		row.Config, row.ListedBy = cmp.Or(row.Config, have.Config), listedBy
 		row.Followers, row.AccountStorage = withFollower(have.Followers, have), cmp.Or(row.AccountStorage, have.AccountStorage)
-		s[row.Key] = row
 		return row
 	case row.Role == snapshot.Leader && !sameStream(have, row):
 		by.markIncomplete("two different streams are both %q in account %q of %q, so one is left out; "+
 			"give each cluster its own name, or set `account` for a target with an api_prefix", row.Key.Name, cmp.Or(row.AccountName, row.Key.Account), row.Key.Cluster)
-		return nil
+		return have
 	default:
 		have.Holders = slices.Concat(have.Holders, row.Holders)
-		have.Config = cmp.Or(have.Config, row.Config)
+		have.Config, have.ListedBy = cmp.Or(have.Config, row.Config), listedBy
 		have.Followers = withFollower(have.Followers, row)
 		return have
 	}

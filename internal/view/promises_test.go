@@ -71,7 +71,7 @@ func (w *watcher) hidesNothing(snap *snapshot.Snapshot) error {
 			continue
 		}
 		for _, one := range s.streams {
-			if snap.Streams[s.key(one)] != nil {
+			if snap.Streams.Find(s.key(one)) != nil {
 				continue
 			}
 			named := snap.Unloaded[s.key(one)] != nil
@@ -97,7 +97,8 @@ func (w *watcher) inventsNothing(snap *snapshot.Snapshot) error {
 			return fmt.Errorf("%v is called unloaded", key)
 		}
 	}
-	for key := range snap.Streams {
+	for _, shown := range snap.Streams {
+		key := shown.Key
 		if _, exists := unloaded[key]; !exists {
 			return fmt.Errorf("%v does not exist", key)
 		}

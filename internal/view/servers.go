@@ -167,7 +167,7 @@ func findUnloaded(servers []shownServer, known knownServers, snap *snapshot.Snap
 	for _, server := range servers {
 		for stream := range known[server.key()].unloaded {
 			key := snapshot.StreamKey{Scope: snapshot.Scope{Site: server.Site, Account: stream.Account}, Name: stream.Name}
-			if snap.Streams[key] == nil {
+			if snap.Streams.Find(key) == nil {
 				unloaded[key] = server.Server.Server
 				server.by.absent.Addf("server %q could not load the stream %q of account %q, which may be a copy: see that server's log",
 					server.Label, stream.Name, snap.AccountName(stream.Account))

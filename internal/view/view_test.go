@@ -253,7 +253,7 @@ func TestTheReplicaWithTheMostAuthoritySpeaks(t *testing.T) {
 			return port(s)
 		}
 		snap := run(0, view.Options{}, gather{server("a", "b", test.a, 1), server("b", "a", test.b, 2)})
-		stream := snap.Streams[keyAt(snapshot.Site{Cluster: "east"}, "S")]
+		stream := snap.Streams.Find(keyAt(snapshot.Site{Cluster: "east"}, "S"))
 		require.Equal(t, test.want, stream.Host().Name, name)
 		require.Len(t, stream.Holders, 2, name)
 		require.Equal(t, []snapshot.Clock{{Now: map[string]snapshot.Stamp{"a": 2, "b": 1}[test.want]}}, stream.PeerClocks, name)
@@ -282,7 +282,7 @@ func TestAUsersStreamsAreThoseOfMonitoringData(t *testing.T) {
 		snap := run(0, view.Options{}, gather{port(alone("a", holding("S"))), {Accounts: []*view.Account{&test.account}}})
 		require.Equal(t, test.want, outcome(snap), name)
 		require.Len(t, snap.Streams, 1, name)
-		require.Equal(t, test.listedBy, snap.Streams[keyAt(site, "S")].ListedBy, name)
+		require.Equal(t, test.listedBy, snap.Streams.Find(keyAt(site, "S")).ListedBy, name)
 	}
 }
 
@@ -311,7 +311,7 @@ func TestTheServersClocksSetTheTimeBetweenTwoRuns(t *testing.T) {
 
 		corrected := clockAt(now.Add(test.want), test.passed)
 		require.Equal(t, [2]snapshot.Instant{corrected.Asked, test.unsureBefore}, [2]snapshot.Instant{snap.Began, snap.UnsureBefore}, name)
-		stream := snap.Streams[keyAt(site, "S")]
+		stream := snap.Streams.Find(keyAt(site, "S"))
 		require.Equal(t, []snapshot.Clock{corrected, corrected}, append(stream.PeerClocks, stream.Clock), name)
 		require.Equal(t, corrected, memory.Clocks()[snapshot.ServerKey{Site: site, Name: "b"}], name)
 	}

@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/natslag/natslag/internal/findings"
 	"github.com/natslag/natslag/internal/snapshot"
@@ -12,6 +14,7 @@ import (
 
 // Streams is what one server lists in /jsz.
 type Streams struct {
+	// Replicas is sorted by key.
 	Replicas []*Replica
 	Accounts []snapshot.Account
 	// Skipped says why streams were left out.
@@ -31,6 +34,7 @@ func ReadStreams(body io.Reader, limit int64, wholeConfigs bool, server *snapsho
 	case rows.links > rows.maxLinks:
 		return nil, Streams{}, fmt.Errorf("the reply has more links than max_reply_size allows (%d)", rows.maxLinks)
 	}
+	slices.SortFunc(rows.Replicas, func(a, b *Replica) int { return a.Key.Compare(&b.Key) })
 	rows.Skipped = rows.skipped.Lines()
 	switch {
 	case jsz.Disabled:
@@ -49,18 +53,20 @@ type streamVisitor struct {
 	skipped  findings.List
 
 	wholeConfigs bool
-	// row is decoded into for each stream.
-	row streamRow
-	// owned counts the replicas that have their account.
-	owned int
+	// rows wait for their account, whose name may come after them.
+	rows []*jszRow
 	// Past maxLinks, no more rows are kept.
 	links, maxLinks int
 }
 
+type jszRow struct {
+	streamRow
+	whole *snapshot.WholeConfig
+}
+
 func (v *streamVisitor) stream(data []byte) {
-	v.row = streamRow{}
-	row := &v.row
-	err := Decode(data, row)
+	row := &jszRow{}
+	err := Decode(data, &row.streamRow)
 	if err == nil {
 		err = row.check()
 	}
@@ -72,29 +78,37 @@ func (v *streamVisitor) stream(data []byte) {
 	if v.links > v.maxLinks {
 		return
 	}
-	replica := row.replica(row.Cluster.claimBy(v.server.Name, !v.server.Standalone), v.warnings)
-	replica.Holders = v.holders
-	if v.wholeConfigs && replica.Config != nil {
-		replica.Config.Whole = wholeConfigIn(data)
+	if v.wholeConfigs && row.Config != nil {
+		row.whole = new(wholeConfigIn(data))
 	}
-	if replica.claim.role(0) == snapshot.Leader {
-		replica.LeaderID = v.server.ID
-	}
-	v.Replicas = append(v.Replicas, replica)
+	v.rows = append(v.rows, row)
 }
 
 func (v *streamVisitor) account(id, name string, storage snapshot.Storage) {
-	if id != "" && checkNames(id, name) == nil {
-		v.Accounts = append(v.Accounts, snapshot.Account{ID: id, Name: name})
-	} else if v.owned < len(v.Replicas) {
-		v.Replicas = v.Replicas[:v.owned]
-		v.skipped.Addf("skipped the streams of an account with no id, or a name of over %d bytes", maxNameBytes)
+	rows := v.rows
+	v.rows = nil
+	if id == "" || checkNames(id, name) != nil {
+		if len(rows) > 0 {
+			v.skipped.Addf("skipped the streams of an account with no id, or a name of over %d bytes", maxNameBytes)
+		}
+		return
 	}
-	for _, replica := range v.Replicas[v.owned:] {
+	v.Accounts = append(v.Accounts, snapshot.Account{ID: id, Name: name})
+	// The server lists them at random, and all that follows goes through them by name.
+	slices.SortFunc(rows, func(a, b *jszRow) int { return strings.Compare(a.Name, b.Name) })
+	v.Replicas = slices.Grow(v.Replicas, len(rows))
+	for _, row := range rows {
+		replica := row.replica(row.Cluster.claimBy(v.server.Name, !v.server.Standalone), v.warnings)
 		replica.Key.Scope, replica.AccountName = snapshot.Scope{Site: v.server.Site, Account: id}, name
-		replica.AccountStorage = &storage
+		replica.Holders, replica.AccountStorage = v.holders, &storage
+		if row.whole != nil {
+			replica.Config.Whole = *row.whole
+		}
+		if replica.claim.role(0) == snapshot.Leader {
+			replica.LeaderID = v.server.ID
+		}
+		v.Replicas = append(v.Replicas, replica)
 	}
-	v.owned = len(v.Replicas)
 }
 
 // nameIn gives the start of a row's name without decoding it, as the JSON spells it. It is the row's first value.

@@ -26,21 +26,22 @@ const shortestElection = 4 * time.Second
 // claim is what one reply says about who leads a stream or a consumer.
 type claim struct {
 	clustered bool
-	// speaker is the server whose word this is, and leader the one that it names.
-	speaker, leader string
-	// peers counts the other replicas that it lists, and heard those that it has lately heard from.
-	peers, heard int
+	// hasLeader is true if the server names one, and leads if that is itself.
+	hasLeader, leads bool
+	// hasPeers is true if it lists other replicas, and hasMajority if it has lately heard from enough of them.
+	hasPeers, hasMajority bool
 }
 
 func (g *raftGroup) claimBy(speaker string, clustered bool) claim {
-	c := claim{clustered: clustered, speaker: speaker, leader: g.Leader, peers: len(g.Replicas)}
+	heard := 0
 	for _, peer := range g.Replicas {
 		everHeard := peer.Active > 0 || peer.Current
 		if everHeard && !peer.Offline && peer.Active < shortestElection {
-			c.heard++
+			heard++
 		}
 	}
-	return c
+	peers := len(g.Replicas)
+	return claim{clustered: clustered, hasLeader: g.Leader != "", leads: g.Leader == speaker, hasPeers: peers > 0, hasMajority: 2*(heard+1) > peers+1}
 }
 
 func (g *raftGroup) latePeers() (late []snapshot.LatePeer) {
@@ -59,14 +60,14 @@ func (c claim) role(replicas int) snapshot.Role {
 	switch {
 	case !c.clustered:
 		return snapshot.Leader
-	case c.leader == "":
+	case !c.hasLeader:
 		return snapshot.Leaderless
-	case c.leader != c.speaker:
+	case !c.leads:
 		return snapshot.Follower
-	case 2*(c.heard+1) <= c.peers+1:
+	case !c.hasMajority:
 		// Without a majority it may have been replaced. It goes on calling itself the leader for up to 20 s.
 		return snapshot.Leaderless
-	case replicas > 1 && c.peers == 0:
+	case replicas > 1 && !c.hasPeers:
 		// A replica that restarts with no meta leader names itself and lists no peers, however stale it is.
 		return snapshot.Leaderless
 	default:

@@ -69,7 +69,7 @@ func (w *streamRow) replica(claim claim, warnings *findings.List) *Replica {
 	for _, peer := range w.Cluster.Replicas {
 		stream.Peers, worstLag = append(stream.Peers, peer.Name), max(worstLag, peer.Lag)
 	}
-	if claim.leader == claim.speaker {
+	if claim.leads {
 		stream.LatePeers = w.Cluster.latePeers()
 	}
 	stream.RaftLag = count(warnings, worstLag, "raft lag of stream ", w.Name)
