@@ -4,6 +4,7 @@ package chaos_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -112,19 +113,26 @@ func (c *copied) holdings(t *testing.T) map[string]uint64 {
 		// A bucket has replaced nearly all. Its sequences tell what it has passed.
 		return nil
 	}
-	stream, held := c.client.Stream(c.Name), map[string]uint64{}
-	for seq, left := uint64(1), stream.CachedInfo().State.Msgs; left > 0; left-- {
+	stream, held, found := c.client.Stream(c.Name), map[string]uint64{}, uint64(0)
+	// The count of a mirror on 2.10 can include messages that it does not have.
+	for seq, ended := uint64(1), false; !ended; {
 		c.client.Do("a message of "+c.Name, func(ctx context.Context) error {
 			message, err := stream.GetMsg(ctx, seq, jetstream.WithGetMsgSubject(">"))
-			if err != nil {
+			if errors.Is(err, jetstream.ErrMsgNotFound) {
+				ended = true
+				return nil
+			} else if err != nil {
 				return err
 			}
 			if id := strings.TrimSpace(string(message.Data)); held[id] == 0 {
 				held[id] = message.Sequence
 			}
-			seq = message.Sequence + 1
+			seq, found = message.Sequence+1, found+1
 			return nil
 		})
+	}
+	if state := stream.CachedInfo().State; state.Msgs != found {
+		fmt.Printf("%s counts %d messages from sequence %d to %d, and gives %d\n", c.Name, state.Msgs, state.FirstSeq, state.LastSeq, found)
 	}
 	return held
 }
