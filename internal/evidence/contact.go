@@ -75,6 +75,8 @@ func (c Contact) next(o *Observation, movement Movement) Contact {
 	// Messages that keep coming overrule that: they have another way.
 	hasOtherWay := movement == Moved && c.PathWasDown
 	onlyRetries := o.PathDown && !o.IsMirror() && !hasOtherWay
+	// While its way was down, that it fell silent again is no news.
+	wasOnTrial := c.Liveness > Silent && c.Liveness.Lost() && !c.PathWasDown
 	c.PathWasDown = o.PathDown
 	steady := heard && !onlyRetries && o.Status.Active.Value <= longestPause
 	if steady {
@@ -86,11 +88,11 @@ func (c Contact) next(o *Observation, movement Movement) Contact {
 
 	switch {
 	case !heard:
-		if c.Liveness == Retrying || c.Liveness == Returning {
+		if wasOnTrial {
 			c.Relapses++
 		}
 		c.Liveness = Silent
-	case onlyRetries, !believed && c.Relapses > 0:
+	case onlyRetries, !believed && c.Relapses > 0, !believed && !steady:
 		c.Liveness = Retrying
 	case !believed:
 		c.Liveness = Returning

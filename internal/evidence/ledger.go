@@ -36,12 +36,18 @@ type losses struct {
 // afterCopyReading takes in what the copy's leader shows. It is all there is in a gather without the origin.
 func (l Ledger) afterCopyReading(o *Observation, link *standing, covered cover) Ledger {
 	l.Credit += link.progress.stored.Most
-	l.Interrupted = l.Interrupted || link.contact.Lost() || link.sync.replaced
+	l.Interrupted = l.Interrupted || link.contact.Lost() || link.sync.replaced || restartedSince(o, link.progress.readBefore)
 	wayDown := o.PathDown || o.OwnLeafDown
 	if wayDown && link.contact == Silent && link.position.Exact {
 		l.Cut = Checkpoint{covered.upTo, o.Copy.Clock.Asked}
 	}
 	return l
+}
+
+// restartedSince reports whether the server that leads the copy has started since then.
+func restartedSince(o *Observation, then snapshot.Instant) bool {
+	host := o.Copy.Host()
+	return host != nil && host.Uptime.Known && host.Uptime.Value < o.Copy.Clock.Asked.Since(then)
 }
 
 // withoutLeader takes in a copy that has no leader, and so copies nothing. At a cold start the count begins

@@ -94,6 +94,7 @@ func TestContactIsBelievedOnlyWhileItHolds(t *testing.T) {
 		{"three seconds are", Contact{Liveness: Steady}, 3 * time.Second, Still, nil, Silent},
 		{"one contact after a silence may be a retry", Contact{Liveness: Silent}, 0, Still, nil, Returning},
 		{"and is taken for one after a relapse", Contact{Liveness: Silent, Relapses: 1}, 0, Still, nil, Retrying},
+		{"or once a heartbeat fails to follow it", Contact{Liveness: Returning}, 2 * time.Second, Still, nil, Retrying},
 		{"a message is no retry", Contact{Liveness: Silent, Relapses: 1}, 0, Moved, nil, Steady},
 		{"nor are two contacts a second apart", Contact{Liveness: Returning, SteadySince: at(99)}, 0, Still, nil, Steady},
 		{"a source whose way is down can only be retrying", Contact{Liveness: Steady}, 0, Still, []change{pathDown}, Retrying},

@@ -51,19 +51,58 @@ func TestAColdStartWhileTheCopyHasNoLeader(t *testing.T) {
 	}
 }
 
-func TestAnElectionBetweenTwoGathersHidesNoLoss(t *testing.T) {
-	w := newWorld(snapshot.Mirror)
-	w.filtered = true
-	require.Equal(t, "fresh ok", describe(w.watch(time.Minute, 1)))
+func TestAnOutageThatShowsNoSilenceHidesNoLoss(t *testing.T) {
+	for why, outage := range map[string]func(*world){
+		"the copy has no leader":     func(w *world) { w.leaderless = true; w.gather(nil); w.leaderless = false },
+		"the copy's server restarts": func(w *world) { w.copyStarted = w.now },
+	} {
+		w := newWorld(snapshot.Mirror)
+		w.filtered = true
+		require.Equal(t, "fresh ok", describe(w.watch(time.Minute, 1)))
 
-	w.cut, w.leaderless = true, true
-	w.pass(time.Second)
-	w.gather(nil)
-	w.publish(20, true)
-	w.dropUpTo(w.head() - 1)
-	w.cut, w.leaderless, w.hasConsumers = false, false, false
-	w.pass(time.Second)
-	require.Equal(t, verdict.PossiblySkipped, w.watch(time.Minute, 1).Cause, w.facts)
+		w.cut = true
+		w.pass(time.Second)
+		outage(w)
+		w.publish(20, true)
+		w.dropUpTo(w.head() - 1)
+		w.cut, w.hasConsumers = false, false
+		w.pass(time.Second)
+		require.Equal(t, verdict.PossiblySkipped, w.watch(time.Minute, 1).Cause, why)
+	}
+}
+
+func TestASharedSourceIsBelievedSoonAfterItsWayIsBack(t *testing.T) {
+	w := newWorld(snapshot.Source)
+	w.tellsSeq, w.hasConsumers, w.seesGateway, w.copyConfig.Subjects = false, false, true, []string{"own"}
+	gather := func(after time.Duration) *verdict.Verdict {
+		w.publish(1, true)
+		w.writeOwn()
+		w.pass(after)
+		return w.gather(nil)
+	}
+	gather(10 * time.Second)
+	w.cut = true
+	gather(2 * time.Second)
+	require.Equal(t, verdict.Disconnected, gather(10*time.Second).State)
+	w.cut = false
+	gather(10 * time.Second)
+	require.Equal(t, "unverified unknown", describe(gather(10*time.Second)), w.facts)
+}
+
+func TestAMessageThatIsDroppedAsItIsSentHasOneGatherToArrive(t *testing.T) {
+	w := newWorld(snapshot.Mirror)
+	w.hasConsumers, w.copyFirst, w.originConfig.Retention = false, true, snapshot.WorkQueue
+	send := func() {
+		w.publish(1, true)
+		w.dropUpTo(w.head())
+	}
+	send()
+	require.Equal(t, "fresh ok", describe(w.watch(time.Minute, 0)))
+	w.pass(10 * time.Second)
+	require.Equal(t, "catching_up ok", describe(w.gather(send)), w.facts)
+
+	w.wire = nil
+	require.Equal(t, verdict.PossiblySkipped, w.watch(10*time.Second, 0).Cause, w.facts)
 }
 
 func TestAnOriginThatRefillsDuringACutStaysSuspect(t *testing.T) {

@@ -22,6 +22,8 @@ type collector struct {
 	hideOrigin, hideCopy, copyFirst bool
 	// leaderless shows the copy by a replica that knows of no leader.
 	leaderless bool
+	// copyStarted, if set, is when the copy's server started.
+	copyStarted time.Time
 	// seesGateway puts the origin in another cluster, and shows whether the gateway to it is up.
 	seesGateway bool
 	// staleOrigin, if set, answers in place of the origin's leader.
@@ -163,6 +165,9 @@ func (w *world) readCopy() *snapshot.Stream {
 	stream := &snapshot.Stream{
 		Key: key("COPY"), Created: stamp(w.born, w.copySkew), Role: snapshot.Leader, Config: &config,
 		State: state, Links: []snapshot.LinkStatus{status}, Clock: w.read(w.copySkew),
+	}
+	if !w.copyStarted.IsZero() {
+		stream.Holders = []*snapshot.Server{{Uptime: snapshot.Known(w.now.Sub(w.copyStarted)), NamesConsumers: w.hasConsumers}}
 	}
 	if w.leaderless {
 		stream.Role, stream.Links = snapshot.Leaderless, nil
