@@ -27,6 +27,11 @@ type Stamp int64
 // MarshalText writes RFC 3339.
 func (s Stamp) MarshalText() ([]byte, error) { return time.Unix(0, int64(s)).UTC().MarshalText() }
 
+// AppendText is MarshalText without an allocation.
+func (s Stamp) AppendText(text []byte) ([]byte, error) {
+	return time.Unix(0, int64(s)).UTC().AppendText(text)
+}
+
 // UnmarshalText reads RFC 3339.
 func (s *Stamp) UnmarshalText(text []byte) error {
 	var parsed time.Time

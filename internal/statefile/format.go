@@ -61,7 +61,8 @@ func NewContent(saved time.Time) *Content {
 // Add appends lines. Their times are on a collector's clock, and toHost is what takes them to the host's.
 func (c *Content) Add(lines iter.Seq[record.Line], toHost time.Duration) {
 	hostTime := json.MarshalToFunc(func(out *jsontext.Encoder, t record.Time) error {
-		return json.MarshalEncode(out, record.Stamp(t.Add(toHost)))
+		text, err := record.Stamp(t.Add(toHost)).AppendText(append(out.AvailableBuffer(), '"'))
+		return cmp.Or(err, out.WriteValue(append(text, '"')))
 	})
 	out := jsontext.NewEncoder(io.MultiWriter(c.body, c.crc), json.WithMarshalers(hostTime), jsontext.AllowInvalidUTF8(true))
 	for line := range lines {
