@@ -61,7 +61,8 @@ func (e *estate) rank(p *pair) []int {
 		return 0
 	}
 	unusable := p.origin.Config != nil && p.copy.Config != nil && len(unusableCopy(e, p)) > 0
-	return []int{penalty(unusable), penalty(filteredBy(p) != nil), penalty(!p.mirrored()), int(p.link().Severity), len(p.chain)}
+	partial := len(partialCopy(p)) > 0
+	return []int{penalty(unusable), penalty(filteredBy(p) != nil), penalty(!p.mirrored()), int(p.link().Severity), penalty(partial), len(p.chain)}
 }
 
 // pairs gives one for each stream that is asked about, and that has a copy at the site or needs one.

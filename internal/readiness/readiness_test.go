@@ -300,3 +300,11 @@ func TestAMisspeltSiteListsTheRealOnes(t *testing.T) {
 	_, err := readiness.Check(&newEstate().Assessment, readiness.Question{Site: "DR"})
 	require.EqualError(t, err, `no site in view is called "DR"; the known sites are dr, primary`)
 }
+
+func TestAWholeMirrorIsChosenOverOneThatStartedLate(t *testing.T) {
+	e := newEstate()
+	e.link.HistoryGap = snapshot.Known[uint64](2)
+	e.addLink(e.addStream(e.dr, "WHOLE"), snapshot.Mirror)
+	answer := e.answer(t)
+	require.Equal(t, "$JS.API.STREAM.UPDATE.WHOLE", answer.Plan[1].Request)
+}

@@ -53,7 +53,7 @@ func (m replicaMemory) next(l *Link, stream *snapshot.Stream, end string) (repli
 		peer := &stream.LatePeers[i]
 		if trouble := m.troubleOf(l, stream, peer); trouble != "" {
 			return m, unhealthy(fmt.Sprintf("The %s's replica on %s %s.", end, peer.Name, trouble),
-				"Bring that server back or let it catch up, or replace it with `nats stream cluster peer-remove`. One more failure can stop the stream.")
+				"Bring that server back or let it catch up, or replace the replica as the runbook says under replica_unhealthy. One more failure can stop the stream.")
 		}
 	}
 	return m, Finding{}
@@ -147,7 +147,7 @@ func (d *difference) finding(end string) Finding {
 	}
 	found := unhealthy(
 		fmt.Sprintf("The %s's replica on %s holds fewer messages than the one on %s, at the same last sequence. While it leads, clients cannot read the messages that it lacks.", end, short, whole),
-		fmt.Sprintf("Make %s the leader, and replace the replica on %s with `nats stream cluster peer-remove`. Look for a damaged store in its log.", whole, short))
+		fmt.Sprintf("Make %s the leader, and replace the replica on %s as the runbook says under replica_unhealthy. Look for a damaged store in its log.", whole, short))
 	found.Effect, found.Detail = effect, fmt.Sprintf("They hold %d and %d.", min(d.inFollower, d.inLeader), max(d.inFollower, d.inLeader))
 	return found
 }
