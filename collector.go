@@ -141,11 +141,22 @@ func (c *Collector) configure() error {
 	named, _ := c.selected.Streams.Include.Literals()
 	c.reader = estate.NewReader(targets, estate.Options{
 		ReplyLimit: int64(c.MaxReplySize), ProbeMessages: c.ProbeMessages, LikelyStreams: named, AllowUnlistedServers: c.AllowUnlistedServers,
-		WholeConfigs: c.inventory || c.StateFile != "", AllStreams: c.inventory, Required: policy.Coverage.Requires,
+		WholeConfigs: c.wholeConfigs(), AllStreams: c.inventory, Required: policy.Coverage.Requires,
 	})
 	c.judge = freshness.NewJudge(policy)
 	c.stopped, c.stop = context.WithCancel(context.Background())
 	return nil
+}
+
+func (c *Collector) wholeConfigs() wire.WholeConfigs {
+	switch {
+	case c.inventory:
+		return wire.OfAllStreams
+	case c.StateFile != "":
+		return wire.OfAllButMirrors
+	default:
+		return wire.OfNoStream
+	}
 }
 
 // Start opens no connection: each gather opens those that it lacks, so NATS may be down at the start.

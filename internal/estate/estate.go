@@ -12,6 +12,7 @@ import (
 	"github.com/natslag/natslag/internal/target"
 	"github.com/natslag/natslag/internal/transport"
 	"github.com/natslag/natslag/internal/view"
+	"github.com/natslag/natslag/internal/wire"
 )
 
 // Options apply to all targets.
@@ -24,7 +25,7 @@ type Options struct {
 	// LikelyStreams are asked for by name when JetStream cannot list an account's streams.
 	LikelyStreams []string
 	// WholeConfigs keeps all of each stream's settings, for a failover.
-	WholeConfigs bool
+	WholeConfigs wire.WholeConfigs
 	// AllStreams reads every stream of a followed domain at each gather. Otherwise Required, if set, picks some beside those that links use.
 	AllStreams bool
 	Required   func(stream string) bool

@@ -2,7 +2,6 @@ package freshness
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -20,19 +19,20 @@ type copied struct {
 	links []*link
 }
 
-// copies is every one that is known.
-type copies struct {
-	byKey  map[snapshot.StreamKey]*copied
-	sorted []*copied
-}
+// copies is every one that is known, sorted by key.
+type copies []*copied
 
 // selected reports whether the config asks for any of its links.
 func (c *copied) selected() bool {
 	return slices.ContainsFunc(c.links, func(l *link) bool { return l.selected })
 }
 
-func (all *copies) sort() {
-	all.sorted = slices.SortedFunc(maps.Values(all.byKey), func(a, b *copied) int { return a.Key.Compare(&b.Key) })
+func (all copies) sort() {
+	slices.SortFunc(all, func(a, b *copied) int { return a.Key.Compare(&b.Key) })
+}
+
+func (all copies) find(key snapshot.StreamKey) (at int, found bool) {
+	return slices.BinarySearchFunc(all, &key, func(c *copied, key *snapshot.StreamKey) int { return c.Key.Compare(key) })
 }
 
 // follow brings the copies and their links up to date with a snapshot. It gives the links to judge, sorted.
@@ -40,11 +40,12 @@ func (all *copies) follow(snap *snapshot.Snapshot, finder *topology.Finder, poli
 	streams, arrived := all.match(snap)
 	if len(arrived) > 0 {
 		changes.any = true
-		all.admit(arrived, finder)
+		*all = all.admit(arrived, finder)
 		streams, _ = all.match(snap)
 	}
-	links = make([]*linkReading, 0, len(all.sorted))
-	for i, c := range all.sorted {
+	kept := make(copies, 0, len(*all))
+	links = make([]*linkReading, 0, len(*all))
+	for i, c := range *all {
 		stream := streams[i]
 		fate := finder.Review(&c.Remembered, stream, c.selected())
 		switch {
@@ -61,25 +62,23 @@ func (all *copies) follow(snap *snapshot.Snapshot, finder *topology.Finder, poli
 		if fate.Expected() {
 			links = c.appendReadings(links, stream, snap.Began, last.began)
 		}
-		if fate.Forgotten() || len(c.links) == 0 {
-			delete(all.byKey, c.Key)
+		if !fate.Forgotten() && len(c.links) > 0 {
+			kept = append(kept, c)
 		}
 	}
-	if len(all.byKey) < len(all.sorted) {
-		all.sort()
-	}
+	*all = kept
 	return links, changes
 }
 
 // match gives the reading of each known copy, or nil, in their order. It also gives the copies that are in view under a new key.
-func (all *copies) match(snap *snapshot.Snapshot) (streams, arrived []*snapshot.Stream) {
-	streams = make([]*snapshot.Stream, len(all.sorted))
+func (all copies) match(snap *snapshot.Snapshot) (streams, arrived []*snapshot.Stream) {
+	streams = make([]*snapshot.Stream, len(all))
 	at := 0
 	for _, stream := range snap.Streams {
-		for at < len(all.sorted) && all.sorted[at].Key.Compare(&stream.Key) < 0 {
+		for at < len(all) && all[at].Key.Compare(&stream.Key) < 0 {
 			at++
 		}
-		if at < len(all.sorted) && all.sorted[at].Key == stream.Key {
+		if at < len(all) && all[at].Key == stream.Key {
 			streams[at] = stream
 			at++
 		} else if stream.IsCopy() {
@@ -89,21 +88,24 @@ func (all *copies) match(snap *snapshot.Snapshot) (streams, arrived []*snapshot.
 	return streams, arrived
 }
 
-func (all *copies) admit(arrived []*snapshot.Stream, finder *topology.Finder) {
+func (all copies) admit(arrived []*snapshot.Stream, finder *topology.Finder) copies {
+	taken := make(map[snapshot.StreamKey]bool, len(all))
+	for _, c := range all {
+		taken[c.Key] = true
+	}
 	// One that has only moved keeps its history, and leaves no twin behind.
-	for _, c := range all.sorted {
-		if to := finder.MovedTo(&c.Remembered); to != nil && all.byKey[to.Key] == nil {
-			delete(all.byKey, c.Key)
-			c.Key, c.Where = to.Key, topology.Whereabouts{}
-			all.byKey[c.Key] = c
+	for _, c := range all {
+		if to := finder.MovedTo(&c.Remembered); to != nil && !taken[to.Key] {
+			c.Key, c.Where, taken[to.Key] = to.Key, topology.Whereabouts{}, true
 		}
 	}
 	for _, stream := range arrived {
-		if all.byKey[stream.Key] == nil {
-			all.byKey[stream.Key] = &copied{Remembered: topology.Remember(stream)}
+		if !taken[stream.Key] {
+			all = append(all, &copied{Remembered: topology.Remember(stream)})
 		}
 	}
 	all.sort()
+	return all
 }
 
 // update takes in a reading of the copy. A follower's config may be out of date, so it only shows the

@@ -72,8 +72,11 @@ func (d *durables) keep(asked []*snapshot.Stream, known origins, now snapshot.In
 }
 
 // keepThoseOf forgets a stream's consumers with the stream.
-func (d *durables) keepThoseOf(known origins, copies map[snapshot.StreamKey]*copied) {
-	maps.DeleteFunc(d.of, func(key snapshot.StreamKey, _ *durableList) bool { return known[key] == nil && copies[key] == nil })
+func (d *durables) keepThoseOf(known origins, copies copies) {
+	maps.DeleteFunc(d.of, func(key snapshot.StreamKey, _ *durableList) bool {
+		_, isCopy := copies.find(key)
+		return known[key] == nil && !isCopy
+	})
 }
 
 func (d *durableList) lastRead() snapshot.Instant {

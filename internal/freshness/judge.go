@@ -44,7 +44,7 @@ type Judge struct {
 func NewJudge(policy Policy) *Judge {
 	return &Judge{
 		policy: policy, topology: topology.NewMap(policy.longestOfflineFor), connections: topology.NewConnections(),
-		copies: copies{byKey: map[snapshot.StreamKey]*copied{}}, origins: origins{}, domains: domains{},
+		origins: origins{}, domains: domains{},
 		durables: durables{of: map[snapshot.StreamKey]*durableList{}}, demands: coverage.Streams{},
 	}
 }
@@ -111,8 +111,8 @@ func (j *Judge) Assess(ctx context.Context, snap *snapshot.Snapshot, more Reader
 	}
 
 	j.promotions, j.last = stillPromoted, lastGatherOf(snap)
-	j.origins.keepThoseOf(j.copies.sorted)
-	j.durables.keepThoseOf(j.origins, j.copies.byKey)
+	j.origins.keepThoseOf(j.copies)
+	j.durables.keepThoseOf(j.origins, j.copies)
 	return result
 }
 

@@ -82,8 +82,7 @@ func (j *Judge) Take(h *record.History) {
 			j.takeLink(taken, line.Link)
 		}
 	}
-	j.copies.sort()
-	for _, c := range j.copies.sorted {
+	for _, c := range j.copies {
 		c.shareConfig(c.Config)
 	}
 }
@@ -128,11 +127,16 @@ func (j *Judge) takeOrigin(saved *record.Origin) {
 }
 
 func (j *Judge) takeCopy(stream topology.Remembered) *copied {
-	if have := j.copies.byKey[stream.Key]; have != nil && !stream.KnowsMoreThan(&have.Remembered) {
+	at, found := j.copies.find(stream.Key)
+	switch {
+	case !found:
+		j.copies = slices.Insert(j.copies, at, &copied{Remembered: stream})
+	case stream.KnowsMoreThan(&j.copies[at].Remembered):
+		j.copies[at] = &copied{Remembered: stream}
+	default:
 		return nil
 	}
-	j.copies.byKey[stream.Key] = &copied{Remembered: stream}
-	return j.copies.byKey[stream.Key]
+	return j.copies[at]
 }
 
 func (j *Judge) takeLink(c *copied, saved *record.Link) {

@@ -74,7 +74,7 @@ func (j *Judge) fileBySite(clock snapshot.Timekeeping) map[snapshot.Site]*filedS
 	for _, p := range j.promotions {
 		add(p.Promoted.Key.Site, record.Line{Promotion: p.Save()})
 	}
-	for _, c := range j.copies.sorted {
+	for _, c := range j.copies {
 		at(c.Key.Site).copies = append(at(c.Key.Site).copies, c)
 	}
 	for site, filed := range sites {

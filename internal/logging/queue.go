@@ -13,7 +13,7 @@ const queuedLines = 1 << 14
 
 // Queue passes on what is written to it, and never blocks: a log that nobody reads must not stop a gather.
 type Queue struct {
-	lines   chan entry
+	lines   chan *entry
 	dropped atomic.Int64
 }
 
@@ -25,7 +25,7 @@ type entry struct {
 
 // NewQueue starts writing to out.
 func NewQueue(out io.Writer) *Queue {
-	q := &Queue{lines: make(chan entry, queuedLines)}
+	q := &Queue{lines: make(chan *entry, queuedLines)}
 	go func() {
 		for next := range q.lines {
 			if count := q.dropped.Swap(0); count > 0 {
@@ -43,7 +43,7 @@ func NewQueue(out io.Writer) *Queue {
 
 func (q *Queue) Write(text []byte) (int, error) {
 	select {
-	case q.lines <- entry{text: slices.Clone(text)}:
+	case q.lines <- &entry{text: slices.Clone(text)}:
 	default:
 		q.dropped.Add(1)
 	}
@@ -54,7 +54,7 @@ func (q *Queue) Write(text []byte) (int, error) {
 func (q *Queue) Flush() {
 	giveUp, written := time.After(time.Second), make(chan struct{})
 	select {
-	case q.lines <- entry{written: written}:
+	case q.lines <- &entry{written: written}:
 	case <-giveUp:
 		return
 	}

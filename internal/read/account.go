@@ -55,7 +55,7 @@ func (a *accountReader) read(ctx context.Context, result *reading) (*view.Accoun
 		return account, nil
 	}
 
-	readWhole := result.WholeConfigs && a.wholeConfigs.due(time.Now())
+	readWhole := result.WholeConfigs != wire.OfNoStream && a.wholeConfigs.due(time.Now())
 	found, listErr := a.js.Streams(ctx, slices.AppendSeq(slices.Clone(result.LikelyStreams), maps.Keys(a.known)), readWhole)
 	if errors.Is(listErr, nats.ErrNoResponders) && len(a.known)+len(found.Infos) == 0 && ownAPI && !conn.Peer.HasJetStream {
 		result.warnings.Add("this server has no JetStream, so there are no streams to read")

@@ -149,7 +149,7 @@ func (e *edge) ask(ctx context.Context, request edgeRequest, now time.Time, resu
 
 	for _, info := range found.Infos {
 		var whole snapshot.WholeConfig
-		if result.WholeConfigs {
+		if result.WholeConfigs != wire.OfNoStream {
 			whole = info.WholeConfig()
 		}
 		e.account.addStream(account, info, whole, &result.warnings)

@@ -54,7 +54,7 @@ func FuzzReplies(f *testing.F) {
 			require.True(t, stream.Role == snapshot.Leader || len(stream.Links) == 0, "only a leader tells of links")
 		}
 
-		jsz, listed, err := ReadStreams(strings.NewReader(jszText), DefaultReplyLimit, true, server, warnings)
+		jsz, listed, err := ReadStreams(strings.NewReader(jszText), DefaultReplyLimit, OfAllStreams, server, warnings)
 		if err == nil {
 			jsz.AddStats(server, varz.Version, warnings)
 		}

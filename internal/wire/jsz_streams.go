@@ -22,7 +22,7 @@ type Streams struct {
 }
 
 // ReadStreams decodes the server's /jsz as it arrives. Whole configs cost a second pass over each row.
-func ReadStreams(body io.Reader, limit int64, wholeConfigs bool, server *snapshot.Server, warnings *findings.List) (*Jsz, Streams, error) {
+func ReadStreams(body io.Reader, limit int64, wholeConfigs WholeConfigs, server *snapshot.Server, warnings *findings.List) (*Jsz, Streams, error) {
 	rows := &streamVisitor{
 		server: server, holders: []*snapshot.Server{server}, warnings: warnings, wholeConfigs: wholeConfigs,
 		maxLinks: int(max(limit, DefaultReplyLimit) / minLinkBytes),
@@ -52,7 +52,7 @@ type streamVisitor struct {
 	warnings *findings.List
 	skipped  findings.List
 
-	wholeConfigs bool
+	wholeConfigs WholeConfigs
 	// rows wait for their account, whose name may come after them.
 	rows []*jszRow
 	// Past maxLinks, no more rows are kept.
@@ -78,7 +78,7 @@ func (v *streamVisitor) stream(data []byte) {
 	if v.links > v.maxLinks {
 		return
 	}
-	if v.wholeConfigs && row.Config != nil {
+	if v.wholeConfigs.include(row.Config) {
 		row.whole = new(wholeConfigIn(data))
 	}
 	v.rows = append(v.rows, row)

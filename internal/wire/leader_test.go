@@ -30,7 +30,7 @@ func TestWhoseWordCountsAsTheLeaders(t *testing.T) {
 		row := fmt.Sprintf(`{"name":"S","state":{"last_seq":1},"cluster":{"name":"east",%s},"mirror":{"name":"O"},
 			"config":{"name":"S","num_replicas":%d,"mirror":{"name":"O"}}}`, test.group, test.replicas)
 		jsz := `{"server_id":"A","account_details":[{"id":"APP","stream_detail":[` + row + `]}]}`
-		_, listed, err := ReadStreams(strings.NewReader(jsz), DefaultReplyLimit, false, &snapshot.Server{Name: "a"}, &findings.List{})
+		_, listed, err := ReadStreams(strings.NewReader(jsz), DefaultReplyLimit, OfNoStream, &snapshot.Server{Name: "a"}, &findings.List{})
 		require.NoError(t, err, name)
 		replica := listed.Replicas[0]
 		replica.Configure(replica.Config)

@@ -10,6 +10,26 @@ import (
 	"github.com/natslag/natslag/internal/snapshot"
 )
 
+// WholeConfigs says which streams' whole configs to keep.
+type WholeConfigs int
+
+// The choices. A state file needs no mirror's, since a plan reads that at the site that survives.
+const (
+	OfNoStream WholeConfigs = iota
+	OfAllButMirrors
+	OfAllStreams
+)
+
+func (w WholeConfigs) include(config *streamConfig) bool {
+	if config == nil {
+		return false
+	}
+	if config.Mirror != nil {
+		return w == OfAllStreams
+	}
+	return w != OfNoStream
+}
+
 // withConfig is any reply or row that has a config, read for that alone.
 type withConfig struct {
 	Config json.RawMessage `json:"config"`
