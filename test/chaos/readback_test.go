@@ -24,6 +24,9 @@ func (s *streams) readBack(t *testing.T, faults []fault) map[linkName]truth {
 	links := map[linkName]truth{}
 	for _, c := range s.copies {
 		held := c.holdings(t)
+		if c.Mirror != nil && c.edge == "" {
+			held = c.beforeOverwriting(s.origins[c.Mirror.Name], held)
+		}
 		for _, link := range c.links() {
 			last := hop{c, link}
 			for _, way := range s.waysTo(last) {
@@ -33,6 +36,39 @@ func (s *streams) readBack(t *testing.T, faults []fault) map[linkName]truth {
 	}
 	backdateFaults(links, links[s.busiest])
 	return links
+}
+
+// beforeOverwriting is for a mirror on 2.10, which goes back and writes a wiped origin's new history over the old.
+// What it has then cannot be read back, so it is taken to have stopped there, and is owed all that follows.
+func (c *copied) beforeOverwriting(o *origin, held map[string]uint64) map[string]uint64 {
+	if o == nil || len(o.wipes()) == 0 {
+		return held
+	}
+	wipedAt, reached, wentBack := o.wipes()[0].from, uint64(0), false
+	for _, one := range c.polls {
+		if one.answered.After(wipedAt) && one.lastSeq < reached {
+			wentBack = true
+			break
+		}
+		reached = one.lastSeq
+	}
+	if !wentBack {
+		return held
+	}
+	var stopped bool
+	for i := range c.polls {
+		stopped = stopped || c.polls[i].lastSeq == reached
+		if stopped {
+			c.polls[i].lastSeq = reached
+		}
+	}
+	held = map[string]uint64{}
+	for _, p := range o.acked {
+		if !p.acked.After(wipedAt) && p.seq <= reached {
+			held[p.id] = p.seq
+		}
+	}
+	return held
 }
 
 // hop is one link, with its copy.

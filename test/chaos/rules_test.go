@@ -317,7 +317,9 @@ func (m *moment) showsWipe(f *feed, lost *owed) bool {
 	hidden := f.shared && f.lastWipe(lost.sent).Before(m.firstSeen)
 	forgiven := f.source && m.gather.to.Sub(lost.sent) >= lossWarning
 	traceless := f.wipedSoonAfter(lost, 2*m.interval)
-	return f.wipedBefore(lost.sent) && lost.acked.Before(m.twoAgo) && !hidden && !forgiven && !traceless
+	shows := f.wipedBefore(lost.sent) && lost.acked.Before(m.twoAgo) && !hidden && !forgiven && !traceless
+	// A jump is a skip like any other, of which a later collector finds no trace.
+	return shows && !f.jumpedBefore(lost, m.firstSeen)
 }
 
 // hidesLoss reports whether the collector has had, in the last ten minutes, no way to tell that a feed lost nothing.

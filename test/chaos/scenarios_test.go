@@ -173,6 +173,7 @@ func TestAllClearsAreSetAgainstTheTruth(t *testing.T) {
 	crowded := func(f *feed) { f.filtered, f.shared = true, true }
 	crowdedAndSlow := func(f *feed) { crowded(f); f.faults[0].slows = true }
 	wiped := func(f *feed) { f.wipes = []time.Time{at(29.5)} }
+	jumped := func(f *feed) { wiped(f); f.source, f.messages[31].seq = true, 2 }
 	runScenarios(t, []scenario{
 		{why: "fresh may be two gathers out of date", heldUntil: 26, says: []saying{{from: 20, until: 22}}},
 		{why: "fresh is false from the third", heldUntil: 26, says: fresh, want: map[finding]int{falseFresh: 4}},
@@ -188,6 +189,8 @@ func TestAllClearsAreSetAgainstTheTruth(t *testing.T) {
 		{why: "a collector that started later cannot know of it", lost: []int{50}, restartAt: 52},
 		{why: "a user's delete is no loss", lost: []int{50}, with: func(f *feed) { f.lost[0].deleted = true }},
 		{why: "a wipe must show even to a later collector", lost: []int{30}, with: wiped, restartAt: 31, want: map[finding]int{missedWipe: 28}},
+		{why: "but not once a source has jumped to the new end", lost: []int{30}, with: jumped, restartAt: 33, says: []saying{{from: 30, until: 33, severity: warning}}},
+		{why: "a collector that saw it before the jump must show it", lost: []int{30}, with: jumped, restartAt: 30, want: map[finding]int{missedWipe: 28}},
 		{
 			why: "a wipe is critical at once", lost: []int{30}, with: wiped,
 			says: []saying{{from: 30, until: 60, state: stateDiverged, severity: critical}},
@@ -274,6 +277,13 @@ func TestADoubtNeedsAReason(t *testing.T) {
 		{
 			why: "it dropped them only after a gather had seen them arrive", heldUntil: 26, says: doubt(50, 60), want: map[finding]int{falseDoubt: 10},
 			with: func(f *feed) { filtered(f); f.messages[heldFrom].droppedAt = at(29) },
+		},
+		{
+			why: "or before it could be read again", heldUntil: 26, says: doubt(50, 60), want: map[finding]int{inDoubt: 10},
+			with: func(f *feed) {
+				filtered(f)
+				f.messages[heldFrom].droppedAt, f.faults[0].to, f.faults[0].hidesOrigin = at(29), at(30), true
+			},
 		},
 		{why: "with no filter, the position settles the count", heldUntil: 26, with: dropped, says: doubt(50, 60), want: map[finding]int{falseDoubt: 10}},
 		{

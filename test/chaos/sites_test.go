@@ -149,7 +149,10 @@ func (s sites) cards() []card {
 		{name: "kill-primary", apply: func(*fault) func() { return s.endServers(kill, primary, 1) }},
 		{name: "kill-dr", apply: func(*fault) func() { return s.endServers(kill, dr, 1) }},
 		{name: "stop", apply: func(*fault) func() { return s.endServers(stop, pick(s.schedule, primary, dr), 1) }},
-		{name: "primary-quorum", apply: func(*fault) func() { return s.endServers(kill, primary, 2) }},
+		{name: "primary-quorum", apply: func(one *fault) func() {
+			one.hidesOrigin = true
+			return s.endServers(kill, primary, 2)
+		}},
 		{name: "dr-quorum", apply: func(*fault) func() { return s.endServers(kill, dr, 2) }},
 		{name: "recreate", apply: s.recreateOrigin},
 	}

@@ -38,6 +38,8 @@ type fault struct {
 	edges []string
 	// severs is true if nothing at all passes between the sites, and slows if all does, but slowly.
 	severs, slows bool
+	// hidesOrigin is true if the origins may have no leader.
+	hidesOrigin bool
 }
 
 // period is a stretch of time.
@@ -195,9 +197,34 @@ func (f *feed) droppedOnTheWay(passed period, interval time.Duration) bool {
 			return false
 		}
 		// The messages beside it, which a filter leaves out, can go a moment sooner.
-		dropped := m.droppedAt.Before(m.passedBy.Add(interval + prompt))
+		dropped := m.droppedAt.Before(f.endOfFaultAt(m.passedBy).Add(interval + prompt))
 		return dropped && m.passedBy.After(passed.from) && m.passedBy.Before(passed.to)
 	})
+}
+
+// endOfFaultAt gives the end of a fault that goes on at a time, and may hide the origin. With none, it is that time.
+func (f *feed) endOfFaultAt(at time.Time) time.Time {
+	for _, one := range f.faults {
+		if one.hidesOrigin && one.from.Before(at) && one.to.After(at) {
+			return one.to
+		}
+	}
+	return at
+}
+
+// jumpedBefore reports whether a source had by then gone on from a new history's end, with a lower sequence than it had before.
+func (f *feed) jumpedBefore(lost *owed, at time.Time) bool {
+	wipe, reached := f.lastWipe(lost.sent), uint64(0)
+	for _, m := range f.messages {
+		switch {
+		case m.lost:
+		case !m.acked.After(wipe):
+			reached = m.seq
+		default:
+			return f.source && m.seq < reached && !m.passedBy.IsZero() && m.passedBy.Before(at)
+		}
+	}
+	return false
 }
 
 // electedIn reports whether a copy on the way was without a leader at some time in the period.
