@@ -76,9 +76,12 @@ func (b Backlog) next(o *Observation, link *standing, covered cover) (Backlog, g
 		b, found.kind, found.behind = b.compare(o, link, covered)
 		b.OriginLastSeq = o.Origin.State.LastSeq
 	}
-	if found.kind == Unproven {
+	switch {
+	case found.kind == Unproven:
 		found.kind, found.since = b.lackingSince(o, link, covered)
-	} else {
+	case found.kind == Explainable && covered.proof == nothingComing:
+		// A message that was dropped on its way is no younger for that.
+	default:
 		b.Oldest = Checkpoint{}
 	}
 	if o.Timeline != nil {

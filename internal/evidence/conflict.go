@@ -89,6 +89,26 @@ func (c *Conflict) startedAgain(o *Observation, link *standing) bool {
 	}
 }
 
+// lostOnReturn is for a conflict that has just been lifted. An origin on 2.10 starts a source that is
+// ahead of it at its own end, and not at its first message.
+func (c *Conflict) lostOnReturn(o *Observation, link *standing) losses {
+	p, origin := &link.position, &o.Origin.State
+	wentBack := !o.IsMirror() && p.Exact && p.Seq < c.UpTo
+	bothTellIdentity := tellsIdentity(o.Copy) && tellsIdentity(o.Origin)
+	if !wentBack || link.sync.fromStart || bothTellIdentity {
+		return losses{}
+	}
+	passed := minus(p.Seq, max(origin.DroppedUpTo(), o.beforeStart())+origin.Deleted())
+	switch {
+	case passed <= 1:
+		return losses{}
+	case o.soleWriter() && !link.filtered:
+		return losses{skipped: minus(passed, minus(p.LastSeq, c.CopyLastSeq))}
+	default:
+		return losses{possibleAt: o.Now}
+	}
+}
+
 func tellsIdentity(stream *snapshot.Stream) bool {
 	if stream.Host() != nil {
 		return stream.Host().TellsIdentity

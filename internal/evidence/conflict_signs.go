@@ -13,8 +13,9 @@ func aheadOfOrigin(since snapshot.Instant, o *Observation, link *standing) (snap
 	if link.progress.passed.Known {
 		had = link.position.Seq - link.progress.passed.Value
 	}
-	// A link without contact took nothing after the origin was read, unless a probe found that it had.
-	if link.progress.isFirst() && link.contact == Silent && link.position.LastSeq == o.Copy.State.LastSeq {
+	// A link that has heard nothing since the origin was read took nothing since, unless a probe found that it had.
+	quietSince := link.contact == Silent || lastContact(o).Latest < o.Origin.Clock.Asked
+	if link.progress.isFirst() && quietSince && link.position.LastSeq == o.Copy.State.LastSeq {
 		had = link.position.Seq
 	}
 	if !o.IsMirror() {

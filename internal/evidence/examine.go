@@ -17,6 +17,8 @@ type standing struct {
 func Examine(o *Observation, before Memory) (Memory, Facts) {
 	m, link := before.afterOriginRestart(o).readCopy(o)
 	if o.Copy == nil {
+		// Its server may be down, while the origin goes on dropping messages.
+		m.Ledger.Interrupted = m.Ledger.Interrupted || o.Origin != nil
 		return m, m.facts(o, &link, cover{}, gap{}, m.Identity.match())
 	}
 
@@ -30,7 +32,11 @@ func Examine(o *Observation, before Memory) (Memory, Facts) {
 	if o.bothWereRead() {
 		var lost losses
 		m.Shortfall = nextShortfall(m.Shortfall, o, &link, covered, lacking.kind)
+		conflict := m.Identity.Conflict
 		m.Identity, history = m.Identity.next(o, &link, covered)
+		if conflict != nil && history != Diverged {
+			m.Totals = m.Totals.plus(conflict.lostOnReturn(o, &link), o.Now)
+		}
 		m.Ledger, lost = m.Ledger.next(o, &link, covered, lacking, history, m.Life)
 		m.Totals = m.Totals.plus(lost, o.Now)
 		m.Missing = countMissing(o, &link, covered, history, before.Position)

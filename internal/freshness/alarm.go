@@ -68,6 +68,16 @@ func (a alarm) next(s *situation) alarm {
 	return a
 }
 
+// joinedTo lets a link that is not running share an alarm upstream, which must not lapse when only that link recovers.
+func (a alarm) joinedTo(upstream *alarm) alarm {
+	running := a.State != verdict.Unobserved && !a.State.Broken()
+	if running || upstream.Severity < verdict.Warning {
+		return a
+	}
+	a.TroubleSince, a.Severity = snapshot.Earlier(a.TroubleSince, upstream.TroubleSince), max(a.Severity, upstream.Severity)
+	return a
+}
+
 // wasOnlyInFlight reports whether the copy has closed the gap that it had at the gather before.
 func wasOnlyInFlight(s *situation) bool {
 	closed := s.Movement != evidence.Still && s.LeaderWasRead() && !s.Gap.Lacks()

@@ -103,6 +103,7 @@ func (l *linkReading) inherit() {
 		// A probe can find the origin further on than its state showed, and upstream's proof is for that.
 		outgrown = outgrown || upstream.memory.Position.LastSeq > timeline.Latest.LastSeq
 		worsen(v, upstream)
+		l.alarm = l.alarm.joinedTo(&upstream.alarm)
 		if l.config != nil && !l.config.Filtered() {
 			// What has not reached its origin is lacking here too.
 			l.budgetReading.lackingFor = max(l.budgetReading.lackingFor, upstream.budgetReading.lackingFor)

@@ -283,3 +283,30 @@ func TestACopyOfACopyKeepsTheAgeOfWhatCameLate(t *testing.T) {
 	gather(true)
 	assert.Equal(t, verdict.OK, gather(true).Severity)
 }
+
+func TestACopyOfACopyThatCannotBeReadKeepsItsChainsAlarm(t *testing.T) {
+	s := newShop(t, 0, snapshot.Config{})
+	gather := func(archiveInView bool) verdict.Verdict {
+		s.now, s.events = s.now.Add(shopGather), s.events+1
+		if !s.stuck {
+			s.contactAt, s.gathered = s.now, s.events
+		}
+		snap := s.snapshot()
+		snap.Listings[0].Silent = map[string]bool{"ARCHIVE": !archiveInView}
+		if archiveInView {
+			archive := s.stream("hub", "ARCHIVE", s.gathered, snapshot.Config{Links: []snapshot.LinkConfig{{ID: snapshot.LinkID{Kind: snapshot.Mirror, Origin: "AGG"}}}})
+			archive.ListedBy, snap.Streams = snap.Listings[0].Name(), snapshot.Sorted(append(snap.Streams, archive)...)
+		}
+		return s.judge.Assess(t.Context(), snap, nothingMore{}).Links[1]
+	}
+	gather(true)
+	s.stuck = true
+	for range 5 {
+		gather(false)
+	}
+	s.stuck = false
+	after := gather(false)
+	require.Equal(t, "unobserved critical", describe(&after))
+	gather(true)
+	require.Equal(t, verdict.OK, gather(true).Severity)
+}

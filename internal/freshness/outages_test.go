@@ -54,6 +54,7 @@ func TestAColdStartWhileTheCopyHasNoLeader(t *testing.T) {
 func TestAnOutageThatShowsNoSilenceHidesNoLoss(t *testing.T) {
 	for why, outage := range map[string]func(*world){
 		"the copy has no leader":     func(w *world) { w.leaderless = true; w.gather(nil); w.leaderless = false },
+		"the copy is out of view":    func(w *world) { w.hideCopy = true; w.gather(nil); w.hideCopy = false },
 		"the copy's server restarts": func(w *world) { w.copyStarted = w.now },
 	} {
 		w := newWorld(snapshot.Mirror)
@@ -132,4 +133,58 @@ func TestAnOriginThatRefillsDuringACutStaysSuspect(t *testing.T) {
 			require.NotEqual(t, snapshot.Known(false), v.Lacks, w.facts)
 		})
 	}
+}
+
+func TestOneReadingFindsASharedSourcePastItsOriginsEnd(t *testing.T) {
+	w := newWorld(snapshot.Source)
+	w.hasConsumers, w.copyConfig.Subjects = false, []string{"own"}
+	w.publish(60, true)
+	w.pass(time.Minute)
+	w.restore(0)
+	w.publish(30, true)
+	w.pass(10*time.Second + 2*tick)
+	w.writeOwn()
+	w.restartCollector()
+	require.Equal(t, "diverged critical", describe(w.gather(nil)), w.facts)
+}
+
+func TestASourceThatJumpsToTheEndOfANewOriginHasSkipped(t *testing.T) {
+	for _, test := range []struct {
+		why, want         string
+		shared            bool
+		refilled, skipped uint64
+	}{
+		{why: "its own count shows how many", refilled: 30, skipped: 30, want: "fresh warning"},
+		{why: "other writers hide that", shared: true, refilled: 30, want: "unverified unknown"},
+		{why: "an origin that was still empty loses nothing", want: "fresh ok"},
+	} {
+		w := newWorld(snapshot.Source)
+		w.tellsSeq, w.hasConsumers, w.probes, w.originIs210 = false, false, true, true
+		if test.shared {
+			w.copyConfig.Subjects = []string{"own"}
+		}
+		w.watch(time.Minute, 5)
+		w.cut = true
+		w.recreateOrigin()
+		w.publish(int(test.refilled), true)
+		require.Equal(t, verdict.Diverged, w.watch(10*time.Second, 0).State, test.why)
+		w.cut = false
+		w.pass(time.Second)
+		v := w.watch(time.Minute, 1)
+		require.Equal(t, test.want, describe(v), test.why)
+		require.Equal(t, test.skipped, v.Skipped, test.why)
+	}
+}
+
+func TestAMessageThatWasDroppedOnItsWayDatesTheTrouble(t *testing.T) {
+	w := newWorld(snapshot.Source)
+	w.hasConsumers, w.originConfig.Retention = false, snapshot.WorkQueue
+	w.publish(1, true)
+	w.watch(time.Minute, 0)
+	w.publish(1, true)
+	w.dropUpTo(w.head())
+	w.wire = nil
+	require.Equal(t, verdict.Unverified, w.watch(20*time.Second, 0).State)
+	w.cut, w.leaderless = true, true
+	require.Greater(t, w.watch(10*time.Second, 0).Since, 19*time.Second)
 }

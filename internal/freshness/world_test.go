@@ -35,6 +35,8 @@ type world struct {
 	startTime time.Time
 	// bothAre215 makes a source start again when it reaches an origin that was made again.
 	bothAre215 bool
+	// originIs210 starts a consumer no later than the origin's end.
+	originIs210 bool
 
 	collector
 }
@@ -204,6 +206,9 @@ func (w *world) stepClock(by time.Duration) { w.skews[w.leader] += by }
 func (w *world) connect() {
 	if w.bothAre215 && w.kind == snapshot.Source && !w.copiesFrom.Equal(w.originCreated) {
 		w.position, w.writtenOff = 0, 0
+	}
+	if w.originIs210 {
+		w.position = min(w.position, w.head())
 	}
 	w.copiesFrom = w.originCreated
 	w.consumer = consumer{created: w.now.Add(w.skews[0]), lastFrame: w.now, start: w.position + 1, reached: max(w.position, w.first-1)}
