@@ -118,7 +118,10 @@ func (all fleet) headline() string {
 	if allowed > 0 {
 		text += fmt.Sprintf(" (%d within offline_for)", allowed)
 	}
-	text += fmt.Sprintf(", %d in trouble", troubled)
+	// A 0 would read as an all-clear, beside an edge that should not be away.
+	if troubled > 0 || allowed == away {
+		text += fmt.Sprintf(", %d in trouble", troubled)
+	}
 	if catchingUp > 0 {
 		text += fmt.Sprintf(", %d catching up", catchingUp)
 	}

@@ -70,6 +70,17 @@ Away within offline_for: shop00, shop01, shop02 and 2 more.
 `, out.String())
 }
 
+func TestAnEdgeThatHasOverstayedLeavesNoZeroInTheHeadline(t *testing.T) {
+	a := shops(func(number int, shop *verdict.Domain, v *verdict.Verdict) {
+		if number == 0 {
+			putAway(shop, v, verdict.Critical)
+		}
+	})
+	var out strings.Builder
+	require.NoError(t, report.Write(&out, a, report.Style{}))
+	require.Regexp(t, "^39 of 40 edges fresh, 1 away\n", out.String())
+}
+
 func TestAFleetsReportFitsAScreenHoweverManyAreAway(t *testing.T) {
 	for _, away := range []int{10, 40} {
 		a := shops(func(number int, shop *verdict.Domain, v *verdict.Verdict) {
