@@ -37,7 +37,7 @@ func (m *moment) nextAccount() account {
 	if a.wasWell && !isWell {
 		a = account{at: a.at, last: a.last}
 	}
-	oldest := m.truth.oldestLacking(m.gather)
+	oldest := m.oldestLacking()
 	a.wasWell, a.isOver = isWell, oldest != nil && m.gather.from.Sub(oldest.acked) > m.budget()
 	a.slack = max(a.slack, m.gather.to.Sub(m.twoAgo))
 

@@ -108,7 +108,7 @@ func (s *streams) waysTo(last hop) (ways [][]hop) {
 func (s *streams) newFeed(way []hop, held map[string]uint64, faults []fault) *feed {
 	c, first := way[0].copy, way[len(way)-1]
 	o, edge := s.origins[first.originKey()], way[0].name().edge
-	f := &feed{polls: c.polls, allowance: s.allowances[edge]}
+	f := &feed{polls: c.polls, allowance: s.allowances[edge], replicated: o.Replicas > 1}
 	touched := []string{"", o.Name}
 	for _, h := range way {
 		touched = append(touched, h.copy.Name)

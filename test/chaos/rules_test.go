@@ -41,6 +41,10 @@ func isFailure(f finding) bool { return slices.Contains(failures, f) }
 const (
 	// lingering would be a falseAlarm, but for an election at a copy whose position cannot be read.
 	lingering finding = "lingering"
+	// unbelieved would be a falseAlarm, but the link's messages cannot be seen, so its contact must first hold for some gathers.
+	unbelieved finding = "unbelieved"
+	// coldElection would be a falseAlarm, but the collector started just after an election that the server does not date.
+	coldElection finding = "cold election"
 	// heldUp would be a falseFresh or too low an RPO, but it is the one kind of link on which a heartbeat can mislead.
 	heldUp finding = "held up"
 	// unseen would be a lateAlarm, but the copy had no leader to read, and the clock does not start until it is read.
@@ -53,7 +57,7 @@ const (
 	inDoubt finding = "in doubt"
 )
 
-var excuses = []finding{lingering, heldUp, unseen, unprovable, allowed, inDoubt}
+var excuses = []finding{lingering, unbelieved, coldElection, heldUp, unseen, unprovable, allowed, inDoubt}
 
 // These show that the rules had something to bite on.
 const (
@@ -80,6 +84,8 @@ const (
 	heartbeat = time.Second
 	// longestLinger is how long an election can make an alarm outlast a recovery.
 	longestLinger = 2 * time.Second
+	// longestTrial is in gathers.
+	longestTrial = 4
 )
 
 // settled is how long a link must have been well to count as healthy.
@@ -93,6 +99,8 @@ type reader struct {
 	// provesAll is false before 2.14 without probes, where only an unfiltered mirror has a position.
 	provesAll        bool
 	probes, hasState bool
+	// onlyUsers is true with no monitoring data, and undatedElections where the copies' servers are before 2.12.
+	onlyUsers, undatedElections bool
 	// headroom is headroom_critical, in a fleet.
 	headroom time.Duration
 }
@@ -165,9 +173,18 @@ func (m *moment) findings() []finding {
 	return found
 }
 
+// oldestLacking leaves out a history that was wiped before a collector with no state file started.
+func (m *moment) oldestLacking() *owed {
+	var started time.Time
+	if !m.hasState {
+		started = m.firstSeen
+	}
+	return m.truth.oldestLacking(m.gather, started)
+}
+
 // checkLacking applies the rules for a copy that lacks a message.
 func (m *moment) checkLacking() []finding {
-	oldest := m.truth.oldestLacking(m.gather)
+	oldest := m.oldestLacking()
 	if oldest == nil {
 		return nil
 	}
@@ -239,9 +256,24 @@ func (m *moment) checkAlarm() []finding {
 		return nil
 	case m.hasNoPosition() && m.longInTroubleSince(lingered.from) && m.electedIn(lingered):
 		return []finding{lingering}
+	case m.isOnTrial():
+		return []finding{unbelieved}
+	case m.startedAfterAnElection():
+		return []finding{coldElection}
 	default:
 		return []finding{falseAlarm}
 	}
+}
+
+// isOnTrial reports whether an alarm only goes on, for a shared source with no position that has lately recovered.
+func (m *moment) isOnTrial() bool {
+	hidden := m.hasNoPosition() && m.truth.any(func(f *feed) bool { return f.shared })
+	return hidden && m.alarmed && m.state == stateDisconnected && m.longInTroubleSince(m.gather.from.Add(-longestTrial*m.interval-prompt))
+}
+
+func (m *moment) startedAfterAnElection() bool {
+	cold := m.undatedElections && !m.hasState && m.gather.from.Sub(m.firstSeen) < m.threshold
+	return cold && m.state == stateDisconnected && m.electedIn(period{m.firstSeen.Add(-m.threshold), m.firstSeen})
 }
 
 // checkHealthy applies the rules for a link that is well.
@@ -314,7 +346,9 @@ func (m *moment) watchedLoss(f *feed, lost *owed) bool {
 // showsWipe reports whether a lost message is from after a wipe that must show in this gather.
 func (m *moment) showsWipe(f *feed, lost *owed) bool {
 	// Among other writers' messages, only a collector that saw the first history can tell it from the second.
-	hidden := f.shared && f.lastWipe(lost.sent).Before(m.firstSeen)
+	// Nor can ordinary users date the messages of a replicated origin.
+	undated := m.onlyUsers && f.source && f.replicated
+	hidden := (f.shared || undated) && f.lastWipe(lost.sent).Before(m.firstSeen)
 	forgiven := f.source && m.gather.to.Sub(lost.sent) >= lossWarning
 	traceless := f.wipedSoonAfter(lost, 2*m.interval)
 	shows := f.wipedBefore(lost.sent) && lost.acked.Before(m.twoAgo) && !hidden && !forgiven && !traceless
@@ -327,5 +361,9 @@ func (m *moment) hidesLoss(f *feed) bool {
 	lately := period{m.gather.from.Add(-lossWarning - m.lossNoticed()), m.gather.to}
 	cannotCount := f.filtered || f.shared || m.hasNoPosition()
 	someVanished := f.droppedOnTheWay(lately, m.interval) || f.lastWipe(lately.to).After(lately.from)
+	if f.source && m.hasNoPosition() && !f.keepsAll {
+		// No gather sees any of its messages arrive, so each interruption leaves a doubt.
+		return slices.ContainsFunc(f.faults, func(one fault) bool { return lately.overlaps(period{one.from, one.to}) })
+	}
 	return cannotCount && someVanished
 }

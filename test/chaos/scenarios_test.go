@@ -189,6 +189,10 @@ func TestAllClearsAreSetAgainstTheTruth(t *testing.T) {
 		{why: "a collector that started later cannot know of it", lost: []int{50}, restartAt: 52},
 		{why: "a user's delete is no loss", lost: []int{50}, with: func(f *feed) { f.lost[0].deleted = true }},
 		{why: "a wipe must show even to a later collector", lost: []int{30}, with: wiped, restartAt: 31, want: map[finding]int{missedWipe: 28}},
+		{
+			why: "but not to ordinary users, if it is replicated", lost: []int{30}, restartAt: 31, as: func(r *reader) { r.onlyUsers = true },
+			with: func(f *feed) { wiped(f); f.source, f.replicated = true, true },
+		},
 		{why: "but not once a source has jumped to the new end", lost: []int{30}, with: jumped, restartAt: 33, says: []saying{{from: 30, until: 33, severity: warning}}},
 		{why: "a collector that saw it before the jump must show it", lost: []int{30}, with: jumped, restartAt: 30, want: map[finding]int{missedWipe: 28}},
 		{
@@ -220,6 +224,15 @@ func TestAnAlarmNeedsAReason(t *testing.T) {
 			why: "nothing lingers without an election", heldUntil: 40, with: func(f *feed) { f.source = true }, as: withoutPositions,
 			says: []saying{alarm(30, 44)}, want: map[finding]int{falseAlarm: 2},
 		},
+		{
+			why: "a shared source with no position is believed after four gathers", heldUntil: 40, as: withoutPositions,
+			with: func(f *feed) { f.source, f.shared = true, true }, says: []saying{alarm(30, 47)}, want: map[finding]int{unbelieved: 3, falseAlarm: 2},
+		},
+		{
+			why: "a cold start may misdate an election before 2.12", heldUntil: 28, restartAt: 24, with: leaderless(21, 22),
+			as: func(r *reader) { r.undatedElections = true }, says: []saying{alarm(24, 26), alarm(40, 41)}, want: map[finding]int{coldElection: 2, falseAlarm: 1},
+		},
+		{why: "a later server dates it", heldUntil: 28, restartAt: 24, with: leaderless(21, 22), says: []saying{alarm(24, 26)}, want: map[finding]int{falseAlarm: 2}},
 		{why: "nor where the position shows", heldUntil: 40, with: election, says: []saying{alarm(30, 44)}, want: map[finding]int{falseAlarm: 2}},
 	})
 }
@@ -285,6 +298,11 @@ func TestADoubtNeedsAReason(t *testing.T) {
 				f.messages[heldFrom].droppedAt, f.faults[0].to, f.faults[0].hidesOrigin = at(29), at(30), true
 			},
 		},
+		{
+			why: "a source with no position is in doubt after any fault", heldUntil: 21, with: func(f *feed) { f.source = true }, as: withoutPositions,
+			says: doubt(50, 60), want: map[finding]int{inDoubt: 10},
+		},
+		{why: "but not without one", with: func(f *feed) { f.source = true }, as: withoutPositions, says: doubt(50, 60), want: map[finding]int{falseDoubt: 10}},
 		{why: "with no filter, the position settles the count", heldUntil: 26, with: dropped, says: doubt(50, 60), want: map[finding]int{falseDoubt: 10}},
 		{
 			why: "it ends after ten minutes", seconds: 640, heldUntil: 26, with: both, says: doubt(620, 640),

@@ -47,7 +47,7 @@ func (e *episode) String() string {
 	if e.finding == miscounted {
 		text += "; " + m.account.String()
 	}
-	oldest := m.truth.oldestLacking(m.gather)
+	oldest := m.oldestLacking()
 	if oldest != nil {
 		text += fmt.Sprintf("; lacks sequence %d for %s, lost %t", oldest.seq, m.gather.from.Sub(oldest.acked).Round(time.Millisecond), oldest.lost)
 	}

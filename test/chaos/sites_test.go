@@ -128,13 +128,17 @@ func newCollectors(t *testing.T, estate *testbed.Estate) []*collector {
 	}
 	newServers := min(*primaryVersion, *drVersion) >= "2.14"
 	usual := reader{interval: 10 * time.Second, threshold: 30 * time.Second, provesAll: newServers}
-	return []*collector{
+	all := []*collector{
 		newQuickCollector(t, "ports", reader{provesAll: newServers}, estate.MonitorURLs(), ""),
 		newQuickCollector(t, "system,state", reader{provesAll: newServers, hasState: true}, users("sys"), ""),
-		newQuickCollector(t, "users+probes", reader{provesAll: true, probes: true}, users("app"), probes),
+		newQuickCollector(t, "users+probes", reader{provesAll: true, probes: true, onlyUsers: true}, users("app"), probes),
 		newQuickCollector(t, "ports+probes,state", reader{provesAll: true, probes: true, hasState: true}, slices.Concat(estate.MonitorURLs(), users("app")), probes),
 		newCollector(t, "ports,10s", usual, estate.MonitorURLs(), ""),
 	}
+	for _, c := range all {
+		c.undatedElections = *drVersion < "2.12"
+	}
+	return all
 }
 
 func (s sites) cards() []card {

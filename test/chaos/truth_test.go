@@ -63,6 +63,8 @@ type feed struct {
 	wipes []time.Time
 	// Each of these is true if it is so for any link on the way. A shared copy has other writers.
 	source, filtered, shared bool
+	// replicated is true if the origin is.
+	replicated bool
 	// keepsAll is true if the origin never removed a message.
 	keepsAll bool
 	// allowance is the offline_for of the edge at either end.
@@ -89,12 +91,14 @@ func (t truth) any(is func(*feed) bool) bool { return slices.ContainsFunc(t, is)
 
 // oldestLacking is the first message that was acknowledged before a gather, and not passed after it.
 // One that was lost counts until the copy passes it, or is in contact with nothing left to copy.
-func (f *feed) oldestLacking(g period) *owed {
+func (f *feed) oldestLacking(g period, started time.Time) *owed {
 	at := sort.Search(len(f.polls), func(i int) bool { return !f.polls[i].asked.Before(g.to) })
 	if at == len(f.polls) {
 		return nil
 	}
 	first := sort.Search(len(f.messages), func(i int) bool { return f.messages[i].passedAt > f.polls[at].lastSeq })
+	wiped := f.lastWipe(started)
+	first = max(first, sort.Search(len(f.messages), func(i int) bool { return f.messages[i].acked.After(wiped) }))
 	broken := slices.ContainsFunc(f.faults, func(one fault) bool { return one.from.Before(g.from) && one.to.After(g.to) })
 	for i := first; i < len(f.messages) && f.messages[i].acked.Before(g.from); i++ {
 		m := &f.messages[i]
@@ -106,9 +110,9 @@ func (f *feed) oldestLacking(g period) *owed {
 	return nil
 }
 
-func (t truth) oldestLacking(g period) (oldest *owed) {
+func (t truth) oldestLacking(g period, started time.Time) (oldest *owed) {
 	for _, f := range t {
-		m := f.oldestLacking(g)
+		m := f.oldestLacking(g, started)
 		if m == nil {
 			continue
 		}
@@ -212,17 +216,17 @@ func (f *feed) endOfFaultAt(at time.Time) time.Time {
 	return at
 }
 
-// jumpedBefore reports whether a source had by then gone on from a new history's end, with a lower sequence than it had before.
+// jumpedBefore reports whether a source had, since a message and before a time, gone back to a new history's end.
 func (f *feed) jumpedBefore(lost *owed, at time.Time) bool {
-	wipe, reached := f.lastWipe(lost.sent), uint64(0)
+	var reached uint64
 	for _, m := range f.messages {
-		switch {
-		case m.lost:
-		case !m.acked.After(wipe):
-			reached = m.seq
-		default:
-			return f.source && m.seq < reached && !m.passedBy.IsZero() && m.passedBy.Before(at)
+		if m.lost {
+			continue
 		}
+		if m.seq < reached && m.sent.After(lost.sent) {
+			return f.source && !m.passedBy.IsZero() && m.passedBy.Before(at)
+		}
+		reached = m.seq
 	}
 	return false
 }
