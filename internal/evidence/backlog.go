@@ -185,7 +185,7 @@ func (b Backlog) compare(o *Observation, link *standing, covered cover) (Backlog
 	behind := countBehind(o, link, covered)
 	justSent := b.OriginLastSeq > 0 && covered.upTo >= b.OriginLastSeq && b.Oldest.At.Known()
 	switch {
-	case covered.proof == nothingComing && !justSent:
+	case covered.proof == nothingComing && !justSent && !b.isLate(o, link, covered):
 		// The link looks well, and what the origin dropped is either on its way or lost.
 		return b, Explainable, behind
 	case bySequence && furthest < origin.LastSeq && !b.Oldest.At.Known() && !b.isLate(o, link, covered):

@@ -89,7 +89,7 @@ func (m *Memory) facts(o *Observation, link *standing, covered cover, lacking ga
 		Life: m.Life, FirstReading: o.LeaderWasRead() && link.progress.isFirst(),
 		Position: snapshot.Maybe[uint64]{Value: m.Position.Seq, Known: m.Position.Exact}, CompleteUpTo: m.Complete.UpTo,
 		Movement: link.progress.movement, StillSince: m.Backlog.StillSince, WroteBy: m.Position.WroteBy,
-		Contact: link.contact, Drops: m.Drops, Refusal: o.refusal(),
+		Contact: link.contact, Beating: o.LeaderWasRead() && m.Contact.SteadyReadings > 0, Drops: m.Drops, Refusal: o.refusal(),
 		Gap: lacking.kind, Recency: lacking.recency, LackingSince: lacking.since,
 		RecoveryPoint:   m.reportedRecoveryPoint(o, covered, lacking.kind, history),
 		HasSyncConsumer: m.Delivery != nil, SyncConsumerRead: link.sync.read,

@@ -21,7 +21,9 @@ type Facts struct {
 	// WroteBy is the latest time at which the link can have stored its last message.
 	WroteBy snapshot.Instant
 
-	Contact     Liveness
+	Contact Liveness
+	// Beating is true while no heartbeat is missed, whether or not the contact is believed yet.
+	Beating     bool
 	SilentSince snapshot.Instant
 	Drops       Drops
 	Refusal     Refusal

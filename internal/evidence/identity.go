@@ -60,9 +60,17 @@ func (id Identity) inNewHistory(o *Observation, p Position, recoveryPoint snapsh
 	}
 	id.History = t.History
 	// An origin that is a mirror can be made again with the same history.
-	if upTo > max(t.KeptUpTo, o.beforeStart()) && o.Origin != nil && !o.Origin.IsMirror() && id.Conflict == nil {
-		id.Conflict = &Conflict{Kind: NewHistory, Seq: upTo, UpTo: upTo, CopyLastSeq: p.LastSeq, CompleteAt: recoveryPoint, NewIdentity: t.NewIdentity}
+	if upTo <= max(t.KeptUpTo, o.beforeStart()) || o.Origin == nil || o.Origin.IsMirror() {
+		return id
 	}
+	if id.Conflict != nil && o.IsMirror() {
+		// It still holds the first history. A source can start again, and that is counted from the latest.
+		return id
+	}
+	if id.Conflict != nil {
+		recoveryPoint = id.Conflict.CompleteAt
+	}
+	id.Conflict = &Conflict{Kind: NewHistory, Seq: upTo, UpTo: upTo, CopyLastSeq: p.LastSeq, CompleteAt: recoveryPoint, NewIdentity: t.NewIdentity}
 	return id
 }
 

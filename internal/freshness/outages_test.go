@@ -188,3 +188,57 @@ func TestAMessageThatWasDroppedOnItsWayDatesTheTrouble(t *testing.T) {
 	w.cut, w.leaderless = true, true
 	require.Greater(t, w.watch(10*time.Second, 0).Since, 19*time.Second)
 }
+
+func TestASecondNewOriginIsCountedFromItsOwnStart(t *testing.T) {
+	w := newWorld(snapshot.Source)
+	w.tellsSeq, w.hasConsumers, w.probes, w.originIs210 = false, false, true, true
+	remake := func(refilled int) *verdict.Verdict {
+		w.cut = true
+		w.recreateOrigin()
+		w.watch(10*time.Second, 0)
+		w.publish(refilled, true)
+		w.cut = false
+		w.pass(time.Second)
+		return w.watch(time.Minute, 5)
+	}
+	w.watch(time.Minute, 5)
+	require.Equal(t, verdict.Diverged, remake(400).State)
+	require.EqualValues(t, 30, remake(30).Skipped, w.facts)
+}
+
+func TestASlowLinkFromAWorkQueueIsBehindBetweenMessagesToo(t *testing.T) {
+	w := newWorld(snapshot.Mirror)
+	w.hasConsumers, w.originConfig.Retention = false, snapshot.WorkQueue
+	w.publish(1, true)
+	w.watch(time.Minute, 0)
+	for second := range 20 {
+		w.pace = 1
+		w.publish(3, true)
+		w.dropUpTo(w.head())
+		if second%2 == 0 {
+			w.pass(tick)
+		} else {
+			w.now = w.now.Add(tick)
+		}
+		w.now = w.now.Add(2 * tick)
+		v := w.gather(nil)
+		if second > 8 {
+			require.True(t, v.State.Behind(), w.facts)
+		}
+	}
+}
+
+func TestSteadyContactRaisesNoNewAlarm(t *testing.T) {
+	w := newWorld(snapshot.Source)
+	w.tellsSeq, w.hasConsumers, w.copyConfig.Subjects = false, false, []string{"own"}
+	gather := func() *verdict.Verdict {
+		w.writeOwn()
+		w.pass(8 * time.Second)
+		return w.gather(nil)
+	}
+	w.publish(1, true)
+	gather()
+	for _, w.frozen = range []bool{true, false, true, false, false, false} {
+		require.Less(t, gather().Severity, verdict.Warning, w.facts)
+	}
+}

@@ -35,7 +35,7 @@ func severityUnverified(s *situation, a *alarm) verdict.Severity {
 func severityBroken(s *situation, a *alarm) verdict.Severity {
 	overdue := s.Now.Since(a.TroubleSince) >= s.Thresholds.CriticalAfter || a.overBudget(s) || a.overLagLimit(s)
 	// Contact that has just come back may be real, so it raises no new alarm.
-	returning := a.State == verdict.Disconnected && s.Contact == evidence.Returning && a.Severity < verdict.Critical
+	returning := a.State == verdict.Disconnected && s.Beating && a.Severity < verdict.Critical
 	raised := overdue && !returning
 	if s.absence == originMissing || raised {
 		return verdict.Critical
