@@ -2,6 +2,7 @@ package transport
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -158,9 +159,11 @@ func (c *Conn) Discover(ctx context.Context, expected int, replyLimit int64, fou
 	}
 	// Those that answer before the connected server have to wait for it.
 	var waiting []*wire.Varz
+	var unread error
 	err := c.requestMany(ctx, compressedRequest(serverSubject("PING", "VARZ"), nil, "gzip"), wait, func(reply *nats.Msg) bool {
 		varz := &wire.Varz{}
 		data, err := unwrap(reply, replyLimit)
+		unread = cmp.Or(unread, err)
 		if err == nil && wire.Decode(data, varz) == nil && varz.Check() == nil && answered[varz.ID] == nil {
 			answered[varz.ID], waiting = varz, append(waiting, varz)
 		}
@@ -173,7 +176,7 @@ func (c *Conn) Discover(ctx context.Context, expected int, replyLimit int64, fou
 		return true
 	})
 	if err == nil && answered[c.Peer.ID] == nil {
-		return ErrNoReply
+		return cmp.Or(unread, ErrNoReply)
 	}
 	return err
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/natslag/natslag"
 	"github.com/natslag/natslag/internal/snapshot"
 	"github.com/natslag/natslag/internal/testbed"
 	"github.com/natslag/natslag/internal/testbed/watch"
@@ -133,4 +134,11 @@ func TestAStandaloneServerThatComesBackRenamedIsNotMissed(t *testing.T) {
 	server.Start()
 	seen := w.UntilAll("the new name", func(a *verdict.Assessment) bool { return len(a.Servers) == 1 && a.Servers[0].Name == "new" })
 	require.True(t, seen.Targets[0].Complete, seen.Targets[0].Missed)
+}
+
+func TestASystemUserIsToldThatTheReplyLimitIsTooSmall(t *testing.T) {
+	t.Parallel()
+	server := testbed.Start(t, testbed.Spec{Name: "solo"})
+	a := watch.New(t, []string{server.URL("sys")}, func(c *natslag.Collector) { c.MaxReplySize = 512 }).Assess()
+	require.ErrorContains(t, a.Targets[0].Err, "larger than max_reply_size")
 }
