@@ -29,7 +29,8 @@ func Examine(o *Observation, before Memory) (Memory, Facts) {
 	m.RecoveryPoint = nextRecoveryPoint(m.RecoveryPoint, o, &link, covered)
 
 	history := m.Identity.match()
-	if o.bothWereRead() {
+	switch {
+	case o.bothWereRead():
 		var lost losses
 		m.Shortfall = nextShortfall(m.Shortfall, o, &link, covered, lacking.kind)
 		conflict := m.Identity.Conflict
@@ -40,10 +41,10 @@ func Examine(o *Observation, before Memory) (Memory, Facts) {
 		m.Ledger, lost = m.Ledger.next(o, &link, covered, lacking, history, m.Life)
 		m.Totals = m.Totals.plus(lost, o.Now)
 		m.Missing = countMissing(o, &link, covered, history, before.Position)
-	} else if o.LeaderWasRead() && o.Timeline != nil {
+	case o.LeaderWasRead() && o.Timeline != nil:
 		m.Identity = m.Identity.withoutOrigin(o, link.position)
 		m.Ledger = m.Ledger.afterCopyReading(o, &link, covered)
-	} else if o.Copy.Role == snapshot.Leaderless {
+	case o.Copy.Role == snapshot.Leaderless:
 		m.Ledger, m.Position = m.Ledger.withoutLeader(o, m.Position, m.Life)
 	}
 	return m, m.facts(o, &link, covered, lacking, history)
