@@ -14,7 +14,7 @@ type Conflict struct {
 	InCopy, InOrigin snapshot.Stamp
 	// UpTo is the last sequence that the copy took from the other history, and CopyLastSeq its own by then.
 	UpTo, CopyLastSeq uint64
-	// CompleteAt is the recovery point that the copy had in the other history, if that is known.
+	// CompleteAt is the recovery point that the copy had in the other history, or else when the new one began.
 	CompleteAt snapshot.Instant
 	// NewIdentity is true if the origin tells a source that it is another stream than the one it was reading.
 	NewIdentity bool
@@ -45,9 +45,9 @@ func (c Conflict) latched(o *Observation, p Position) *Conflict {
 	return &c
 }
 
-// withOriginID keeps the first one that is known.
-func (c Conflict) withOriginID(probed string) *Conflict {
-	c.OriginID = cmp.Or(c.OriginID, probed)
+// after keeps the first origin id that is known, and the earliest recovery point, since the origin may start yet again.
+func (c Conflict) after(o *Observation) *Conflict {
+	c.OriginID, c.CompleteAt = cmp.Or(c.OriginID, o.probe().OriginID), snapshot.Earlier(c.CompleteAt, historyBegan(o))
 	return &c
 }
 

@@ -104,7 +104,7 @@ func (id Identity) next(o *Observation, link *standing, covered cover) (Identity
 		id.Conflict, id.Recent, id.Routine = nil, Checkpoint{}, Checkpoint{}
 	}
 	if id.Conflict != nil {
-		id.Conflict = id.Conflict.withOriginID(o.probe().OriginID)
+		id.Conflict = id.Conflict.after(o)
 	}
 	id = id.withCheckpoints(o, link.position)
 	if outOfOrder || id.AheadSince.Known() {

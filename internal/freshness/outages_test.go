@@ -242,3 +242,18 @@ func TestSteadyContactRaisesNoNewAlarm(t *testing.T) {
 		require.Less(t, gather().Severity, verdict.Warning, w.facts)
 	}
 }
+
+func TestASecondNewOriginHealsNoTime(t *testing.T) {
+	w := newWorld(snapshot.Mirror)
+	w.watch(time.Minute, 5)
+	w.cut = true
+	w.recreateOrigin()
+	began := w.now
+	w.publish(1, true)
+	w.pass(time.Minute)
+	w.restartCollector()
+	require.Equal(t, verdict.Diverged, w.watch(time.Minute, 0).State)
+
+	w.recreateOrigin()
+	require.GreaterOrEqual(t, w.watch(time.Minute, 1).RPO.Value, w.now.Sub(began)-time.Second)
+}
