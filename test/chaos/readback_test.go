@@ -207,14 +207,14 @@ func (c *copied) elections() (found []period) {
 	return found
 }
 
-// backdateFaults lets an idle feed share what the busy ones show: the wire can stall by itself just before a fault.
+// backdateFaults lets an idle feed share what the busy ones show: on 2.10 the wire can stall by itself before a fault.
 func backdateFaults(links map[linkName]truth, busiest truth) {
 	began := map[time.Time]time.Time{}
 	for _, busy := range busiest {
 		for _, one := range busy.faults {
 			sent := sort.Search(len(busy.messages), func(i int) bool { return busy.messages[i].sent.After(one.from) })
 			for _, m := range slices.Backward(busy.messages[:sent]) {
-				if m.cameAtOnce() || one.from.Sub(m.sent) > 2*heartbeat {
+				if m.cameAtOnce() {
 					break
 				}
 				began[one.from] = m.sent

@@ -265,10 +265,10 @@ func (m *moment) checkAlarm() []finding {
 	}
 }
 
-// isOnTrial reports whether an alarm only goes on, for a shared source with no position that has lately recovered.
+// isOnTrial reports whether an alarm only goes on, for a shared source with no position that has not been well for long.
 func (m *moment) isOnTrial() bool {
 	hidden := m.hasNoPosition() && m.truth.any(func(f *feed) bool { return f.shared })
-	return hidden && m.alarmed && m.state == stateDisconnected && m.longInTroubleSince(m.gather.from.Add(-longestTrial*m.interval-prompt))
+	return hidden && m.alarmed && m.state == stateDisconnected && m.truth.worstTrouble(m.gather.from.Add(-longestTrial*m.interval-prompt), m.gather.to) > 0
 }
 
 func (m *moment) startedAfterAnElection() bool {
