@@ -89,13 +89,27 @@ func (c *Conflict) startedAgain(o *Observation, link *standing) bool {
 	}
 }
 
-// lostOnReturn is for a conflict that has just been lifted. An origin on 2.10 starts a source that is
-// ahead of it at its own end, and not at its first message.
+// lostOnClearing takes the identity of the gather before, and finds what a source has missed of a history
+// that is no longer in question. Only from 2.15 is a source sure to start at a new origin's first message.
+func (id Identity) lostOnClearing(o *Observation, link *standing, now HistoryMatch) losses {
+	bothTellIdentity := tellsIdentity(o.Copy) && tellsIdentity(o.Origin)
+	switch {
+	case now == Diverged, o.IsMirror(), link.sync.fromStart, bothTellIdentity:
+		return losses{}
+	case id.Conflict != nil:
+		return id.Conflict.lostOnReturn(o, link)
+	case now == NoSignOfOther && o.Now.Since(id.AheadSince) > lateFor:
+		// A stale leader seldom lasts so long, and a new origin grows past the source.
+		return losses{possibleAt: o.Now}
+	default:
+		return losses{}
+	}
+}
+
+// lostOnReturn is for an origin on 2.10, which starts a source that is ahead of it at its own end.
 func (c *Conflict) lostOnReturn(o *Observation, link *standing) losses {
 	p, origin := &link.position, &o.Origin.State
-	wentBack := !o.IsMirror() && p.Exact && p.Seq < c.UpTo
-	bothTellIdentity := tellsIdentity(o.Copy) && tellsIdentity(o.Origin)
-	if !wentBack || link.sync.fromStart || bothTellIdentity {
+	if !p.Exact || p.Seq >= c.UpTo {
 		return losses{}
 	}
 	passed := minus(p.Seq, max(origin.DroppedUpTo(), o.beforeStart())+origin.Deleted())

@@ -33,11 +33,9 @@ func Examine(o *Observation, before Memory) (Memory, Facts) {
 	case o.bothWereRead():
 		var lost losses
 		m.Shortfall = nextShortfall(m.Shortfall, o, &link, covered, lacking.kind)
-		conflict := m.Identity.Conflict
+		was := m.Identity
 		m.Identity, history = m.Identity.next(o, &link, covered)
-		if conflict != nil && history != Diverged {
-			m.Totals = m.Totals.plus(conflict.lostOnReturn(o, &link), o.Now)
-		}
+		m.Totals = m.Totals.plus(was.lostOnClearing(o, &link, history), o.Now)
 		m.Ledger, lost = m.Ledger.next(o, &link, covered, lacking, history, m.Life)
 		m.Totals = m.Totals.plus(lost, o.Now)
 		m.Missing = countMissing(o, &link, covered, history, before.Position)

@@ -17,7 +17,8 @@ type Ledger struct {
 	// Unexplained counts unstored sequences past UnexplainedFrom that the origin still showed. It may have
 	// been read before it dropped them.
 	Unexplained, UnexplainedFrom uint64
-	// Cut is where the link last stood while its way to the origin was down, until the origin is read again.
+	// Cut is where the link stood when it was interrupted, until the origin is read again. It has a time only if
+	// the way to the origin was down then.
 	Cut Checkpoint
 	// UncountedAt is when the origin last dropped messages that can be counted only once the position is known.
 	UncountedAt snapshot.Instant
@@ -40,6 +41,8 @@ func (l Ledger) afterCopyReading(o *Observation, link *standing, covered cover) 
 	wayDown := o.PathDown || o.OwnLeafDown
 	if wayDown && link.contact == Silent && link.position.Exact {
 		l.Cut = Checkpoint{covered.upTo, o.Copy.Clock.Asked}
+	} else if l.Interrupted && o.Origin == nil && l.Cut == (Checkpoint{}) {
+		l.Cut.Seq = covered.before
 	}
 	return l
 }
@@ -110,7 +113,11 @@ func (l Ledger) mayHaveLost(o *Observation, link *standing, covered cover) bool 
 	if link.progress.isFirst() {
 		from = l.Settled
 	}
-	if l.Cut.At.Known() {
+	if link.progress.movement == Still {
+		// A probe may only now have shown where it was.
+		from = max(from, link.position.Seq)
+	}
+	if l.Cut != (Checkpoint{}) {
 		from = min(from, l.Cut.Seq)
 	}
 	from = max(from, l.NotOwedUpTo)

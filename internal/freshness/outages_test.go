@@ -136,8 +136,7 @@ func TestAnOriginThatRefillsDuringACutStaysSuspect(t *testing.T) {
 }
 
 func TestOneReadingFindsASharedSourcePastItsOriginsEnd(t *testing.T) {
-	w := newWorld(snapshot.Source)
-	w.hasConsumers, w.copyConfig.Subjects = false, []string{"own"}
+	w := newSharedSource()
 	w.publish(60, true)
 	w.pass(time.Minute)
 	w.restore(0)
@@ -256,4 +255,54 @@ func TestASecondNewOriginHealsNoTime(t *testing.T) {
 
 	w.recreateOrigin()
 	require.GreaterOrEqual(t, w.watch(time.Minute, 1).RPO.Value, w.now.Sub(began)-time.Second)
+}
+
+func newSharedSource() *world {
+	w := newWorld(snapshot.Source)
+	w.hasConsumers, w.copyConfig.Subjects = false, []string{"own"}
+	return w
+}
+
+func TestALossIsInDoubtThoughTheLinkPassedItWithItsOriginOutOfView(t *testing.T) {
+	w := newSharedSource()
+	w.watch(time.Minute, 1)
+	w.frozen, w.hideOrigin, w.connected = true, true, false
+	w.watch(20*time.Second, 1)
+	w.dropUpTo(w.head() - 5)
+	w.frozen = false
+	for range 50 {
+		w.writeOwn()
+	}
+	w.watch(20*time.Second, 1)
+	w.hideOrigin = false
+	require.NotEqual(t, verdict.OK, w.watch(time.Minute, 1).Severity, w.facts)
+}
+
+func TestWhatAStillLinkHadPassedBeforeItWasPlacedIsNoLoss(t *testing.T) {
+	w := newSharedSource()
+	w.tellsSeq, w.keeps = false, 20
+	w.watch(time.Minute, 1)
+	w.cut = true
+	w.pass(10 * time.Second)
+	w.restartCollector()
+	w.hideOrigin = true
+	w.watch(20*time.Second, 0)
+	w.probes, w.hideOrigin = true, false
+	w.watch(10*time.Second, 0)
+	require.Contains(t, w.facts, "position=60 ")
+	require.NotContains(t, w.facts, "loss=possible")
+}
+
+func TestAnOriginThatGrowsPastASourceLeavesADoubt(t *testing.T) {
+	w := newSharedSource()
+	w.skews = []time.Duration{0, 0, 0}
+	w.publish(60, true)
+	w.pass(time.Minute)
+	w.recreateOrigin()
+	w.publish(40, true)
+	w.pass(10 * time.Second)
+	w.writeOwn()
+	w.restartCollector()
+	w.watch(20*time.Second, 0)
+	require.Equal(t, "unverified unknown", describe(w.watch(time.Minute, 5)), w.facts)
 }
