@@ -106,7 +106,7 @@ func TestAReplicaThatHasLostMessages(t *testing.T) {
 	w.Until("", freshAndSafe)
 
 	damaged := s.DR.Named(s.dr.Info("MIRROR").Cluster.Replicas[0].Name)
-	testbed.WaitFor(t, "the follower to store them", func() bool { return heldBy(damaged, "MIRROR") == 80 })
+	testbed.WaitFor(t, "the follower to store them", func() bool { return stateAt(damaged, "MIRROR").Msgs == 80 })
 	damaged.Stop()
 	offline := w.Until("", foretold(verdict.ReplicaUnhealthy))
 	require.Contains(t, offline.Risks[0].Reason, "replica on "+damaged.Name+" is offline")
@@ -116,17 +116,45 @@ func TestAReplicaThatHasLostMessages(t *testing.T) {
 	require.NoError(t, os.RemoveAll(filepath.Join(blocks, "index.db")))
 	damaged.Start()
 	s.primary.Publish(orders, 3)
+	s.dr.WaitSequence("MIRROR", 83)
+	restartUntilAt(t, damaged, "MIRROR", 83)
 	short := w.Until("", func(v *verdict.Verdict) bool { return foretold(verdict.ReplicaUnhealthy)(v) && v.Risks[0].Detail != "" })
-	held := heldBy(damaged, "MIRROR")
+	held := stateAt(damaged, "MIRROR").Msgs
 	require.Contains(t, short.Risks[0].Reason, "replica on "+damaged.Name+" holds fewer")
 	require.Equal(t, fmt.Sprintf("They hold %d and 83.", held), short.Risks[0].Detail)
 
-	testbed.WaitFor(t, "the damaged replica to lead", func() bool { return s.dr.Elect("MIRROR") == damaged.Name })
-	require.Equal(t, 83-held, w.Until("", struck(verdict.ReplicaUnhealthy)).Missing.Value)
+	t.Run("once it leads", func(t *testing.T) {
+		if !testbed.AtLeast(t, 11) {
+			t.Skip("2.10 cannot be told whom to elect, and may never choose this replica")
+		}
+		testbed.WaitFor(t, "the damaged replica to lead", func() bool {
+			if s.dr.Info("MIRROR").Cluster.Leader == damaged.Name {
+				return true
+			}
+			// It is refused while there is no leader.
+			_, _ = s.dr.Conn.Request("$JS.API.STREAM.LEADER.STEPDOWN.MIRROR", fmt.Appendf(nil, `{"placement":{"preferred":%q}}`, damaged.Name), time.Second)
+			return false
+		})
+		require.Equal(t, 83-held, w.Until("", struck(verdict.ReplicaUnhealthy)).Missing.Value)
+	})
 }
 
-// heldBy is one replica's own count of its messages.
-func heldBy(server *testbed.Server, stream string) uint64 {
+// restartUntilAt waits for a replica to reach a sequence. On 2.10, about one restart in forty never catches up.
+func restartUntilAt(t *testing.T, server *testbed.Server, stream string, seq uint64) {
+	t.Helper()
+	started := time.Now()
+	testbed.WaitFor(t, "the replica to catch up", func() bool {
+		if time.Since(started) > 20*time.Second {
+			server.Stop()
+			server.Start()
+			started = time.Now()
+		}
+		return stateAt(server, stream).LastSeq >= seq
+	})
+}
+
+// stateAt is one replica's own word, or empty.
+func stateAt(server *testbed.Server, stream string) (state jetstream.StreamState) {
 	var jsz struct {
 		Accounts []struct {
 			Streams []struct {
@@ -136,14 +164,14 @@ func heldBy(server *testbed.Server, stream string) uint64 {
 		} `json:"account_details"`
 	}
 	if server.Get("/jsz?streams=true&acc=APP", &jsz) != nil || len(jsz.Accounts) == 0 {
-		return 0
+		return state
 	}
 	for _, one := range jsz.Accounts[0].Streams {
 		if one.Name == stream {
-			return one.State.Msgs
+			return one.State
 		}
 	}
-	return 0
+	return state
 }
 
 func TestALeafOnAThinLinkKeepsDropping(t *testing.T) {
