@@ -190,8 +190,10 @@ func (d Delivery) at(o *Observation, c *snapshot.SyncConsumer, p Position) Deliv
 	overtaken := !c.Durable && c.First > c.Reached+1
 	d.Unfiltered, d.StoredSince = len(c.Filters) == 0, Bounds{}
 	d.Sent, d.Reached, d.Passed, d.Drained = c.Sent, c.Reached, c.Reached, c.Pending == 0 && !overtaken
-	if d.Drained && !d.Unfiltered {
-		// `num_pending` can trail the newest message by a moment, so go no further than the earlier reading.
+	// `num_pending` can trail the newest message by a moment, so go no further than the earlier reading. If that
+	// is still too far, the message's arrival shows it, unless the copy can store none.
+	tooSoon := o.refusal() >= Full && c.Clock.Asked.Since(o.Timeline.newest().By) < lateAfter
+	if d.Drained && !d.Unfiltered && !tooSoon {
 		d.Passed = max(d.Passed, min(c.Head, o.Origin.State.LastSeq))
 	}
 	// Messages that were sent twice must not stay owed.
