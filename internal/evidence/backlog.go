@@ -182,13 +182,13 @@ func (b Backlog) compare(o *Observation, link *standing, covered cover) (Backlog
 		b = b.lacking(0, link.sync.lackingSince)
 	}
 
-	behind := countBehind(o, link, covered)
+	behind, late := countBehind(o, link, covered), b.isLate(o, link, covered)
 	justSent := b.OriginLastSeq > 0 && covered.upTo >= b.OriginLastSeq && b.Oldest.At.Known()
 	switch {
-	case covered.proof == nothingComing && !justSent && !b.isLate(o, link, covered):
+	case covered.proof == nothingComing && !justSent && !late:
 		// The link looks well, and what the origin dropped is either on its way or lost.
 		return b, Explainable, behind
-	case bySequence && furthest < origin.LastSeq && !b.Oldest.At.Known() && !b.isLate(o, link, covered):
+	case bySequence && furthest < origin.LastSeq && !b.Oldest.At.Known() && !late:
 		if link.contact >= Alive && !owedAndDropped {
 			b.PossiblyDeletedUpTo = origin.LastSeq
 		}

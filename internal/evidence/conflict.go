@@ -92,9 +92,8 @@ func (c *Conflict) startedAgain(o *Observation, link *standing) bool {
 // lostOnClearing takes the identity of the gather before, and finds what a source has missed of a history
 // that is no longer in question. Only from 2.15 is a source sure to start at a new origin's first message.
 func (id Identity) lostOnClearing(o *Observation, link *standing, now HistoryMatch) losses {
-	bothTellIdentity := tellsIdentity(o.Copy) && tellsIdentity(o.Origin)
 	switch {
-	case now == Diverged, o.IsMirror(), link.sync.fromStart, bothTellIdentity:
+	case now == Diverged, o.IsMirror(), link.sync.fromStart, tellsIdentity(o.Copy) && tellsIdentity(o.Origin):
 		return losses{}
 	case id.Conflict != nil:
 		return id.Conflict.lostOnReturn(o, link)

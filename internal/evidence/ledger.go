@@ -6,7 +6,7 @@ import "github.com/natslag/natslag/internal/snapshot"
 type Ledger struct {
 	// Started is true from the first reading of the origin, and Open once there is a point to count from.
 	Started, Open bool
-	// Interrupted is true from a loss of contact, or a message that is late, until the link has caught up.
+	// Interrupted is true from any break in copying, or a message that is late, until the link has caught up.
 	Interrupted bool
 	// Each sequence up to Settled was stored, counted as lost, or never owed. Credit is the most that
 	// the link has stored which no settled sequence accounts for.

@@ -8,7 +8,7 @@ import (
 
 // alarm is a link's trouble clock, with the verdict that it last gave.
 type alarm struct {
-	// State and Severity are the link's own, without what a chain or a loss adds.
+	// State and Severity are the link's own, without what a loss adds. A chain adds to them only through joinedTo.
 	State    verdict.State
 	Severity verdict.Severity
 	// TroubleSince runs through every state but fresh and unverified. WellAt is when one of those last stopped it.

@@ -25,7 +25,7 @@ func (t *Time) UnmarshalText(text []byte) error { return (*Stamp)(t).UnmarshalTe
 type Stamp int64
 
 // MarshalText writes RFC 3339.
-func (s Stamp) MarshalText() ([]byte, error) { return time.Unix(0, int64(s)).UTC().MarshalText() }
+func (s Stamp) MarshalText() ([]byte, error) { return s.AppendText(nil) }
 
 // AppendText is MarshalText without an allocation.
 func (s Stamp) AppendText(text []byte) ([]byte, error) {

@@ -233,11 +233,18 @@ func (e *Edge) MirrorBucket() {
 func (e *Edge) WaitConnected() {
 	e.t.Helper()
 	WaitFor(e.t, "the leaf connections of "+e.Name, func() bool {
-		var leafz struct {
-			Count int `json:"leafnodes"`
-		}
-		return e.Get("/leafz", &leafz) == nil && leafz.Count == e.remotes
+		count, err := e.LeafCount()
+		return err == nil && count == e.remotes
 	})
+}
+
+// LeafCount is how many leaf connections the server has.
+func (s *Server) LeafCount() (int, error) {
+	var leafz struct {
+		Count int `json:"leafnodes"`
+	}
+	err := s.Get("/leafz", &leafz)
+	return leafz.Count, err
 }
 
 // Sleep cuts the edge off. It runs on, and can take events.

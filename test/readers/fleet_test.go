@@ -84,11 +84,9 @@ func sleepKnown(t *testing.T, fleet *testbed.Fleet, edge *testbed.Edge) {
 	t.Helper()
 	edge.Sleep()
 	testbed.WaitFor(t, "the hub to miss "+edge.Name, func() bool {
-		var leafz struct {
-			Count int `json:"leafnodes"`
-		}
-		_, err := fleet.Client.Conn.Request(edge.API()+".INFO", nil, time.Second)
-		return errors.Is(err, nats.ErrNoResponders) && fleet.Hub.Servers[0].Get("/leafz", &leafz) == nil && leafz.Count < len(fleet.Edges)
+		_, silence := fleet.Client.Conn.Request(edge.API()+".INFO", nil, time.Second)
+		count, err := fleet.Hub.Servers[0].LeafCount()
+		return errors.Is(silence, nats.ErrNoResponders) && err == nil && count < len(fleet.Edges)
 	})
 }
 
