@@ -2,8 +2,9 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo deve
 
 .PHONY: build quick test lint ci generate packages image bench soak chaos drill clean
 
+# With the tag, Telegraf leaves out the config migrations of its own plugins.
 build: ## bin/natslag, static and stamped with its version
-	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/natslag ./cmd/natslag
+	CGO_ENABLED=0 go build -tags custom -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/natslag ./cmd/natslag
 
 quick: ## the tests that start no server, in seconds
 	go test -short ./...

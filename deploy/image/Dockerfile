@@ -7,7 +7,7 @@ RUN go mod download
 COPY . .
 ARG TARGETARCH
 ARG VERSION=devel
-RUN CGO_ENABLED=0 GOOS=linux GOARCH=$TARGETARCH go build -trimpath -ldflags "-s -w -X main.version=$VERSION" -o /natslag ./cmd/natslag \
+RUN CGO_ENABLED=0 GOOS=linux GOARCH=$TARGETARCH go build -tags custom -trimpath -ldflags "-s -w -X main.version=$VERSION" -o /natslag ./cmd/natslag \
     && mkdir /state
 
 FROM scratch

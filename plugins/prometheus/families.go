@@ -2,12 +2,23 @@ package prometheus
 
 import (
 	dto "github.com/prometheus/client_model/go"
+	"github.com/prometheus/common/expfmt"
 
 	"github.com/natslag/natslag/internal/metrics"
 	"github.com/natslag/natslag/internal/verdict"
 )
 
-// families is for the client library. A point's series share its labels, which a registry would copy and check for each.
+// writeFamilies is for the protobuf formats.
+func writeFamilies(out expfmt.Encoder, a *verdict.Assessment) error {
+	for _, family := range families(a) {
+		if err := out.Encode(family); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// families is built by hand. A point's series share its labels, which a registry would copy and check for each.
 func families(a *verdict.Assessment) []*dto.MetricFamily {
 	var all []*dto.MetricFamily
 	byField := map[*metrics.Field]*dto.MetricFamily{}

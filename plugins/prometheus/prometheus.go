@@ -12,9 +12,6 @@ import (
 	"time"
 
 	"github.com/klauspost/compress/gzhttp"
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
-	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/exporter-toolkit/web"
 	"golang.org/x/sync/errgroup"
@@ -119,13 +116,14 @@ func (e *exporter) handler() http.Handler {
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 			return
 		}
-		if format := expfmt.NegotiateAccept(r.Header, expfmt.DefaultAcceptedFormats()...); format.FormatType() == expfmt.TypeTextPlain {
-			w.Header().Set("Content-Type", string(format))
-			_ = writeText(w, result) // It fails only when the scraper has gone.
-			return
+		format := expfmt.NegotiateAccept(r.Header, expfmt.DefaultAcceptedFormats()...)
+		w.Header().Set("Content-Type", string(format))
+		// A write fails only when the scraper has gone.
+		if format.FormatType() == expfmt.TypeTextPlain {
+			_ = writeText(w, result)
+		} else {
+			_ = writeFamilies(expfmt.NewEncoder(w, format), result)
 		}
-		gatherer := prometheus.GathererFunc(func() ([]*dto.MetricFamily, error) { return families(result), nil })
-		promhttp.HandlerFor(gatherer, promhttp.HandlerOpts{DisableCompression: true}).ServeHTTP(w, r)
 	})
 	return gzhttp.GzipHandler(mux)
 }
