@@ -32,8 +32,8 @@ type View struct {
 
 // Case is what is known of one link that is not well.
 type Case struct {
-	evidence.Observation
-	evidence.Facts
+	*evidence.Observation
+	*evidence.Facts
 
 	CopyWas *topology.Whereabouts
 	// OriginKey and OriginWas are nil while the origin is not found, and Candidates could then be it.

@@ -14,8 +14,10 @@ type standing struct {
 
 // Examine gives a link's memory after one more gather, and the facts. Each step is a function from
 // its own part of the memory, and the findings of earlier steps, to its new part and a finding.
-func Examine(o *Observation, before Memory) (Memory, Facts) {
-	m, link := before.afterOriginRestart(o).readCopy(o)
+func Examine(o *Observation, m Memory) (Memory, Facts) {
+	positionBefore := m.Position
+	m.noteOriginRestart(o)
+	link := m.readCopy(o)
 	if o.Copy == nil {
 		// Its server may be down, while the origin goes on dropping messages.
 		m.Ledger.Interrupted = m.Ledger.Interrupted || o.Origin != nil
@@ -38,7 +40,7 @@ func Examine(o *Observation, before Memory) (Memory, Facts) {
 		m.Totals = m.Totals.plus(was.lostOnClearing(o, &link, history), o.Now)
 		m.Ledger, lost = m.Ledger.next(o, &link, covered, lacking, history, m.Life)
 		m.Totals = m.Totals.plus(lost, o.Now)
-		m.Missing = countMissing(o, &link, covered, history, before.Position)
+		m.Missing = countMissing(o, &link, covered, history, positionBefore)
 	case o.LeaderWasRead() && o.Timeline != nil:
 		m.Identity = m.Identity.withoutOrigin(o, link.position)
 		m.Ledger = m.Ledger.afterCopyReading(o, &link, covered)
@@ -48,19 +50,18 @@ func Examine(o *Observation, before Memory) (Memory, Facts) {
 	return m, m.facts(o, &link, covered, lacking, history)
 }
 
-// afterOriginRestart comes before the copy is read, so that the position is still one in the old history.
-func (m Memory) afterOriginRestart(o *Observation) Memory {
+// noteOriginRestart comes before the copy is read, so that the position is still one in the old history.
+func (m *Memory) noteOriginRestart(o *Observation) {
 	if o.Timeline != nil && m.Identity.History != o.Timeline.History {
 		m.Identity = m.Identity.inNewHistory(o, m.Position, m.RecoveryPoint)
 		m.Reset(OriginRestarted)
 	}
-	return m
 }
 
 // readCopy takes in what the copy's leader and the sync consumer say.
-func (m Memory) readCopy(o *Observation) (Memory, standing) {
+func (m *Memory) readCopy(o *Observation) standing {
 	if !o.LeaderWasRead() {
-		return m, standing{position: m.Position, filtered: m.filtered(o)}
+		return standing{position: m.Position, filtered: m.filtered(o)}
 	}
 	if m.Position.wentBack(o) {
 		m.Reset(CopyWentBack)
@@ -78,7 +79,7 @@ func (m Memory) readCopy(o *Observation) (Memory, standing) {
 	}
 	m.Shortfall = minus(m.Shortfall, max(moved.stored.Most, position.Seq-m.Position.Seq))
 	m.Position, m.Contact, m.Delivery = position, contact, delivery
-	return m, standing{position: position, progress: moved, contact: contact.Liveness, sync: sync, filtered: m.filtered(o)}
+	return standing{position: position, progress: moved, contact: contact.Liveness, sync: sync, filtered: m.filtered(o)}
 }
 
 // facts puts the findings together with the figures that follow from them.

@@ -44,7 +44,7 @@ func (all *copies) follow(snap *snapshot.Snapshot, finder *topology.Finder, poli
 		streams, _ = all.match(snap)
 	}
 	kept := make(copies, 0, len(*all))
-	links = make([]*linkReading, 0, len(*all))
+	readings := make([]linkReading, 0, len(*all))
 	for i, c := range *all {
 		stream := streams[i]
 		fate := finder.Review(&c.Remembered, stream, c.selected())
@@ -60,13 +60,17 @@ func (all *copies) follow(snap *snapshot.Snapshot, finder *topology.Finder, poli
 		}
 		c.dormant = fate == topology.Dormant
 		if fate.Expected() {
-			links = c.appendReadings(links, stream, snap.Began, last.began)
+			readings = c.appendReadings(readings, stream, snap.Began, last.began)
 		}
 		if !fate.Forgotten() && len(c.links) > 0 {
 			kept = append(kept, c)
 		}
 	}
 	*all = kept
+	links = make([]*linkReading, len(readings))
+	for i := range readings {
+		links[i] = &readings[i]
+	}
 	return links, changes
 }
 
@@ -237,12 +241,12 @@ func newLife(stream *snapshot.Stream, wall time.Time, policy *Policy, last lastG
 }
 
 // appendReadings adds one for each of the copy's links. stream may be nil.
-func (c *copied) appendReadings(all []*linkReading, stream *snapshot.Stream, began, lastGather snapshot.Instant) []*linkReading {
+func (c *copied) appendReadings(all []linkReading, stream *snapshot.Stream, began, lastGather snapshot.Instant) []linkReading {
 	first, leads := len(all), stream != nil && stream.Role == snapshot.Leader
 	// A leader outside the targets has its own collector, if it has any.
 	leaderElsewhere := stream != nil && stream.LeaderElsewhere
 	for _, l := range c.links {
-		all = append(all, &linkReading{link: l, copyStream: stream, leaderWasRead: leads, leaderElsewhere: leaderElsewhere, began: began, lastGather: lastGather})
+		all = append(all, linkReading{link: l, copyStream: stream, leaderWasRead: leads, leaderElsewhere: leaderElsewhere, began: began, lastGather: lastGather})
 	}
 	if !leads {
 		return all

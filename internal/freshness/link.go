@@ -133,8 +133,8 @@ func (j *Judge) judgeAll(links []*linkReading, sights domainSights, view *diagno
 	j.domains = j.domains.next(sights, view.Snapshot.Began)
 
 	verdicts = make([]verdict.Verdict, len(links))
+	var e examination
 	for i, l := range links {
-		var e examination
 		if l.examined != nil {
 			e = *l.examined
 		} else {
@@ -222,7 +222,7 @@ func absenceOf(l *linkReading, o *evidence.Observation, snap *snapshot.Snapshot,
 
 func caseOf(l *linkReading, s *situation) diagnose.Case {
 	c := diagnose.Case{
-		Observation: *s.Observation, Facts: *s.Facts, CopyWas: &l.copy.Where, Risks: l.risks.Findings(),
+		Observation: s.Observation, Facts: s.Facts, CopyWas: &l.copy.Where, Risks: l.risks.Findings(),
 		OriginMissing: s.absence == originMissing, FirstSync: l.alarm.firstSync(s), OwnSeverity: l.alarm.Severity,
 		WellAt: l.alarm.WellAt, CutAt: l.cutAt, DomainUnanswered: s.unreachable, DomainMissed: s.unexpected,
 	}

@@ -27,6 +27,8 @@ const (
 	version    = 2
 	// A file has about 2 KB for each link, and a copy's line under 1 KB for each of its sources.
 	maxSize, maxLine, maxHeader = 512 << 20, 32 << 20, 4 << 10
+	// blockSize bounds the buffers that compress a Content. The default is a third of a small collector's heap.
+	blockSize = 64 << 10
 )
 
 type header struct {
@@ -54,7 +56,7 @@ type Content struct {
 // NewContent begins a file that is saved at that time.
 func NewContent(saved time.Time) *Content {
 	c := &Content{saved: saved.UTC(), crc: crc32.NewIEEE()}
-	c.body = s2.NewWriter(&c.compressed, s2.WriterBlockSize(64<<10), s2.WriterConcurrency(1))
+	c.body = s2.NewWriter(&c.compressed, s2.WriterBlockSize(blockSize), s2.WriterConcurrency(1))
 	return c
 }
 
@@ -78,8 +80,12 @@ func (c *Content) Write(out io.Writer) error {
 	if err := json.MarshalEncode(jsontext.NewEncoder(out), header{formatName, version, c.saved, c.crc.Sum32()}); err != nil {
 		return err
 	}
-	_, err := io.Copy(out, s2.NewReader(&c.compressed))
+	_, err := io.Copy(out, c.uncompressed())
 	return err
+}
+
+func (c *Content) uncompressed() io.Reader {
+	return s2.NewReader(&c.compressed, s2.ReaderMaxBlockSize(blockSize))
 }
 
 // Bytes is Write, into memory.
@@ -94,7 +100,7 @@ func (c *Content) Histories() ([]*record.History, error) {
 	if err := cmp.Or(c.err, c.body.Close()); err != nil {
 		return nil, err
 	}
-	return readLines(s2.NewReader(&c.compressed))
+	return readLines(c.uncompressed())
 }
 
 // check reads a file through once, so that nothing is decoded from a damaged one. It gives the part after the header.

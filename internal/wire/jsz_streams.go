@@ -97,8 +97,10 @@ func (v *streamVisitor) account(id, name string, storage snapshot.Storage) {
 	// The server lists them at random, and all that follows goes through them by name.
 	slices.SortFunc(rows, func(a, b *jszRow) int { return strings.Compare(a.Name, b.Name) })
 	v.Replicas = slices.Grow(v.Replicas, len(rows))
-	for _, row := range rows {
-		replica := row.replica(row.Cluster.claimBy(v.server.Name, !v.server.Standalone), v.warnings)
+	replicas := make([]Replica, len(rows))
+	for i, row := range rows {
+		replica := &replicas[i]
+		*replica = row.replica(row.Cluster.claimBy(v.server.Name, !v.server.Standalone), v.warnings)
 		replica.Key.Scope, replica.AccountName = snapshot.Scope{Site: v.server.Site, Account: id}, name
 		replica.Holders, replica.AccountStorage = v.holders, &storage
 		if row.whole != nil {

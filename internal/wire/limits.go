@@ -81,9 +81,7 @@ func (w *streamRow) check() error {
 		}
 	}
 	sources := len(w.Sources)
-	if w.Mirror != nil {
-		checkLink(&w.Mirror.linkSpec)
-	}
+	checkLink(&w.Mirror.linkSpec)
 	for i := range w.Sources {
 		checkLink(&w.Sources[i].linkSpec)
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unique"
 
 	"github.com/nats-io/jsm.go/api"
 
@@ -91,7 +92,8 @@ func (w *linkSpec) id(kind snapshot.Kind) snapshot.LinkID {
 
 func (w *linkConfig) config(kind snapshot.Kind) snapshot.LinkConfig {
 	return snapshot.LinkConfig{
-		ID: w.id(kind), Transforms: w.transforms(),
+		// Many copies pull from one origin. They share its name.
+		ID: unique.Make(w.id(kind)).Value(), Transforms: w.transforms(),
 		StartSeq: w.StartSeq, StartTime: snapshot.StampOf(w.StartTime),
 		DeliverPrefix: w.External.Deliver, Consumer: w.Consumer.Name,
 	}
@@ -105,6 +107,9 @@ func (w *linkConfig) config(kind snapshot.Kind) snapshot.LinkConfig {
 func alignLinks(stream *snapshot.Stream) bool {
 	configured := stream.Config.Links
 	if slices.EqualFunc(stream.Links, configured, func(s snapshot.LinkStatus, c snapshot.LinkConfig) bool { return s.ID == c.ID }) {
+		for i := range configured {
+			stream.Links[i].ID = configured[i].ID
+		}
 		return true
 	}
 

@@ -3,6 +3,7 @@ package wire
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/natslag/natslag/internal/findings"
@@ -17,8 +18,9 @@ type streamRow struct {
 	Cluster raftGroup     `json:"cluster"`
 	State   streamState   `json:"state"`
 	Config  *streamConfig `json:"config"`
-	Mirror  *linkStatus   `json:"mirror"`
-	Sources []linkStatus  `json:"sources"`
+	// Mirror has no name if there is none.
+	Mirror  linkStatus   `json:"mirror"`
+	Sources []linkStatus `json:"sources"`
 }
 
 type streamState struct {
@@ -32,7 +34,7 @@ type streamState struct {
 }
 
 func (w *streamRow) countLinks() int {
-	links, mirrors := len(w.Sources), w.Mirror != nil
+	links, mirrors := len(w.Sources), w.Mirror.Name != ""
 	if w.Config != nil {
 		links, mirrors = max(links, len(w.Config.Sources)), mirrors || w.Config.Mirror != nil
 	}
@@ -48,11 +50,12 @@ type Replica struct {
 	claim claim
 }
 
-func (w *streamRow) replica(claim claim, warnings *findings.List) *Replica {
-	r := &Replica{claim: claim}
+func (w *streamRow) replica(claim claim, warnings *findings.List) Replica {
+	r := Replica{claim: claim}
 	stream := &r.Stream
 	*stream = snapshot.Stream{
-		Key:     snapshot.StreamKey{Name: w.Name},
+		// A name that is kept must not hold on to the decoder's other strings.
+		Key:     snapshot.StreamKey{Name: strings.Clone(w.Name)},
 		Created: snapshot.StampOf(w.Created),
 		State: snapshot.State{
 			Messages: w.State.Messages, Bytes: w.State.Bytes,
@@ -73,7 +76,7 @@ func (w *streamRow) replica(claim claim, warnings *findings.List) *Replica {
 		stream.LatePeers = w.Cluster.latePeers()
 	}
 	stream.RaftLag = count(warnings, worstLag, "raft lag of stream ", w.Name)
-	if w.Mirror != nil && w.Mirror.Name != "" {
+	if w.Mirror.Name != "" {
 		stream.Links = append(stream.Links, w.Mirror.status(snapshot.Mirror, w.Name, warnings))
 	}
 	for i := range w.Sources {
