@@ -55,9 +55,18 @@ func (c contender) cpu(t *testing.T) time.Duration {
 
 const binary = "../../bin/natslag"
 
+// installed gives a copy of a program. Linux maps more of a file that comes straight from the linker,
+// and counts that as the process's memory.
+func installed(t *testing.T, program string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), filepath.Base(program))
+	require.NoError(t, exec.Command("install", program, path).Run())
+	return path
+}
+
 func collector(t *testing.T, command string, args []string) *exec.Cmd {
 	t.Helper()
-	return exec.Command(binary, append([]string{command, "--state-file", filepath.Join(t.TempDir(), "state")}, args...)...)
+	return exec.Command(installed(t, binary), append([]string{command, "--state-file", filepath.Join(t.TempDir(), "state")}, args...)...)
 }
 
 // startExecd wants every link in that state, once it has warmed up.
@@ -102,7 +111,7 @@ func startServe(t *testing.T, links int, interval time.Duration, args ...string)
 
 func runToEnd(t *testing.T, args ...string) (out string, peakMiB float64) {
 	t.Helper()
-	process := testbed.Run(t, exec.Command(binary, args...))
+	process := testbed.Run(t, exec.Command(installed(t, binary), args...))
 	for peak := 0; ; {
 		select {
 		case <-process.Ended:
@@ -120,7 +129,7 @@ func runToEnd(t *testing.T, args ...string) (out string, peakMiB float64) {
 func startExporter(t *testing.T, links int, monitorURL string) contender {
 	t.Helper()
 	port := testbed.FreePort(t)
-	process := testbed.Run(t, exec.Command(testbed.Tool(t, "bin/prometheus-nats-exporter"),
+	process := testbed.Run(t, exec.Command(installed(t, testbed.Tool(t, "bin/prometheus-nats-exporter")),
 		"-addr", "127.0.0.1", "-port", strconv.Itoa(port), "-jsz=streams", "-varz", "-gatewayz", monitorURL))
 	url := "http://" + testbed.Loopback(port) + "/metrics"
 	testbed.Retry(t, "the exporter", func() error { return get(url, io.Discard) })
