@@ -15,8 +15,8 @@ func (t Time) Add(d time.Duration) Time {
 	return max(t+Time(d), 1)
 }
 
-// MarshalText writes RFC 3339.
-func (t Time) MarshalText() ([]byte, error) { return Stamp(t).MarshalText() }
+// AppendText writes RFC 3339.
+func (t Time) AppendText(text []byte) ([]byte, error) { return Stamp(t).AppendText(text) }
 
 // UnmarshalText reads RFC 3339.
 func (t *Time) UnmarshalText(text []byte) error { return (*Stamp)(t).UnmarshalText(text) }
@@ -24,10 +24,7 @@ func (t *Time) UnmarshalText(text []byte) error { return (*Stamp)(t).UnmarshalTe
 // Stamp is a time on a server's clock, in Unix nanoseconds. Zero is not known.
 type Stamp int64
 
-// MarshalText writes RFC 3339.
-func (s Stamp) MarshalText() ([]byte, error) { return s.AppendText(nil) }
-
-// AppendText is MarshalText without an allocation.
+// AppendText writes RFC 3339.
 func (s Stamp) AppendText(text []byte) ([]byte, error) {
 	return time.Unix(0, int64(s)).UTC().AppendText(text)
 }

@@ -62,14 +62,18 @@ func NewContent(saved time.Time) *Content {
 
 // Add appends lines. Their times are on a collector's clock, and toHost is what takes them to the host's.
 func (c *Content) Add(lines iter.Seq[record.Line], toHost time.Duration) {
-	hostTime := json.MarshalToFunc(func(out *jsontext.Encoder, t record.Time) error {
-		text, err := record.Stamp(t.Add(toHost)).AppendText(append(out.AvailableBuffer(), '"'))
-		return cmp.Or(err, out.WriteValue(append(text, '"')))
-	})
-	out := jsontext.NewEncoder(io.MultiWriter(c.body, c.crc), json.WithMarshalers(hostTime), jsontext.AllowInvalidUTF8(true))
+	out := jsontext.NewEncoder(io.MultiWriter(c.body, c.crc), shifted(toHost), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 	for line := range lines {
 		c.err = cmp.Or(c.err, json.MarshalEncode(out, &line))
 	}
+}
+
+// shifted moves each record.Time. That slows every field, so it is spared where the clocks differ only by the time between reading them.
+func shifted(by time.Duration) json.Options {
+	if by.Abs() < time.Millisecond {
+		return json.JoinOptions()
+	}
+	return json.WithMarshalers(json.MarshalFunc(func(t record.Time) ([]byte, error) { return json.Marshal(record.Stamp(t.Add(by))) }))
 }
 
 // Write gives the whole file, once.
