@@ -100,8 +100,8 @@ func (id Identity) next(o *Observation, link *standing, covered cover) (Identity
 	case found.Kind != 0 && id.Conflict == nil:
 		id.Conflict = found.latched(o, link.position)
 	case found.Kind == 0 && id.Conflict != nil && id.Conflict.isLifted(o, link, same):
-		// The checkpoints may be positions in the other history.
-		id.Conflict, id.Recent, id.Routine = nil, Checkpoint{}, Checkpoint{}
+		// These may be about positions in the other history.
+		id.Conflict, id.Recent, id.Routine, id.AheadSince = nil, Checkpoint{}, Checkpoint{}, 0
 	}
 	if id.Conflict != nil {
 		id.Conflict = id.Conflict.after(o)

@@ -105,11 +105,7 @@ func (l *linkReading) inherit() {
 		worsen(v, upstream)
 		l.alarm = l.alarm.joinedTo(&upstream.alarm)
 		if l.config != nil && !l.config.Filtered() {
-			// What has not reached its origin is lacking here too.
-			l.budgetReading.lackingFor = max(l.budgetReading.lackingFor, upstream.budgetReading.lackingFor)
-			if age := upstream.budgetReading.lackingFor; age > 0 {
-				l.upstreamLackingSince = snapshot.Earlier(l.upstreamLackingSince, upstream.budgetReading.now.Add(-age))
-			}
+			l.inheritLack(upstream)
 		}
 		if rpo := upstream.verdict.RPO; rpo.Known && completeAt.Known() {
 			completeAt = min(completeAt, l.began.Add(-rpo.Value))
@@ -132,12 +128,32 @@ func (l *linkReading) inherit() {
 	}
 }
 
+// inheritLack is for an unfiltered link, which also lacks what has not reached its origin.
+func (l *linkReading) inheritLack(upstream *linkReading) {
+	age := upstream.budgetReading.lackingFor
+	l.budgetReading.lackingFor = max(l.budgetReading.lackingFor, age)
+	since := upstream.budgetReading.now.Add(-age)
+	if age == 0 || snapshot.Earlier(l.heldUp.At, since) != since {
+		return
+	}
+	l.heldUp = evidence.Checkpoint{Seq: upstream.memory.Position.LastSeq, At: since}
+	if upstream.copyStream != nil {
+		l.heldUp.Seq = upstream.copyStream.State.LastSeq
+	}
+}
+
 // keepUpstreamAge dates a lacking message from when it was late upstream, and not from when it reached the origin.
 func (l *link) keepUpstreamAge(facts *evidence.Facts) {
-	if facts.Movement != evidence.Still || !facts.Gap.Lacks() {
-		l.upstreamLackingSince = 0
+	mayHaveIt := facts.Movement != evidence.Still
+	if facts.Position.Known {
+		mayHaveIt = facts.Position.Value > l.heldUp.Seq
 	}
-	facts.LackingSince = snapshot.Earlier(facts.LackingSince, l.upstreamLackingSince)
+	switch {
+	case mayHaveIt, !facts.Gap.Lacks() && facts.Contact != evidence.NotRead:
+		l.heldUp = evidence.Checkpoint{}
+	case facts.Gap.Lacks():
+		facts.LackingSince = snapshot.Earlier(facts.LackingSince, l.heldUp.At)
+	}
 }
 
 // worsen takes the worse of two verdicts into the first, and reports whether that changed it.

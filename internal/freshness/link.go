@@ -35,8 +35,8 @@ type link struct {
 	risks   *risk.Memory
 	// cutAt is when a connection on its way was last seen to be down.
 	cutAt snapshot.Instant
-	// upstreamLackingSince is how long its origin, a copy too, has lacked a message. It stands until this link moves.
-	upstreamLackingSince snapshot.Instant
+	// Its origin, a copy too, has lacked a message since heldUp's time. That message comes after heldUp's sequence.
+	heldUp evidence.Checkpoint
 }
 
 // linkReading is a link in one gather.

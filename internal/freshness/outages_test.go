@@ -175,6 +175,18 @@ func TestASourceThatJumpsToTheEndOfANewOriginHasSkipped(t *testing.T) {
 	}
 }
 
+func TestASourceThatHasAllOfANewOriginLeavesNoDoubt(t *testing.T) {
+	w := newWorld(snapshot.Source)
+	w.hasConsumers, w.originIs210 = false, true
+	w.watch(time.Minute, 5)
+	w.cut = true
+	w.recreateOrigin()
+	require.Equal(t, verdict.Diverged, w.watch(30*time.Second, 0).State)
+	w.cut = false
+	w.pass(time.Second)
+	require.Equal(t, "fresh ok", describe(w.watch(time.Minute, 1)), w.facts)
+}
+
 func TestAMessageThatWasDroppedOnItsWayDatesTheTrouble(t *testing.T) {
 	w := newWorld(snapshot.Source)
 	w.hasConsumers, w.originConfig.Retention = false, snapshot.WorkQueue

@@ -338,6 +338,12 @@ func TestDelaysAddUpAlongAChain(t *testing.T) {
 	links = gather(500, 3, 2, 2)
 	require.Equal(t, 80*time.Second, links[0].Budget.Over)
 	require.Equal(t, links[0].Budget.Over, links[1].Budget.Over)
+
+	// It stays so when B catches up, and C takes only what B had before.
+	gather(510, 3, 3, 3)
+	gather(520, 5, 4, 3)
+	before := gather(900, 5, 4, 3)[1].Budget.Over
+	require.Equal(t, before+10*time.Second, gather(910, 5, 5, 4)[1].Budget.Over)
 }
 
 // The message that arrives between a reading and its probe must not pass for a heartbeat, which
