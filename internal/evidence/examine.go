@@ -18,9 +18,8 @@ func Examine(o *Observation, m Memory) (Memory, Facts) {
 	positionBefore := m.Position
 	m.noteOriginRestart(o)
 	link := m.readCopy(o)
+	m.Ledger = m.Ledger.withInterruption(o, &link)
 	if o.Copy == nil {
-		// Its server may be down, while the origin goes on dropping messages.
-		m.Ledger.Interrupted = m.Ledger.Interrupted || o.Origin != nil
 		return m, m.facts(o, &link, cover{}, gap{}, m.Identity.match())
 	}
 
@@ -44,8 +43,8 @@ func Examine(o *Observation, m Memory) (Memory, Facts) {
 	case o.LeaderWasRead() && o.Timeline != nil:
 		m.Identity = m.Identity.withoutOrigin(o, link.position)
 		m.Ledger = m.Ledger.afterCopyReading(o, &link, covered)
-	case o.Copy.Role == snapshot.Leaderless:
-		m.Ledger, m.Position = m.Ledger.withoutLeader(o, m.Position, m.Life)
+	case m.startsWithoutLeader(o):
+		m.Ledger, m.Position = ledgerFromReplica(o), positionFromReplica(o)
 	}
 	return m, m.facts(o, &link, covered, lacking, history)
 }
@@ -56,6 +55,13 @@ func (m *Memory) noteOriginRestart(o *Observation) {
 		m.Identity = m.Identity.inNewHistory(o, m.Position, m.RecoveryPoint)
 		m.Reset(OriginRestarted)
 	}
+}
+
+// startsWithoutLeader reports whether this is a cold start, and the count must begin from a replica that has no leader.
+func (m *Memory) startsWithoutLeader(o *Observation) bool {
+	cold := !m.Position.ReadAt.Known() && !m.Ledger.Started
+	hasCopied := !m.Life.Young && o.Copy.State.LastSeq > 0
+	return cold && hasCopied && o.Copy.Role == snapshot.Leaderless && o.Origin != nil
 }
 
 // readCopy takes in what the copy's leader and the sync consumer say.

@@ -34,10 +34,25 @@ type losses struct {
 	possibleAt snapshot.Instant
 }
 
+// withInterruption has the one rule for a link that was not running.
+func (l Ledger) withInterruption(o *Observation, link *standing) Ledger {
+	var stopped bool
+	switch {
+	case o.Copy == nil:
+		// Its server may be down, while the origin goes on dropping messages.
+		stopped = o.Origin != nil
+	case o.Copy.Role == snapshot.Leaderless:
+		stopped = link.position.ReadAt.Known()
+	case o.LeaderWasRead() && o.Timeline != nil:
+		stopped = link.contact.Lost() || link.sync.replaced || restartedSince(o, link.progress.readBefore)
+	}
+	l.Interrupted = l.Interrupted || stopped
+	return l
+}
+
 // afterCopyReading takes in what the copy's leader shows. It is all there is in a gather without the origin.
 func (l Ledger) afterCopyReading(o *Observation, link *standing, covered cover) Ledger {
 	l.Credit += link.progress.stored.Most
-	l.Interrupted = l.Interrupted || link.contact.Lost() || link.sync.replaced || restartedSince(o, link.progress.readBefore)
 	wayDown := o.PathDown || o.OwnLeafDown
 	if wayDown && link.contact == Silent && link.position.Exact {
 		l.Cut = Checkpoint{covered.upTo, o.Copy.Clock.Asked}
@@ -53,23 +68,14 @@ func restartedSince(o *Observation, then snapshot.Instant) bool {
 	return host != nil && host.Uptime.Known && host.Uptime.Value < o.Copy.Clock.Asked.Since(then)
 }
 
-// withoutLeader takes in a copy that has no leader, and so copies nothing. At a cold start the count begins
-// here, and the position that it gives has only the replica's state.
-func (l Ledger) withoutLeader(o *Observation, p Position, life Life) (Ledger, Position) {
-	state := &o.Copy.State
-	if p.ReadAt.Known() || l.Started {
-		l.Interrupted = true
-		return l, p
-	}
-	if o.Origin == nil || life.Young || state.LastSeq == 0 {
-		return l, p
-	}
-	l = Ledger{Started: true, Open: true, Interrupted: true, Settled: state.LastSeq}
+// ledgerFromReplica begins the count at a copy that has no leader, and so copies nothing.
+func ledgerFromReplica(o *Observation) Ledger {
+	l := Ledger{Started: true, Open: true, Interrupted: true, Settled: o.Copy.State.LastSeq}
 	if !o.IsMirror() {
 		// Nothing shows where a source stands, but it has none of what is yet to come.
 		l.Settled = o.Origin.State.LastSeq
 	}
-	return l, Position{FirstSeq: state.FirstSeq, LastSeq: state.LastSeq, Messages: state.Messages}
+	return l
 }
 
 // next takes in a gather in which both leaders were read.

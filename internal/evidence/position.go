@@ -68,6 +68,12 @@ func (p Position) next(o *Observation) (Position, progress) {
 	return now, moved
 }
 
+// positionFromReplica has only the copy's state, from which the next reading counts what was stored.
+func positionFromReplica(o *Observation) Position {
+	state := &o.Copy.State
+	return Position{FirstSeq: state.FirstSeq, LastSeq: state.LastSeq, Messages: state.Messages}
+}
+
 // reported is the position as the copy's status gives it, without reading a message.
 func (p Position) reported(o *Observation) (seq uint64, exact bool) {
 	state := &o.Copy.State
