@@ -47,7 +47,7 @@ const (
 	coldElection finding = "cold election"
 	// heldUp would be a falseFresh or too low an RPO, but it is the one kind of link on which a heartbeat can mislead.
 	heldUp finding = "held up"
-	// unseen would be a lateAlarm, but the copy had no leader to read, and the clock does not start until it is read.
+	// unseen would be a lateAlarm, but a copy on the way had no leader to read, and the clock does not start until it is read.
 	unseen finding = "unseen"
 	// unprovable would be a lateAlarm, but the link was in contact and this reader cannot see its position.
 	unprovable finding = "unprovable"
@@ -129,6 +129,8 @@ type moment struct {
 	// earlier counts the gathers of this process before this one, and twoAgo is when the last but one of them began.
 	earlier int
 	twoAgo  time.Time
+	// upstreamUnreadableAt is the latest unreadableAt of the links that feed its origin.
+	upstreamUnreadableAt time.Time
 	past
 }
 
@@ -229,7 +231,7 @@ func (m *moment) checkOverdue(due time.Time) []finding {
 	case m.state == stateUnobserved && m.alarmed:
 		// A link that cannot be read must keep the alarm that it had.
 		return []finding{lateAlarm}
-	case m.unreadable(), m.unreadableAt.After(due):
+	case m.unreadable(), m.unreadableAt.After(due), m.upstreamUnreadableAt.After(due):
 		return []finding{unseen}
 	case unproven && m.hasNoPosition() && !m.severedThrough(period{due, m.gather.to}):
 		return []finding{unprovable}
@@ -265,10 +267,19 @@ func (m *moment) checkAlarm() []finding {
 	}
 }
 
-// isOnTrial reports whether an alarm only goes on, for a shared source with no position that has not been well for long.
+// isOnTrial reports whether the clock only runs on, for a shared source with no position that has at no time been well for long.
 func (m *moment) isOnTrial() bool {
 	hidden := m.hasNoPosition() && m.truth.any(func(f *feed) bool { return f.shared })
-	return hidden && m.alarmed && m.state == stateDisconnected && m.truth.worstTrouble(m.gather.from.Add(-longestTrial*m.interval-prompt), m.gather.to) > 0
+	if !hidden || !m.timing {
+		return false
+	}
+	trial := longestTrial*m.interval + prompt
+	for at := m.gather.from; m.gather.from.Sub(at) < m.threshold-heartbeat; at = at.Add(-prompt) {
+		if m.truth.worstTrouble(at.Add(-trial), at) == 0 {
+			return false
+		}
+	}
+	return m.state == stateDisconnected || m.state == stateNoLeader
 }
 
 func (m *moment) startedAfterAnElection() bool {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -35,6 +36,8 @@ type scenario struct {
 	counts func(second int) (over, unknown int)
 	// restartAt, if set, is the second at which the collector restarts.
 	restartAt int
+	// chained adds a copy of the copy, which has the same truth and severity, and is unverified in place of any trouble.
+	chained bool
 	// want counts the failures and the excuses.
 	want map[finding]int
 }
@@ -111,10 +114,32 @@ func (s *scenario) gather(second int) gather {
 		g.lines += fmt.Sprintf("nats_replication_link,origin=O,stream=C state_code=%di,severity=%di,rpo_seconds=%f,behind=0i,over_budget_seconds=%d,unknown_seconds=%d\n",
 			now.state, now.severity, now.rpo, over, unknown)
 	}
+	if s.chained {
+		line := strings.Replace(g.lines, "origin=O,stream=C", "origin=C,stream=D", 1)
+		if now.state != stateFresh {
+			line = strings.Replace(line, fmt.Sprint("state_code=", now.state), fmt.Sprint("state_code=", stateUnverified), 1)
+		}
+		g.lines += line
+	}
 	if now.cause != "" {
 		g.lines += fmt.Sprintf("nats_replication_problem,cause=%s,origin=O,stream=C severity=%di\n", now.cause, now.severity)
 	}
 	return g
+}
+
+// sharedAndWell splits a shared source's fault in two, with the messages between them on time.
+func sharedAndWell(from, until int) func(*feed) {
+	return func(f *feed) {
+		again := at(float64(until) - 0.1)
+		f.source, f.shared, f.faults = true, true, append(f.faults, fault{from: again, mayBeFrom: again, to: f.faults[0].to})
+		f.faults[0].to = at(float64(from))
+		for second := from; second < until; second++ {
+			f.messages[second].passedBy = at(float64(second) + 0.1)
+		}
+		for second := from; second < len(f.polls); second++ {
+			f.polls[second].lastSeq = max(f.polls[second].lastSeq, uint64(min(second+1, until)))
+		}
+	}
 }
 
 func runScenarios(t *testing.T, scenarios []scenario) {
@@ -130,7 +155,11 @@ func runScenarios(t *testing.T, scenarios []scenario) {
 			for second := range s.seconds {
 				all = append(all, s.gather(second))
 			}
-			counts, episodes := score(t, r, [][]gather{all[:s.restartAt], all[s.restartAt:]}, map[linkName]truth{{stream: "C", origin: "O"}: {s.feed()}})
+			links := map[linkName]truth{{stream: "C", origin: "O"}: {s.feed()}}
+			if s.chained {
+				links[linkName{stream: "D", origin: "C"}] = truth{s.feed()}
+			}
+			counts, episodes := score(t, r, [][]gather{all[:s.restartAt], all[s.restartAt:]}, links)
 			for _, f := range slices.Concat(failures, excuses) {
 				assert.Equal(t, s.want[f], counts[f], "%s, in %v", f, episodes)
 			}
@@ -229,6 +258,16 @@ func TestAnAlarmNeedsAReason(t *testing.T) {
 			with: func(f *feed) { f.source, f.shared = true, true }, says: []saying{alarm(30, 47)}, want: map[finding]int{unbelieved: 3, falseAlarm: 2},
 		},
 		{
+			why: "its clock runs on through a shorter recovery", heldUntil: 50, as: withoutPositions, with: sharedAndWell(22, 25),
+			says: []saying{alarm(30, 50)}, want: map[finding]int{unbelieved: 3},
+			counts: func(second int) (over, unknown int) { return max(min(second, 50)-40, 0), 0 },
+		},
+		{
+			why: "but not through a longer one", heldUntil: 50, as: withoutPositions, with: sharedAndWell(22, 31),
+			says: []saying{alarm(32, 50)}, want: map[finding]int{falseAlarm: 7},
+			counts: func(second int) (over, unknown int) { return max(min(second, 50)-46, 0), 0 },
+		},
+		{
 			why: "a cold start may misdate an election before 2.12", heldUntil: 28, restartAt: 24, with: leaderless(21, 22),
 			as: func(r *reader) { r.undatedElections = true }, says: []saying{alarm(24, 26), alarm(40, 41)}, want: map[finding]int{coldElection: 2, falseAlarm: 1},
 		},
@@ -252,6 +291,11 @@ func TestAnOverdueMessageNeedsAnAlarm(t *testing.T) {
 			why: "the clock starts once a copy with no leader is read, and no later", heldUntil: 50, with: noQuorum,
 			says: []saying{unknown(20, 25, stateUnobserved), unknown(25, 40, stateNoLeader), alarm(40, 50)},
 			want: map[finding]int{unseen: 5, lateAlarm: 3},
+		},
+		{
+			why: "so does that of a copy of it", heldUntil: 50, with: noQuorum, chained: true,
+			says: []saying{unknown(20, 25, stateUnobserved), unknown(25, 40, stateNoLeader), alarm(40, 50)},
+			want: map[finding]int{unseen: 2 * 5, lateAlarm: 2 * 3},
 		},
 		{
 			why: "a clock that runs does not start again", heldUntil: 50, with: noQuorum,

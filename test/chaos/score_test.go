@@ -122,6 +122,11 @@ func (s *scorer) scoreGather(run []gather, points watch.Points) {
 func (s *scorer) momentOf(name linkName, run []gather) *moment {
 	now := len(run) - 1
 	m := &moment{reader: s.reader, truth: s.links[name], gather: run[now].period, earlier: now, past: s.pasts[name]}
+	for upstream, was := range s.pasts {
+		if upstream.stream == name.origin && upstream.edge == name.edge && was.unreadableAt.After(m.upstreamUnreadableAt) {
+			m.upstreamUnreadableAt = was.unreadableAt
+		}
+	}
 	m.firstSeen = cmp.Or(m.firstSeen, m.gather.to)
 	// A new process is held to the gathers that it would have made.
 	m.twoAgo = run[0].from.Add(time.Duration(now-2) * s.interval)
