@@ -1,10 +1,9 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 
-.PHONY: build quick test lint ci generate packages image bench soak chaos drill clean
+.PHONY: build quick test lint ci generate packages image bench profile soak chaos drill clean
 
-# With the tag, Telegraf leaves out the config migrations of its own plugins.
 build: ## bin/natslag, static and stamped with its version
-	CGO_ENABLED=0 go build -tags custom -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/natslag ./cmd/natslag
+	deploy/compile bin/natslag $(VERSION)
 
 quick: ## the tests that start no server, in seconds
 	go test -short ./...
@@ -31,6 +30,11 @@ image: ## an OCI image for amd64 and arm64 in dist/image, with no container engi
 bench: build ## natslag beside prometheus-nats-exporter; it fails on a regression
 	NATSLAG_TEST_SERVER="$$(.ci/tools nats-servers exporter)/bin/nats-server-2.15.3" \
 		go test -tags bench -count=1 -timeout 30m -v ./test/bench
+
+profile: ## deploy/gather.pgo, which tells the compiler what a gather runs most
+	NATSLAG_TEST_SERVER="$$(.ci/tools nats-servers)/bin/nats-server-2.15.3" \
+		CGO_ENABLED=0 go test -tags bench -trimpath -run '^$$' -bench Gather -benchtime 80x -o bin/bench.test -cpuprofile bin/gather.prof ./test/bench
+	go tool pprof -proto bin/bench.test bin/gather.prof >deploy/gather.pgo
 
 soak: ## ten minutes of faults
 	NATSLAG_TEST_SERVER="$$(.ci/tools nats-servers)/bin/nats-server-2.15.3" \

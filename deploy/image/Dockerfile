@@ -7,8 +7,7 @@ RUN go mod download
 COPY . .
 ARG TARGETARCH
 ARG VERSION=devel
-RUN CGO_ENABLED=0 GOOS=linux GOARCH=$TARGETARCH go build -tags custom -trimpath -ldflags "-s -w -X main.version=$VERSION" -o /natslag ./cmd/natslag \
-    && mkdir /state
+RUN GOOS=linux GOARCH=$TARGETARCH deploy/compile /natslag "$VERSION" && mkdir /state
 
 FROM scratch
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/

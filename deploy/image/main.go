@@ -92,8 +92,8 @@ func compile(arch string) ([]byte, error) {
 	}
 	defer os.RemoveAll(scratch)
 	path := filepath.Join(scratch, "natslag")
-	cmd := exec.CommandContext(context.Background(), "go", "build", "-tags", "custom", "-trimpath", "-ldflags", "-s -w -X main.version="+*version, "-o", path, "./cmd/natslag") //nolint:gosec // The builder gives the version.
-	cmd.Env, cmd.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+arch), os.Stderr
+	cmd := exec.CommandContext(context.Background(), "deploy/compile", path, *version) //nolint:gosec // The builder gives the version.
+	cmd.Env, cmd.Stderr = append(os.Environ(), "GOOS=linux", "GOARCH="+arch), os.Stderr
 	if err := cmd.Run(); err != nil {
 		return nil, err
 	}

@@ -40,21 +40,21 @@ func origin(i int) string { return fmt.Sprint("ORIGIN-", i%origins) }
 
 // mirrors is so many mirrors of ten origins.
 type mirrors struct {
-	t      *testing.T
+	t      testing.TB
 	client *testbed.Client
 	server *testbed.Server
 	count  int
 }
 
-func newMirrors(t *testing.T, estate *testbed.Estate, count int, filter string) *mirrors {
-	t.Helper()
-	m := &mirrors{t, estate.Primary.Connect(t), estate.DR.Servers[0], count}
+func newMirrors(tb testing.TB, estate *testbed.Estate, count int, filter string) *mirrors {
+	tb.Helper()
+	m := &mirrors{tb, estate.Primary.Connect(tb), estate.DR.Servers[0], count}
 	for i := range origins {
 		m.client.Create(jetstream.StreamConfig{
 			Name: origin(i), Subjects: []string{testbed.Subject(origin(i), ">")}, Storage: jetstream.MemoryStorage, MaxConsumers: 10_000,
 		})
 	}
-	estate.DR.Connect(t).CreateMany(count, func(i int) jetstream.StreamConfig {
+	estate.DR.Connect(tb).CreateMany(count, func(i int) jetstream.StreamConfig {
 		link := estate.Source(origin(i))
 		if filter != "" {
 			link.FilterSubject = testbed.Subject(origin(i), filter)
