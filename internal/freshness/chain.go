@@ -133,7 +133,9 @@ func (l *linkReading) inheritLack(upstream *linkReading) {
 	age := upstream.budgetReading.lackingFor
 	l.budgetReading.lackingFor = max(l.budgetReading.lackingFor, age)
 	since := upstream.budgetReading.now.Add(-age)
-	if age == 0 || snapshot.Earlier(l.heldUp.At, since) != since {
+	// A copy that was not read may have got the older message meanwhile.
+	lacksOlder := l.leaderWasRead && l.heldUp.At.Known() && l.heldUp.At < since
+	if age == 0 || lacksOlder {
 		return
 	}
 	l.heldUp = evidence.Checkpoint{Seq: upstream.memory.Position.LastSeq, At: since}

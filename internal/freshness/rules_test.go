@@ -303,6 +303,7 @@ func TestALongStallKeepsItsExactRecoveryPoint(t *testing.T) {
 func TestDelaysAddUpAlongAChain(t *testing.T) {
 	judge, start := freshness.NewJudge(defaults), time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 	// C mirrors B, which mirrors A. Each gather gives their last sequences.
+	roleOfC := snapshot.Leader
 	gather := func(second int, heads ...uint64) []verdict.Verdict {
 		now := start.Add(time.Duration(second) * time.Second)
 		snap := &snapshot.Snapshot{Began: instant(now)}
@@ -320,6 +321,7 @@ func TestDelaysAddUpAlongAChain(t *testing.T) {
 			}
 			snap.Streams = snapshot.Sorted(append(snap.Streams, stream)...)
 		}
+		snap.Streams[2].Role = roleOfC
 		return judge.Assess(t.Context(), snap, evidence(func(snapshot.Wants) {})).Links
 	}
 	gather(0, 1, 1, 1)
@@ -344,6 +346,15 @@ func TestDelaysAddUpAlongAChain(t *testing.T) {
 	gather(520, 5, 4, 3)
 	before := gather(900, 5, 4, 3)[1].Budget.Over
 	require.Equal(t, before+10*time.Second, gather(910, 5, 5, 4)[1].Budget.Over)
+
+	// And when C's leader was out of view, while B got past one message and was held up at another.
+	gather(920, 6, 5, 5)
+	gather(925, 6, 5, 5)
+	roleOfC = snapshot.Follower
+	gather(930, 7, 6, 5)
+	before = gather(1300, 7, 6, 5)[1].Budget.Over
+	roleOfC = snapshot.Leader
+	require.Equal(t, before+10*time.Second, gather(1310, 7, 7, 6)[1].Budget.Over)
 }
 
 // The message that arrives between a reading and its probe must not pass for a heartbeat, which
