@@ -51,6 +51,14 @@ func (s *System) checkFitsLeaf(ctx context.Context, page Page, q Query) error {
 	return nil
 }
 
+// isSmall reports whether a page fits many times over as it is. To gzip it would cost an edge more than to make it.
+func (s *System) isSmall(page Page, q Query) bool {
+	// The counts of /jsz have a row for each server of a meta group.
+	const fewLeafs, rowBytes = 4, 1 << 10
+	few := page == Jsz && !q.Streams || page == Leafz && s.varz.LeafCount <= fewLeafs
+	return few && int64(fewLeafs+s.estateSize)*rowBytes < s.leafLimit
+}
+
 func (s *System) readCounts(ctx context.Context) error {
 	if s.counts != nil {
 		return nil

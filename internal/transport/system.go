@@ -76,6 +76,9 @@ func (s *System) ask(ctx context.Context, page Page, q Query) (*nats.Msg, error)
 		if err := s.checkFitsLeaf(ctx, page, q); err != nil {
 			return nil, err
 		}
+		if s.isSmall(page, q) {
+			encoding = "identity"
+		}
 	}
 	body, err := json.Marshal(jszRequest{Query: q, Accounts: q.Streams && q.Account == ""})
 	if err != nil {
