@@ -29,8 +29,10 @@ type FleetSpec struct {
 	RTT time.Duration
 	// SystemAccount joins the system accounts too.
 	SystemAccount bool
-	// Isolate keeps each edge's subscriptions from the others, which cost the square of their number. It needs a hub of 2.12.
+	// Isolate keeps each edge's subscriptions and system events from the others, which cost the square of their number. It needs a hub of 2.12.
 	Isolate bool
+	// Uncompressed spares the servers the costliest compression, which they choose on a slow link.
+	Uncompressed bool
 	// The edges take turns over EdgePrograms. See Spec.Program.
 	HubProgram   string
 	EdgePrograms []string
@@ -73,14 +75,17 @@ func NewFleet(t T, spec FleetSpec) *Fleet {
 	f := &Fleet{t: t, spec: spec}
 	// An edge also dials the address that its hub advertises, which must not lead round its own proxy.
 	nowhere := FreePort(t)
-	isolate := ""
+	var options string
 	if spec.Isolate {
-		isolate = ", isolate_leafnode_interest: true"
+		options += ", isolate_leafnode_interest: true"
+	}
+	if spec.Uncompressed {
+		options += ", compression: off"
 	}
 	hub := Spec{Name: "hub", Domain: "hub", Auth: cmp.Or(spec.HubAuth, PrimaryAuth("")), Program: spec.HubProgram}
 	f.Hub = startSite(t, spec.HubSize, hub, func(i int) string {
 		f.leafPorts = append(f.leafPorts, FreePort(t))
-		return fmt.Sprintf("leafnodes { listen: %q, advertise: %q, authorization { timeout: 10 }%s }", Loopback(f.leafPorts[i]), Loopback(nowhere), isolate)
+		return fmt.Sprintf("leafnodes { listen: %q, advertise: %q, authorization { timeout: 10 }%s }", Loopback(f.leafPorts[i]), Loopback(nowhere), options)
 	})
 	f.Client = f.Hub.Connect(t)
 
@@ -122,9 +127,12 @@ func (f *Fleet) StartEdge(name string) *Edge {
 	e := &Edge{Proxy: NewProxy(f.t, f.leafPorts[turn%len(f.leafPorts)])}
 	e.Proxy.Delay(f.spec.RTT)
 
-	remotes := []string{e.remote("leaf", "APP")}
-	if f.spec.SystemAccount {
-		remotes = append(remotes, e.remote("sys", "SYS"))
+	remotes := []string{e.remote("leaf", "APP", "")}
+	switch {
+	case f.spec.SystemAccount && f.spec.Isolate:
+		remotes = append(remotes, e.remote("sys", "SYS", `, deny_imports: ["$SYS.SERVER.>", "$SYS.ACCOUNT.>"]`))
+	case f.spec.SystemAccount:
+		remotes = append(remotes, e.remote("sys", "SYS", ""))
 	}
 	spec := Spec{Name: name, Domain: name, Config: fmt.Sprintf("leafnodes { remotes: [%s] }", strings.Join(remotes, ", "))}
 	if len(f.spec.EdgePrograms) > 0 {
@@ -143,8 +151,8 @@ func (f *Fleet) StartEdge(name string) *Edge {
 	return e
 }
 
-func (e *Edge) remote(user, account string) string {
-	return fmt.Sprintf(`{url: "nats://%s:%s@%s", account: %s}`, user, Password, Loopback(e.Proxy.Port), account)
+func (e *Edge) remote(user, account, options string) string {
+	return fmt.Sprintf(`{url: "nats://%s:%s@%s", account: %s%s}`, user, Password, Loopback(e.Proxy.Port), account, options)
 }
 
 // Link makes both links of each of the edges, and waits until they have caught up.

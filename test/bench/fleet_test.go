@@ -71,7 +71,8 @@ func TestFleet(t *testing.T) {
 	})
 
 	t.Run("system account", func(t *testing.T) {
-		fleet := testbed.NewFleet(t, testbed.FleetSpec{Edges: fewEdges, RTT: fleetRTT, SystemAccount: true, Isolate: true})
+		// All the servers share this machine, so their work would pass for round trips.
+		fleet := testbed.NewFleet(t, testbed.FleetSpec{Edges: fewEdges, RTT: fleetRTT, SystemAccount: true, Isolate: true, Uncompressed: true})
 		measure := func() {
 			spent := trial{rounds: fleetRounds}.measure(t, startExecd(t, 2*len(fleet.Edges), verdict.Fresh, "-s", fleet.Hub.URL("sys")))[0]
 			show(fmt.Sprintf("fleet of %d: system account", len(fleet.Edges)), spent)
