@@ -190,6 +190,7 @@ linters:
             - strconv
             - strings
             - time
+            - unique
             - github.com/go-json-experiment/json
             - github.com/goccy/go-json
             - github.com/nats-io/jsm.go/api

@@ -51,7 +51,7 @@ func TestTheMostSpecificCauseWins(t *testing.T) {
 	} {
 		snap := &snapshot.Snapshot{}
 		view := &diagnose.View{Snapshot: snap, Finder: new(topology.Map).Learn(snap)}
-		c := diagnose.Case{Observation: evidence.Observation{Copy: &snapshot.Stream{}, Origin: &snapshot.Stream{}}, OwnSeverity: test.own}
+		c := diagnose.Case{Facts: &evidence.Facts{}, Observation: &evidence.Observation{Copy: &snapshot.Stream{}, Origin: &snapshot.Stream{}}, OwnSeverity: test.own}
 		test.facts(&c)
 		v := &verdict.Verdict{State: test.state, Severity: test.severity}
 		view.Paths = view.Finder.Paths(nil, nil)

@@ -37,7 +37,7 @@ func TestASilentGatewayIsBlamedOnlyIfItShouldBeBusy(t *testing.T) {
 		}
 		view.Paths = view.Finder.Paths(view.Gateways, nil)
 		v := &verdict.Verdict{State: verdict.Disconnected}
-		view.Explain(v, diagnose.Case{Observation: evidence.Observation{Copy: &snapshot.Stream{Holders: snap.Servers}}})
+		view.Explain(v, diagnose.Case{Facts: &evidence.Facts{}, Observation: &evidence.Observation{Copy: &snapshot.Stream{Holders: snap.Servers}}})
 		assert.Equal(t, row.want, v.Cause, row.why)
 	}
 }
