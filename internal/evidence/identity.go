@@ -45,7 +45,7 @@ func (id Identity) match() HistoryMatch {
 	switch {
 	case id.Conflict != nil:
 		return Diverged
-	case id.SameStampOtherSeq:
+	case id.SameStampOtherSeq, id.AheadSince.Known():
 		return Suspect
 	default:
 		return NoSignOfOther
@@ -107,7 +107,7 @@ func (id Identity) next(o *Observation, link *standing, covered cover) (Identity
 		id.Conflict = id.Conflict.after(o)
 	}
 	id = id.withCheckpoints(o, link.position)
-	if outOfOrder || id.AheadSince.Known() {
+	if outOfOrder {
 		return id, max(Suspect, id.match())
 	}
 	return id, id.match()

@@ -135,6 +135,22 @@ func TestAnOriginThatRefillsDuringACutStaysSuspect(t *testing.T) {
 	}
 }
 
+func TestASourcePastItsOriginsEndStaysSuspectWithoutIt(t *testing.T) {
+	w := newSharedSource()
+	w.skews = []time.Duration{0, 0, 0}
+	w.publish(60, true)
+	w.pass(time.Minute)
+	w.recreateOrigin()
+	w.publish(30, true)
+	w.pass(time.Minute)
+	w.writeOwn()
+	w.restartCollector()
+	w.watch(20*time.Second, 0)
+	require.Contains(t, w.facts, "history=suspect")
+	w.hideOrigin = true
+	require.False(t, w.watch(10*time.Second, 0).RPO.Known, w.facts)
+}
+
 func TestOneReadingFindsASharedSourcePastItsOriginsEnd(t *testing.T) {
 	w := newSharedSource()
 	w.publish(60, true)
@@ -237,6 +253,30 @@ func TestASlowLinkFromAWorkQueueIsBehindBetweenMessagesToo(t *testing.T) {
 			require.True(t, v.State.Behind(), w.facts)
 		}
 	}
+}
+
+func TestASlowLinkFromAWorkQueueKeepsItsAlarmThroughAPause(t *testing.T) {
+	w := newWorld(snapshot.Mirror)
+	w.hasConsumers, w.originConfig.Retention = false, snapshot.WorkQueue
+	w.publish(1, true)
+	w.watch(time.Minute, 0)
+	gather := func() *verdict.Verdict {
+		w.now = w.now.Add(time.Second)
+		w.lastContact = w.now
+		return w.gather(nil)
+	}
+	for range 90 {
+		w.pace = 1
+		w.publish(3, true)
+		w.dropUpTo(w.head())
+		w.pass(tick)
+		gather()
+	}
+	for range 6 {
+		require.Equal(t, verdict.Warning, gather().Severity, w.facts)
+	}
+	w.pace = unlimited
+	require.Equal(t, "fresh ok", describe(w.watch(20*time.Second, 0)), w.facts)
 }
 
 func TestSteadyContactRaisesNoNewAlarm(t *testing.T) {

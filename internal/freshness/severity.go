@@ -29,6 +29,10 @@ func severityUnverified(s *situation, a *alarm) verdict.Severity {
 	if a.overLagLimit(s) {
 		return verdict.Critical
 	}
+	if a.Severity >= verdict.Warning && s.Dropped.Value > 0 {
+		// What the origin has dropped is still on its way, or lost. Neither ends an alarm.
+		return max(s.OnUnverified, verdict.Warning)
+	}
 	return s.OnUnverified
 }
 
