@@ -49,7 +49,8 @@ const (
 	heldUp finding = "held up"
 	// unseen would be a lateAlarm, but a copy on the way had no leader to read, and the clock does not start until it is read.
 	unseen finding = "unseen"
-	// unprovable would be a lateAlarm, but the link was in contact and this reader cannot see its position.
+	// unprovable would be a lateAlarm, but the link was in contact and this reader cannot see its position,
+	// or a wiped origin may yet be a stale leader.
 	unprovable finding = "unprovable"
 	// allowed would be a lateAlarm, but the edge may be away, or has only just returned.
 	allowed finding = "allowed"
@@ -84,6 +85,8 @@ const (
 	heartbeat = time.Second
 	// longestLinger is how long an election can make an alarm outlast a recovery.
 	longestLinger = 2 * time.Second
+	// staleLeader is how long a replicated origin must end before its copy does, to be taken for another.
+	staleLeader = 30 * time.Second
 	// longestTrial is in gathers.
 	longestTrial = 4
 )
@@ -233,11 +236,19 @@ func (m *moment) checkOverdue(due time.Time) []finding {
 		return []finding{lateAlarm}
 	case m.unreadable(), m.unreadableAt.After(due), m.upstreamUnreadableAt.After(due):
 		return []finding{unseen}
+	case m.mayBeStaleLeader():
+		return []finding{unprovable}
 	case unproven && m.hasNoPosition() && !m.severedThrough(period{due, m.gather.to}):
 		return []finding{unprovable}
 	default:
 		return []finding{lateAlarm}
 	}
+}
+
+// mayBeStaleLeader reports whether the collector has only just started, and finds a replicated origin wiped.
+func (m *moment) mayBeStaleLeader() bool {
+	justStarted := !m.hasState && m.twoAgo.Sub(m.firstSeen) < staleLeader
+	return justStarted && m.truth.any(func(f *feed) bool { return f.replicated && f.wipedBefore(m.firstSeen) })
 }
 
 // checkAlarm asks for the reason behind a warning or a critical.

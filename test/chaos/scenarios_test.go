@@ -192,6 +192,10 @@ func TestEachLinkMustHaveOnePoint(t *testing.T) {
 		{why: "it was never reported, though it was in plain view", says: absent(0, 60), want: map[finding]int{vanished: 60}},
 		{why: "trouble is no reason to drop a known link", heldUntil: 28, says: absent(24, 28), want: map[finding]int{vanished: 4}},
 		{why: "a cold start in an outage may not know of it", heldUntil: 28, restartAt: 24, says: absent(24, 28)},
+		{
+			why: "ordinary users may wait ten seconds more for a list", heldUntil: 28, restartAt: 24, says: absent(24, 43),
+			as: func(r *reader) { r.onlyUsers = true }, want: map[finding]int{vanished: 3},
+		},
 		{why: "a state file must remember it", heldUntil: 28, restartAt: 24, as: withStateFile, says: absent(24, 28), want: map[finding]int{vanished: 4}},
 		{why: "it is reported twice", says: []saying{{from: 5, until: 6, points: 2}}, want: map[finding]int{stray: 1}},
 	})
@@ -293,7 +297,11 @@ func TestAnOverdueMessageNeedsAnAlarm(t *testing.T) {
 			want: map[finding]int{unseen: 5, lateAlarm: 3},
 		},
 		{
-			why: "so does that of a copy of it", heldUntil: 50, with: noQuorum, chained: true,
+			why: "a cold start takes a wiped origin for a stale leader for 30 s", heldUntil: 60, restartAt: 22, says: []saying{alarm(58, 60)},
+			with: func(f *feed) { f.replicated, f.wipes = true, []time.Time{at(19.5)} }, want: map[finding]int{unprovable: 20, lateAlarm: 3},
+		},
+		{
+			why: "the clock of a copy of a copy starts when its origin is read", heldUntil: 50, with: noQuorum, chained: true,
 			says: []saying{unknown(20, 25, stateUnobserved), unknown(25, 40, stateNoLeader), alarm(40, 50)},
 			want: map[finding]int{unseen: 2 * 5, lateAlarm: 2 * 3},
 		},
@@ -341,6 +349,14 @@ func TestADoubtNeedsAReason(t *testing.T) {
 				filtered(f)
 				f.messages[heldFrom].droppedAt, f.faults[0].to, f.faults[0].hidesOrigin = at(29), at(30), true
 			},
+		},
+		{
+			why: "or just after it came, as a fault hid the origin", heldUntil: 26, says: doubt(50, 60), want: map[finding]int{inDoubt: 10},
+			with: func(f *feed) { filtered(f); f.messages[heldFrom-1].droppedAt, f.faults[0].hidesOrigin = at(25), true },
+		},
+		{
+			why: "one that came earlier was seen", heldUntil: 26, says: doubt(50, 60), want: map[finding]int{falseDoubt: 10},
+			with: func(f *feed) { filtered(f); f.messages[heldFrom-4].droppedAt, f.faults[0].hidesOrigin = at(25), true },
 		},
 		{
 			why: "a source with no position is in doubt after any fault", heldUntil: 21, with: func(f *feed) { f.source = true }, as: withoutPositions,

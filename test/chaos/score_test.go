@@ -112,7 +112,12 @@ func (s *scorer) scoreGather(run []gather, points watch.Points) {
 		m := s.momentOf(name, run)
 		// It has two gathers to find an edge.
 		stillLooking := name.edge != "" && m.earlier < 2
-		inPlainView := !stillLooking && m.truth.worstTrouble(m.twoAgo, m.gather.to) == 0
+		wellSince := m.twoAgo
+		if m.onlyUsers {
+			// Streams run again before there is a meta leader to list them.
+			wellSince = wellSince.Add(-settled)
+		}
+		inPlainView := !stillLooking && m.truth.worstTrouble(wellSince, m.gather.to) == 0
 		if s.known[name] || inPlainView {
 			s.count(vanished, name, m)
 		}

@@ -150,9 +150,16 @@ func (s sites) cards() []card {
 		cut,
 		{name: "freeze", apply: func(*fault) func() { return s.breakWire((*testbed.Proxy).Freeze) }, severs: true},
 		{name: "throttle", apply: func(*fault) func() { return s.breakWire(func(p *testbed.Proxy) { p.Throttle(8 << 10) }) }, slows: true},
-		{name: "kill-primary", apply: func(*fault) func() { return s.endServers(kill, primary, 1) }},
+		{name: "kill-primary", apply: func(one *fault) func() {
+			one.hidesOrigin = true
+			return s.endServers(kill, primary, 1)
+		}},
 		{name: "kill-dr", apply: func(*fault) func() { return s.endServers(kill, dr, 1) }},
-		{name: "stop", apply: func(*fault) func() { return s.endServers(stop, pick(s.schedule, primary, dr), 1) }},
+		{name: "stop", apply: func(one *fault) func() {
+			site := pick(s.schedule, primary, dr)
+			one.hidesOrigin = site == primary
+			return s.endServers(stop, site, 1)
+		}},
 		{name: "primary-quorum", apply: func(one *fault) func() {
 			one.hidesOrigin = true
 			return s.endServers(kill, primary, 2)

@@ -1,6 +1,7 @@
 package chaos_test
 
 import (
+	"cmp"
 	"slices"
 	"sort"
 	"time"
@@ -193,27 +194,28 @@ func (f *feed) wipedSoonAfter(m *owed, span time.Duration) bool {
 	return !f.lastWipe(m.acked.Add(span)).Before(m.acked)
 }
 
-// droppedOnTheWay reports whether a slow message, which the copy passed within the period, left its origin
-// before the next gather could see it arrive.
+// droppedOnTheWay reports whether a message, which the copy passed within the period, left its origin
+// before a gather could see it arrive: it was slow, or a fault hid the origin just after it.
 func (f *feed) droppedOnTheWay(passed period, interval time.Duration) bool {
 	return slices.ContainsFunc(f.messages, func(m owed) bool {
-		if m.droppedAt.IsZero() || m.cameAtOnce() {
+		hiddenUntil := f.hiddenUntil(period{m.passedBy, m.passedBy.Add(interval + prompt)})
+		if m.droppedAt.IsZero() || m.cameAtOnce() && hiddenUntil.IsZero() {
 			return false
 		}
 		// The messages beside it, which a filter leaves out, can go a moment sooner.
-		dropped := m.droppedAt.Before(f.endOfFaultAt(m.passedBy).Add(interval + prompt))
+		dropped := m.droppedAt.Before(cmp.Or(hiddenUntil, m.passedBy).Add(interval + prompt))
 		return dropped && m.passedBy.After(passed.from) && m.passedBy.Before(passed.to)
 	})
 }
 
-// endOfFaultAt gives the end of a fault that goes on at a time, and may hide the origin. With none, it is that time.
-func (f *feed) endOfFaultAt(at time.Time) time.Time {
+// hiddenUntil gives the end of a fault that may hide the origin within the period. It is zero if there is none.
+func (f *feed) hiddenUntil(p period) time.Time {
 	for _, one := range f.faults {
-		if one.hidesOrigin && one.from.Before(at) && one.to.After(at) {
+		if one.hidesOrigin && p.overlaps(period{one.from, one.to}) {
 			return one.to
 		}
 	}
-	return at
+	return time.Time{}
 }
 
 // jumpedBefore reports whether a source had, since a message and before a time, gone back to a new history's end.
