@@ -67,7 +67,8 @@ func (m *Memory) needsToCompare(o *Observation, position uint64, exact bool) Nee
 	probe.FindNext = behind && origin.Messages > 0
 	if !exact || m.filtered(o) {
 		// A copy's last message can show that its origin was recreated, however level the two look.
-		look := behind || first
+		// A position past the origin's end may be out of date.
+		look := probe.After != origin.LastSeq || first
 		probe.FindPosition = look && !exact
 		return Needs{Probe: probe, SyncConsumer: behind || probe.FindPosition}
 	}

@@ -151,7 +151,7 @@ func (l *link) keepUpstreamAge(facts *evidence.Facts) {
 		mayHaveIt = facts.Position.Value > l.heldUp.Seq
 	}
 	switch {
-	case mayHaveIt, !facts.Gap.Lacks() && facts.Contact != evidence.NotRead:
+	case mayHaveIt, facts.Gap == evidence.CaughtUp, facts.Gap == evidence.Explainable:
 		l.heldUp = evidence.Checkpoint{}
 	case facts.Gap.Lacks():
 		facts.LackingSince = snapshot.Earlier(facts.LackingSince, l.heldUp.At)

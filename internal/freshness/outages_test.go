@@ -191,6 +191,22 @@ func TestASourceThatJumpsToTheEndOfANewOriginHasSkipped(t *testing.T) {
 	}
 }
 
+func TestASourcePastItsOriginsEndIsProbedUntilItGoesBack(t *testing.T) {
+	w := newSharedSource()
+	w.tellsSeq, w.probes, w.originIs210, w.skews = false, true, true, []time.Duration{0, 0, 0}
+	w.publish(600, true)
+	w.pass(time.Minute)
+	w.cut = true
+	w.recreateOrigin()
+	w.publish(30, true)
+	w.pass(10 * time.Second)
+	w.restartCollector()
+	w.gather(nil)
+	w.cut = false
+	w.watch(time.Minute, 1)
+	require.Contains(t, w.facts, "covered=90 ")
+}
+
 func TestASourceThatHasAllOfANewOriginLeavesNoDoubt(t *testing.T) {
 	w := newWorld(snapshot.Source)
 	w.hasConsumers, w.originIs210 = false, true

@@ -303,7 +303,7 @@ func TestALongStallKeepsItsExactRecoveryPoint(t *testing.T) {
 func TestDelaysAddUpAlongAChain(t *testing.T) {
 	judge, start := freshness.NewJudge(defaults), time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 	// C mirrors B, which mirrors A. Each gather gives their last sequences.
-	roleOfC := snapshot.Leader
+	roleOfB, roleOfC := snapshot.Leader, snapshot.Leader
 	gather := func(second int, heads ...uint64) []verdict.Verdict {
 		now := start.Add(time.Duration(second) * time.Second)
 		snap := &snapshot.Snapshot{Began: instant(now)}
@@ -321,7 +321,7 @@ func TestDelaysAddUpAlongAChain(t *testing.T) {
 			}
 			snap.Streams = snapshot.Sorted(append(snap.Streams, stream)...)
 		}
-		snap.Streams[2].Role = roleOfC
+		snap.Streams[1].Role, snap.Streams[2].Role = roleOfB, roleOfC
 		return judge.Assess(t.Context(), snap, evidence(func(snapshot.Wants) {})).Links
 	}
 	gather(0, 1, 1, 1)
@@ -355,6 +355,14 @@ func TestDelaysAddUpAlongAChain(t *testing.T) {
 	before = gather(1300, 7, 6, 5)[1].Budget.Over
 	roleOfC = snapshot.Leader
 	require.Equal(t, before+10*time.Second, gather(1310, 7, 7, 6)[1].Budget.Over)
+
+	// And when B's leader was out of view, with what B lacked no longer proven.
+	gather(1320, 8, 7, 7)
+	gather(1700, 8, 7, 7)
+	roleOfB = snapshot.Follower
+	before = gather(1710, 8, 8, 7)[1].Budget.Over
+	roleOfB = snapshot.Leader
+	require.Equal(t, before+10*time.Second, gather(1720, 8, 8, 7)[1].Budget.Over)
 }
 
 // The message that arrives between a reading and its probe must not pass for a heartbeat, which
