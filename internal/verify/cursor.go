@@ -24,14 +24,23 @@ type cursor struct {
 	filter string
 	// from is the first sequence that is not read yet.
 	from, to uint64
-	width    uint64
-	batch    []snapshot.Stored
-	// batches counts those that were read.
-	batches int
+	// The next batch has at most so many lanes, of this width.
+	lanes, width uint64
+	batch        []snapshot.Stored
 }
 
+// walk starts with one message, since its caller may want few, and each lane with no match ahead costs the server an API error.
 func (s *side) walk(from, to uint64, filter string) *cursor {
-	return &cursor{side: s, filter: filter, from: max(from, 1), to: to, width: 1}
+	return &cursor{side: s, filter: filter, from: max(from, 1), to: to, lanes: 1, width: 1}
+}
+
+// walkAll is for a caller that goes on to the end. With no filter, it starts at full speed.
+func (s *side) walkAll(from, to uint64, filter string) *cursor {
+	c := s.walk(from, to, filter)
+	if filter == ">" && c.from <= to {
+		c.lanes, c.width = maxLanes, min((to-c.from)/maxLanes+1, s.laneLength)
+	}
+	return c
 }
 
 // next gives a message with Seq 0 at the end of the range.
@@ -56,8 +65,7 @@ type lane struct {
 }
 
 func (c *cursor) fill(ctx context.Context) error {
-	// Each lane that has no match ahead costs the server an API error, so start with one.
-	count := min(max(maxInFlight/c.LargestMessage(), 1), maxLanes, uint64(1)<<min(c.batches, 4))
+	count := min(max(maxInFlight/c.LargestMessage(), 1), c.lanes)
 	var lanes []*lane
 	for from := c.from; from <= c.to && uint64(len(lanes)) < count; from += c.width {
 		lanes = append(lanes, &lane{from: from, to: min(from+c.width-1, c.to)})
@@ -69,7 +77,7 @@ func (c *cursor) fill(ctx context.Context) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	c.batches++
+	c.lanes = min(2*c.lanes, maxLanes)
 	c.reads++
 	for _, l := range lanes {
 		c.batch, c.from = append(c.batch, l.messages...), l.from
