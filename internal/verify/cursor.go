@@ -26,7 +26,9 @@ type cursor struct {
 	from, to uint64
 	// The next batch has at most so many lanes, of this width.
 	lanes, width uint64
-	batch        []snapshot.Stored
+	// hurries takes it to full batches after its first message.
+	hurries bool
+	batch   []snapshot.Stored
 }
 
 // walk starts with one message, since its caller may want few, and each lane with no match ahead costs the server an API error.
@@ -34,12 +36,10 @@ func (s *side) walk(from, to uint64, filter string) *cursor {
 	return &cursor{side: s, filter: filter, from: max(from, 1), to: to, lanes: 1, width: 1}
 }
 
-// walkAll is for a caller that goes on to the end. With no filter, it starts at full speed.
+// walkAll is for a caller that goes on to the end. Under a rate, small batches cost no time and give results sooner.
 func (s *side) walkAll(from, to uint64, filter string) *cursor {
 	c := s.walk(from, to, filter)
-	if filter == ">" && c.from <= to {
-		c.lanes, c.width = maxLanes, min((to-c.from)/maxLanes+1, s.laneLength)
-	}
+	c.hurries = filter == ">" && s.verifier.Rate == 0
 	return c
 }
 
@@ -87,7 +87,9 @@ func (c *cursor) fill(ctx context.Context) error {
 			return nil
 		}
 	}
-	if uint64(len(c.batch)) <= count*c.laneLength/2 && c.width < c.to {
+	if c.hurries && c.from <= c.to {
+		c.hurries, c.lanes, c.width = false, maxLanes, min((c.to-c.from)/maxLanes+1, c.laneLength)
+	} else if uint64(len(c.batch)) <= count*c.laneLength/2 && c.width < c.to {
 		c.width *= 2
 	}
 	return nil
