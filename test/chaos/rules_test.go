@@ -1,6 +1,7 @@
 package chaos_test
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -43,6 +44,8 @@ const (
 	lingering finding = "lingering"
 	// unbelieved would be a falseAlarm, but the link's messages cannot be seen, so its contact must first hold for some gathers.
 	unbelieved finding = "unbelieved"
+	// relapsed would be a falseAlarm, but the link was well only between two gathers, so its clock ran on.
+	relapsed finding = "relapsed"
 	// coldElection would be a falseAlarm, but the collector started just after an election that the server does not date.
 	coldElection finding = "cold election"
 	// heldUp would be a falseFresh or too low an RPO, but it is the one kind of link on which a heartbeat can mislead.
@@ -58,7 +61,7 @@ const (
 	inDoubt finding = "in doubt"
 )
 
-var excuses = []finding{lingering, unbelieved, coldElection, heldUp, unseen, unprovable, allowed, inDoubt}
+var excuses = []finding{lingering, unbelieved, relapsed, coldElection, heldUp, unseen, unprovable, allowed, inDoubt}
 
 // These show that the rules had something to bite on.
 const (
@@ -142,6 +145,8 @@ type past struct {
 	firstSeen, unverifiedAt time.Time
 	// unreadableAt is the last gather, before the trouble clock started, in which the copy had no leader to read.
 	unreadableAt time.Time
+	// unwellSince is when the trouble began that every gather since has fallen in. It is zero after one that did not.
+	unwellSince time.Time
 	// timing is true while the trouble clock runs, and alarmed if the last gather gave a warning or a critical.
 	timing, alarmed bool
 	account         account
@@ -150,7 +155,7 @@ type past struct {
 // next gives the past of the link's next moment.
 func (m *moment) next() past {
 	next := m.past
-	next.alarmed = m.severity >= warning
+	next.alarmed, next.unwellSince = m.severity >= warning, m.neverSeenWellSince()
 	switch m.state {
 	case stateFresh:
 		next.timing = false
@@ -271,11 +276,22 @@ func (m *moment) checkAlarm() []finding {
 		return []finding{lingering}
 	case m.isOnTrial():
 		return []finding{unbelieved}
+	case !m.neverSeenWellSince().IsZero() && m.gather.to.Sub(m.neverSeenWellSince()) >= m.threshold-heartbeat:
+		return []finding{relapsed}
 	case m.startedAfterAnElection():
 		return []finding{coldElection}
 	default:
 		return []finding{falseAlarm}
 	}
+}
+
+// neverSeenWellSince is zero if the link is well at this gather.
+func (m *moment) neverSeenWellSince() time.Time {
+	trouble := m.truth.worstTrouble(m.gather.from, m.gather.from)
+	if trouble <= 2*prompt {
+		return time.Time{}
+	}
+	return cmp.Or(m.unwellSince, m.gather.from.Add(-trouble))
 }
 
 // isOnTrial reports whether the clock only runs on, for a shared source with no position that has at no time been well for long.

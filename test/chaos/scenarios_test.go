@@ -36,6 +36,8 @@ type scenario struct {
 	counts func(second int) (over, unknown int)
 	// restartAt, if set, is the second at which the collector restarts.
 	restartAt int
+	// noGathers has seconds at which the collector does not gather.
+	noGathers []int
 	// chained adds a copy of the copy, which has the same truth and severity, and is unverified in place of any trouble.
 	chained bool
 	// want counts the failures and the excuses.
@@ -153,7 +155,9 @@ func runScenarios(t *testing.T, scenarios []scenario) {
 			}
 			var all []gather
 			for second := range s.seconds {
-				all = append(all, s.gather(second))
+				if !slices.Contains(s.noGathers, second) {
+					all = append(all, s.gather(second))
+				}
 			}
 			links := map[linkName]truth{{stream: "C", origin: "O"}: {s.feed()}}
 			if s.chained {
@@ -241,6 +245,7 @@ func TestAllClearsAreSetAgainstTheTruth(t *testing.T) {
 
 func TestAnAlarmNeedsAReason(t *testing.T) {
 	election := leaderless(38, 41)
+	neverOver := func(int) (over, unknown int) { return 0, 0 }
 	runScenarios(t, []scenario{
 		{why: "the link was never unwell", says: []saying{alarm(30, 32)}, want: map[finding]int{falseAlarm: 2}},
 		{why: "the threshold has not passed", heldUntil: 26, says: []saying{alarm(24, 26)}, want: map[finding]int{falseAlarm: 2}},
@@ -270,6 +275,14 @@ func TestAnAlarmNeedsAReason(t *testing.T) {
 			why: "but not through a longer one", heldUntil: 50, as: withoutPositions, with: sharedAndWell(22, 31),
 			says: []saying{alarm(32, 50)}, want: map[finding]int{falseAlarm: 7},
 			counts: func(second int) (over, unknown int) { return max(min(second, 50)-46, 0), 0 },
+		},
+		{
+			why: "a recovery between two gathers does not stop the clock", heldUntil: 36, with: sharedAndWell(24, 26), noGathers: []int{24, 25, 26, 27},
+			says: []saying{alarm(30, 36)}, counts: neverOver, want: map[finding]int{relapsed: 4},
+		},
+		{
+			why: "one that a gather fell in does", heldUntil: 36, with: sharedAndWell(24, 26),
+			says: []saying{alarm(30, 36)}, counts: neverOver, want: map[finding]int{falseAlarm: 4},
 		},
 		{
 			why: "a cold start may misdate an election before 2.12", heldUntil: 28, restartAt: 24, with: leaderless(21, 22),
@@ -336,6 +349,10 @@ func TestADoubtNeedsAReason(t *testing.T) {
 	dropped := func(f *feed) { f.messages[heldFrom].droppedAt = at(24) }
 	filtered := func(f *feed) { f.filtered = true }
 	both := func(f *feed) { dropped(f); filtered(f) }
+	hiddenSources := func(f *feed) {
+		filtered(f)
+		f.messages[heldFrom].droppedAt, f.faults[0].to, f.faults[0].hidesSources = at(29), at(30), true
+	}
 	runScenarios(t, []scenario{
 		{why: "a filter hides what the origin dropped on the way", heldUntil: 26, with: both, says: doubt(50, 60), want: map[finding]int{inDoubt: 10}},
 		{why: "the origin dropped nothing", heldUntil: 26, with: filtered, says: doubt(50, 60), want: map[finding]int{falseDoubt: 10}},
@@ -354,6 +371,11 @@ func TestADoubtNeedsAReason(t *testing.T) {
 			why: "or just after it came, as a fault hid the origin", heldUntil: 26, says: doubt(50, 60), want: map[finding]int{inDoubt: 10},
 			with: func(f *feed) { filtered(f); f.messages[heldFrom-1].droppedAt, f.faults[0].hidesOrigin = at(25), true },
 		},
+		{
+			why: "or as a fault hid a source's position", heldUntil: 26, says: doubt(50, 60), want: map[finding]int{inDoubt: 10},
+			with: func(f *feed) { hiddenSources(f); f.source = true },
+		},
+		{why: "a mirror's needs no probe", heldUntil: 26, with: hiddenSources, says: doubt(50, 60), want: map[finding]int{falseDoubt: 10}},
 		{
 			why: "one that came earlier was seen", heldUntil: 26, says: doubt(50, 60), want: map[finding]int{falseDoubt: 10},
 			with: func(f *feed) { filtered(f); f.messages[heldFrom-4].droppedAt, f.faults[0].hidesOrigin = at(25), true },

@@ -164,7 +164,15 @@ func (s sites) cards() []card {
 			one.hidesOrigin = true
 			return s.endServers(kill, primary, 2)
 		}},
-		{name: "dr-quorum", apply: func(*fault) func() { return s.endServers(kill, dr, 2) }},
+		{name: "dr-quorum", apply: func(one *fault) func() {
+			// With no meta leader no message can be read, and before 2.14 nothing else places a shared source.
+			one.hidesSources = *drVersion < "2.14"
+			restart := s.endServers(kill, dr, 2)
+			return func() {
+				restart()
+				testbed.MetaLeader(s.t, dr.Servers...)
+			}
+		}},
 		{name: "recreate", apply: s.recreateOrigin},
 	}
 }

@@ -39,8 +39,8 @@ type fault struct {
 	edges []string
 	// severs is true if nothing at all passes between the sites, and slows if all does, but slowly.
 	severs, slows bool
-	// hidesOrigin is true if the origins may have no leader.
-	hidesOrigin bool
+	// hidesOrigin is true if the origins may have no leader, and hidesSources if no probe can read a source's position.
+	hidesOrigin, hidesSources bool
 }
 
 // period is a stretch of time.
@@ -195,7 +195,7 @@ func (f *feed) wipedSoonAfter(m *owed, span time.Duration) bool {
 }
 
 // droppedOnTheWay reports whether a message, which the copy passed within the period, left its origin
-// before a gather could see it arrive: it was slow, or a fault hid the origin just after it.
+// before a gather could see it arrive: it was slow, or a fault hid one end just after it.
 func (f *feed) droppedOnTheWay(passed period, interval time.Duration) bool {
 	return slices.ContainsFunc(f.messages, func(m owed) bool {
 		hiddenUntil := f.hiddenUntil(period{m.passedBy, m.passedBy.Add(interval + prompt)})
@@ -208,10 +208,11 @@ func (f *feed) droppedOnTheWay(passed period, interval time.Duration) bool {
 	})
 }
 
-// hiddenUntil gives the end of a fault that may hide the origin within the period. It is zero if there is none.
+// hiddenUntil gives the end of a fault that may hide the origin, or the position, within the period. It is zero if there is none.
 func (f *feed) hiddenUntil(p period) time.Time {
 	for _, one := range f.faults {
-		if one.hidesOrigin && p.overlaps(period{one.from, one.to}) {
+		hides := one.hidesOrigin || one.hidesSources && f.source
+		if hides && p.overlaps(period{one.from, one.to}) {
 			return one.to
 		}
 	}
