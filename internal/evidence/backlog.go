@@ -87,6 +87,10 @@ func (b Backlog) next(o *Observation, link *standing, covered cover) (Backlog, g
 	if o.Timeline != nil {
 		found.recency = b.recency(o, link, covered, before.OriginLastSeq)
 	}
+	if o.Timeline != nil && found.kind.Lacks() && covered.furthest.Known && !link.filtered {
+		// A message that was held up on its way to the origin is older than the origin shows.
+		found.since = snapshot.Earlier(found.since, o.Timeline.lackingSince(covered.furthest.Value))
+	}
 	found.waitingSince, found.probedBefore, found.possiblyDeletedUpTo = b.Oldest.At, before.Probed, b.PossiblyDeletedUpTo
 	return b, found
 }

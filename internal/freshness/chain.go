@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/natslag/natslag/internal/diagnose"
-	"github.com/natslag/natslag/internal/evidence"
 	"github.com/natslag/natslag/internal/snapshot"
 	"github.com/natslag/natslag/internal/verdict"
 )
@@ -99,19 +98,26 @@ func (l *linkReading) inherit() {
 	lacksNothing := v.RPO.Value == 0
 	// An upstream recovery point is an age as of that link's own readings, which are no earlier than this.
 	completeAt, outgrown := l.began, false
+	var lackingFor time.Duration
+	var lackingSince snapshot.Instant
 	for upstream := range l.upstream {
 		// A probe can find the origin further on than its state showed, and upstream's proof is for that.
 		outgrown = outgrown || upstream.memory.Position.LastSeq > timeline.Latest.LastSeq
 		worsen(v, upstream)
 		l.alarm = l.alarm.joinedTo(&upstream.alarm)
-		if l.config != nil && !l.config.Filtered() {
-			l.inheritLack(upstream)
+		if own := upstream.budgetReading; own.lackingFor > 0 {
+			lackingFor, lackingSince = max(lackingFor, own.lackingFor), snapshot.Earlier(lackingSince, own.now.Add(-own.lackingFor))
 		}
 		if rpo := upstream.verdict.RPO; rpo.Known && completeAt.Known() {
 			completeAt = min(completeAt, l.began.Add(-rpo.Value))
 		} else {
 			completeAt = 0
 		}
+	}
+	timeline.SetLackingSince(lackingSince, l.from.current)
+	// An unfiltered link also lacks what has not reached its origin.
+	if l.config != nil && !l.config.Filtered() {
+		l.budgetReading.lackingFor = max(l.budgetReading.lackingFor, lackingFor)
 	}
 	if l.from.current && !outgrown {
 		timeline.SetCompleteAt(completeAt)
@@ -125,36 +131,6 @@ func (l *linkReading) inherit() {
 		v.RPO.Value = max(v.RPO.Value, now.Since(held))
 	} else {
 		v.RPO = snapshot.Maybe[time.Duration]{}
-	}
-}
-
-// inheritLack is for an unfiltered link, which also lacks what has not reached its origin.
-func (l *linkReading) inheritLack(upstream *linkReading) {
-	age := upstream.budgetReading.lackingFor
-	l.budgetReading.lackingFor = max(l.budgetReading.lackingFor, age)
-	since := upstream.budgetReading.now.Add(-age)
-	// A copy that was not read may have got the older message meanwhile.
-	lacksOlder := l.leaderWasRead && l.heldUp.At.Known() && l.heldUp.At < since
-	if age == 0 || lacksOlder {
-		return
-	}
-	l.heldUp = evidence.Checkpoint{Seq: upstream.memory.Position.LastSeq, At: since}
-	if upstream.copyStream != nil {
-		l.heldUp.Seq = upstream.copyStream.State.LastSeq
-	}
-}
-
-// keepUpstreamAge dates a lacking message from when it was late upstream, and not from when it reached the origin.
-func (l *link) keepUpstreamAge(facts *evidence.Facts) {
-	mayHaveIt := facts.Movement != evidence.Still
-	if facts.Position.Known {
-		mayHaveIt = facts.Position.Value > l.heldUp.Seq
-	}
-	switch {
-	case mayHaveIt, facts.Gap == evidence.CaughtUp, facts.Gap == evidence.Explainable:
-		l.heldUp = evidence.Checkpoint{}
-	case facts.Gap.Lacks():
-		facts.LackingSince = snapshot.Earlier(facts.LackingSince, l.heldUp.At)
 	}
 }
 

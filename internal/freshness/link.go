@@ -35,8 +35,6 @@ type link struct {
 	risks   *risk.Memory
 	// cutAt is when a connection on its way was last seen to be down.
 	cutAt snapshot.Instant
-	// Its origin, a copy too, has lacked a message since heldUp's time. That message comes after heldUp's sequence.
-	heldUp evidence.Checkpoint
 }
 
 // linkReading is a link in one gather.
@@ -133,6 +131,7 @@ func (j *Judge) judgeAll(links []*linkReading, sights domainSights, view *diagno
 	j.domains = j.domains.next(sights, view.Snapshot.Began)
 
 	verdicts = make([]verdict.Verdict, len(links))
+	// It escapes to the heap, so all the links share one.
 	var e examination
 	for i, l := range links {
 		if l.examined != nil {
@@ -159,7 +158,6 @@ func (j *Judge) examine(l *linkReading, sights domainSights, view *diagnose.View
 	o.LeafBackAfter = view.Paths.LeafBackAfter(&snapshot.LinkKey{Copy: l.copy.Key, LinkID: l.id}, o.Copy, o.Origin, l.originKey())
 	skipped := l.memory.Totals.Skipped
 	l.memory, e.facts = evidence.Examine(o, l.memory)
-	l.keepUpstreamAge(&e.facts)
 	e.newLoss = l.memory.Totals.Skipped != skipped
 	if o.Origin != nil && o.Origin.Consumers != nil {
 		l.identified = e.facts.SyncConsumerRead

@@ -363,6 +363,13 @@ func TestDelaysAddUpAlongAChain(t *testing.T) {
 	before = gather(1710, 8, 8, 7)[1].Budget.Over
 	roleOfB = snapshot.Leader
 	require.Equal(t, before+10*time.Second, gather(1720, 8, 8, 7)[1].Budget.Over)
+
+	// And for a second message that B was held up at, once C has had the first.
+	gather(1730, 9, 8, 8)
+	gather(1740, 10, 8, 8)
+	gather(2100, 10, 9, 8)
+	before = gather(2110, 10, 10, 8)[1].Budget.Over
+	require.Equal(t, before+10*time.Second, gather(2120, 10, 10, 9)[1].Budget.Over)
 }
 
 // The message that arrives between a reading and its probe must not pass for a heartbeat, which
