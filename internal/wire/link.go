@@ -107,6 +107,7 @@ func (w *linkConfig) config(kind snapshot.Kind) snapshot.LinkConfig {
 func alignLinks(stream *snapshot.Stream) bool {
 	configured := stream.Config.Links
 	if slices.EqualFunc(stream.Links, configured, func(s snapshot.LinkStatus, c snapshot.LinkConfig) bool { return s.ID == c.ID }) {
+		// The config's strings outlive the gather, and two that are the same string compare at once.
 		for i := range configured {
 			stream.Links[i].ID = configured[i].ID
 		}
