@@ -26,21 +26,12 @@ type cursor struct {
 	from, to uint64
 	// The next batch has at most so many lanes, of this width.
 	lanes, width uint64
-	// hurries takes it to full batches after its first message.
-	hurries bool
-	batch   []snapshot.Stored
+	batch        []snapshot.Stored
 }
 
 // walk starts with one message, since its caller may want few, and each lane with no match ahead costs the server an API error.
 func (s *side) walk(from, to uint64, filter string) *cursor {
 	return &cursor{side: s, filter: filter, from: max(from, 1), to: to, lanes: 1, width: 1}
-}
-
-// walkAll is for a caller that goes on to the end. Under a rate, small batches cost no time and give results sooner.
-func (s *side) walkAll(from, to uint64, filter string) *cursor {
-	c := s.walk(from, to, filter)
-	c.hurries = filter == ">" && s.verifier.Rate == 0
-	return c
 }
 
 // next gives a message with Seq 0 at the end of the range.
@@ -77,7 +68,6 @@ func (c *cursor) fill(ctx context.Context) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	c.lanes = min(2*c.lanes, maxLanes)
 	c.reads++
 	for _, l := range lanes {
 		c.batch, c.from = append(c.batch, l.messages...), l.from
@@ -87,8 +77,9 @@ func (c *cursor) fill(ctx context.Context) error {
 			return nil
 		}
 	}
-	if c.hurries && c.from <= c.to {
-		c.hurries, c.lanes, c.width = false, maxLanes, min((c.to-c.from)/maxLanes+1, c.laneLength)
+	// More lanes come first: they share a round trip, while each message of a wider one takes its own.
+	if c.lanes < maxLanes {
+		c.lanes = min(4*c.lanes, maxLanes)
 	} else if uint64(len(c.batch)) <= count*c.laneLength/2 && c.width < c.to {
 		c.width *= 2
 	}

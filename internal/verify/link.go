@@ -141,7 +141,7 @@ func (l *link) lookAgain(ctx context.Context) error {
 	if !l.isBehind() {
 		return nil
 	}
-	return l.seek(ctx, l.want.Seq, l.origin.walk)
+	return l.seek(ctx, l.want.Seq)
 }
 
 // settle accounts for what the link had passed by a reading of the copy, whose messages have all been taken since.

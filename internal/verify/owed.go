@@ -39,9 +39,9 @@ func (l *link) prepare(ctx context.Context, copied *snapshot.Stream) error {
 }
 
 // seek makes want the first message from a sequence on that the copy is owed.
-func (l *link) seek(ctx context.Context, from uint64, walk func(from, to uint64, filter string) *cursor) error {
+func (l *link) seek(ctx context.Context, from uint64) error {
 	from = max(from, l.delivery.StartSeq, l.origin.stream.State.FirstSeq)
-	l.owed = walk(from, l.To, oneFilter(l.delivery.Filters))
+	l.owed = l.origin.walk(from, l.To, oneFilter(l.delivery.Filters))
 	return l.advance(ctx)
 }
 

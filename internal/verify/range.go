@@ -58,7 +58,7 @@ func (p *pass) positions(ctx context.Context, reading *snapshot.Stream) (map[*li
 	}
 	first := max(reading.State.FirstSeq, 1)
 	for to, width := reading.State.LastSeq, uint64(longestLane); len(sought) > 0 && to >= first; to, width = to-min(to, width), width*2 {
-		seen, err := p.spans(ctx, p.copy.walkAll(max(to-min(to, width)+1, first), to, p.filter))
+		seen, err := p.spans(ctx, p.copy.walk(max(to-min(to, width)+1, first), to, p.filter))
 		if err != nil {
 			return nil, err
 		}
@@ -100,7 +100,7 @@ func (p *pass) findStart(ctx context.Context, first, end uint64) (uint64, error)
 			return first, nil
 		}
 		start := to - width + 1
-		seen, err := p.spans(ctx, p.copy.walkAll(start, to, p.filter))
+		seen, err := p.spans(ctx, p.copy.walk(start, to, p.filter))
 		if err != nil {
 			return 0, err
 		}

@@ -55,5 +55,5 @@ func (l *link) rewind(ctx context.Context) error {
 	l.Missing, l.Collided, l.Different, l.Extra, l.atFront = Tally{}, Tally{}, Tally{}, Tally{}, Tally{}
 	l.RemovedFromCopy, l.Undecided = ByRule{}, ByRule{}
 	l.Reached, l.gap = l.From-1, gap{after: l.beforeRun}
-	return l.seek(ctx, l.From, l.origin.walkAll)
+	return l.seek(ctx, l.From)
 }
