@@ -25,8 +25,7 @@ func (t *Timeline) Save() record.Timeline {
 		Samples: record.Each(thinned(t.Samples), func(s Sample) record.Sample {
 			return record.Sample{
 				LastSeq: s.Head, Messages: s.Messages,
-				After: record.Time(s.After), By: record.Time(s.By), Until: record.Time(s.Until),
-				CompleteAt: record.Time(s.CompleteAt), LackingSince: record.Time(s.LackingSince),
+				After: record.Time(s.After), By: record.Time(s.By), Until: record.Time(s.Until), CompleteAt: record.Time(s.CompleteAt),
 			}
 		}),
 	}
@@ -50,10 +49,7 @@ func RestoreTimeline(saved *record.Timeline, created snapshot.Stamp) Timeline {
 		Latest: Reading{saved.Read.Live(), saved.State.Live()}, Created: created,
 		RegressedSince: saved.WentBackSince.Live(), UndatedUpTo: saved.UndatedUpTo, TellsIdentity: saved.TellsIdentity,
 		Samples: record.Each(saved.Samples, func(s record.Sample) Sample {
-			return Sample{
-				Head: s.LastSeq, Messages: s.Messages, After: s.After.Live(), By: s.By.Live(), Until: s.Until.Live(),
-				CompleteAt: s.CompleteAt.Live(), LackingSince: s.LackingSince.Live(),
-			}
+			return Sample{Head: s.LastSeq, Messages: s.Messages, After: s.After.Live(), By: s.By.Live(), Until: s.Until.Live(), CompleteAt: s.CompleteAt.Live()}
 		}),
 	}
 	t.moveAnchors()

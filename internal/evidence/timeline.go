@@ -55,9 +55,8 @@ type Sample struct {
 	After, By snapshot.Instant
 	// Until is the last time at which Head was known to be the last.
 	Until snapshot.Instant
-	// These are for an origin that is itself a copy. By Head it had all that its own origins had at CompleteAt,
-	// and lacked a message that one had accepted by LackingSince.
-	CompleteAt, LackingSince snapshot.Instant
+	// CompleteAt is for an origin that is itself a copy: by Head it had all that its own origins had then.
+	CompleteAt snapshot.Instant
 }
 
 // Observe takes in a reading of the origin, and reports whether it is the leader's current word.
@@ -178,25 +177,6 @@ func (t *Timeline) SetCompleteAt(at snapshot.Instant) {
 func (t *Timeline) CompleteAt(seq uint64) snapshot.Instant {
 	if held, _ := t.split(seq); held != nil {
 		return held.CompleteAt
-	}
-	return 0
-}
-
-// SetLackingSince notes what such an origin lacks now, or 0 for nothing. It lacked that at its latest reading too.
-// If that reading is from an earlier gather, the origin may since have got an older message that it lacked then.
-func (t *Timeline) SetLackingSince(at snapshot.Instant, justRead bool) {
-	switch {
-	case justRead:
-		t.newest().LackingSince = at
-	case len(t.Samples) > 0:
-		t.newest().LackingSince = snapshot.Earlier(t.newest().LackingSince, at)
-	}
-}
-
-// lackingSince dates a message that such an origin lacked when it had come at least as far as seq.
-func (t *Timeline) lackingSince(seq uint64) snapshot.Instant {
-	if _, from := t.split(minus(seq, 1)); len(from) > 0 {
-		return from[0].LackingSince
 	}
 	return 0
 }

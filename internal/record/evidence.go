@@ -20,10 +20,8 @@ type Sample struct {
 	After    Time   `json:"after,omitzero"`
 	By       Time   `json:"by"`
 	Until    Time   `json:"until"`
-	// CompleteAt is the recovery point that an origin which is itself a copy had by then, and LackingSince
-	// a time by which a message that it lacked had been accepted.
-	CompleteAt   Time `json:"complete_at,omitzero"`
-	LackingSince Time `json:"lacking_since,omitzero"`
+	// CompleteAt is the recovery point that an origin which is itself a copy had by then.
+	CompleteAt Time `json:"complete_at,omitzero"`
 }
 
 // Evidence is what has been proven about a link.

@@ -162,16 +162,12 @@ func (s sites) cards() []card {
 		}},
 		{name: "primary-quorum", apply: func(one *fault) func() {
 			one.hidesOrigin = true
-			return s.endServers(kill, primary, 2)
+			return s.endQuorum(primary)
 		}},
 		{name: "dr-quorum", apply: func(one *fault) func() {
 			// With no meta leader no message can be read, and before 2.14 nothing else places a shared source.
 			one.hidesSources = *drVersion < "2.14"
-			restart := s.endServers(kill, dr, 2)
-			return func() {
-				restart()
-				testbed.MetaLeader(s.t, dr.Servers...)
-			}
+			return s.endQuorum(dr)
 		}},
 		{name: "recreate", apply: s.recreateOrigin},
 	}
@@ -204,6 +200,15 @@ func (s sites) endServers(end func(*testbed.Server), site *testbed.Site, count i
 		for _, i := range ended {
 			site.Servers[i].Start()
 		}
+	}
+}
+
+// endQuorum lasts until the site has a meta leader again, since it lists no stream before that.
+func (s sites) endQuorum(site *testbed.Site) (mend func()) {
+	restart := s.endServers((*testbed.Server).Kill, site, 2)
+	return func() {
+		restart()
+		testbed.MetaLeader(s.t, site.Servers...)
 	}
 }
 
