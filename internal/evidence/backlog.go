@@ -89,7 +89,7 @@ func (b Backlog) next(o *Observation, link *standing, covered cover) (Backlog, g
 	}
 	if o.Timeline != nil && found.kind.Lacks() && covered.furthest.Known && !link.filtered {
 		// A message that was held up on its way to the origin is older than the origin shows.
-		found.since = snapshot.Earlier(found.since, o.Timeline.lackingSince(covered.furthest.Value))
+		found.since = snapshot.Earlier(found.since, o.Timeline.HeldUp.oldestAfter(covered.furthest.Value))
 	}
 	found.waitingSince, found.probedBefore, found.possiblyDeletedUpTo = b.Oldest.At, before.Probed, b.PossiblyDeletedUpTo
 	return b, found
@@ -163,7 +163,7 @@ func (b Backlog) compare(o *Observation, link *standing, covered cover) (Backlog
 	origin, furthest := &o.Origin.State, covered.furthest.Value
 	bySequence := covered.furthest.Known && !link.filtered
 	owedAndDropped := bySequence && !o.originReplaces() && hasDropped(o, covered.proof, max(furthest, b.PossiblyDeletedUpTo))
-	if b.OriginLastSeq == 0 && link.contact >= Alive && covered.proof >= nothingHeld {
+	if b.OriginLastSeq == 0 && link.contact >= Alive && covered.proof >= nothingHeld && !lastMayBeOnItsWay(o, link) {
 		// What a working link had gone without before it was first compared is no new loss.
 		b.PossiblyDeletedUpTo, owedAndDropped = origin.LastSeq, false
 	}
@@ -200,6 +200,12 @@ func (b Backlog) compare(o *Observation, link *standing, covered cover) (Backlog
 	default:
 		return b, Unproven, behind
 	}
+}
+
+// lastMayBeOnItsWay reports whether a link that has been copying may still be bringing the origin's last message.
+func lastMayBeOnItsWay(o *Observation, link *standing) bool {
+	accepted := o.acceptedAt(o.Origin.State.LastSeq, o.Origin.State.LastTime).Latest
+	return link.position.Messages > 0 && accepted.Known() && o.Now.Since(accepted) < longestTransit
 }
 
 // hasDropped reports whether the origin's retention has removed a sequence past seq.

@@ -139,10 +139,13 @@ func silentSince(o *Observation, life Life) snapshot.Instant {
 	if stream.LeaderSince.Known() {
 		since, told = max(since, stream.By(stream.LeaderSince)), true
 	}
-	// The silence cannot be older than the copy's newest message, which in a mirror has the origin's stamp.
-	if !o.IsMirror() && o.soleWriter() {
+	// The silence cannot be older than the link's newest message, which in a mirror has the origin's stamp.
+	switch probe := o.probe(); {
+	case !o.IsMirror() && o.soleWriter():
 		since = max(since, stream.Clock.Local(stream.State.LastTime).Latest)
-	} else if o.Origin != nil && endsWithAMessage(o) {
+	case !o.IsMirror() && probe.Exact:
+		since = max(since, stream.Clock.Local(probe.Stored.Time).Latest)
+	case o.Origin != nil && endsWithAMessage(o):
 		since = max(since, o.Origin.Clock.Local(stream.State.LastTime).Latest)
 	}
 	// If the server does not say when this leader took over, assume that it just did. Only a cold start

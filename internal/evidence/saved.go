@@ -22,6 +22,7 @@ func (t *Timeline) Save() record.Timeline {
 	return record.Timeline{
 		State: record.StateOf(t.Latest.State), Read: record.ClockOf(t.Latest.Clock),
 		WentBackSince: record.Time(t.RegressedSince), UndatedUpTo: t.UndatedUpTo, TellsIdentity: t.TellsIdentity,
+		HeldUp: record.Each(t.HeldUp, Checkpoint.save),
 		Samples: record.Each(thinned(t.Samples), func(s Sample) record.Sample {
 			return record.Sample{
 				LastSeq: s.Head, Messages: s.Messages,
@@ -48,6 +49,7 @@ func RestoreTimeline(saved *record.Timeline, created snapshot.Stamp) Timeline {
 	t := Timeline{
 		Latest: Reading{saved.Read.Live(), saved.State.Live()}, Created: created,
 		RegressedSince: saved.WentBackSince.Live(), UndatedUpTo: saved.UndatedUpTo, TellsIdentity: saved.TellsIdentity,
+		HeldUp: record.Each(saved.HeldUp, restoreCheckpoint),
 		Samples: record.Each(saved.Samples, func(s record.Sample) Sample {
 			return Sample{Head: s.LastSeq, Messages: s.Messages, After: s.After.Live(), By: s.By.Live(), Until: s.Until.Live(), CompleteAt: s.CompleteAt.Live()}
 		}),

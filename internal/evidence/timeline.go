@@ -40,6 +40,8 @@ type Timeline struct {
 	LeaderID string
 	// UndatedUpTo is the last sequence that may have been stamped before the leader's clock changed.
 	UndatedUpTo uint64
+	// HeldUp is for an origin that is itself a copy.
+	HeldUp HeldUp
 }
 
 // Reading is what an origin's leader said in one gather.
@@ -183,6 +185,7 @@ func (t *Timeline) CompleteAt(seq uint64) snapshot.Instant {
 
 // Prune drops the samples that every link has passed, and thins the rest if too many are left.
 func (t *Timeline) Prune(slowest uint64) {
+	t.HeldUp = t.HeldUp.from(slowest)
 	_, ahead := t.split(slowest)
 	t.Samples = slices.Delete(t.Samples, 0, max(len(t.Samples)-len(ahead)-1, 0))
 	if len(t.Samples) <= mostSamples {

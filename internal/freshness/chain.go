@@ -114,7 +114,10 @@ func (l *linkReading) inherit() {
 			completeAt = 0
 		}
 	}
-	timeline.SetLackingSince(lackingSince, l.from.current)
+	// Any replica shows how far the origin has come, and it may be further than its leader was last seen.
+	if replica := l.from.stream; replica != nil {
+		timeline.HeldUp = timeline.HeldUp.With(max(replica.State.LastSeq, timeline.Latest.LastSeq), lackingSince)
+	}
 	// An unfiltered link also lacks what has not reached its origin.
 	if l.config != nil && !l.config.Filtered() {
 		l.budgetReading.lackingFor = max(l.budgetReading.lackingFor, lackingFor)

@@ -374,3 +374,35 @@ func TestAnOriginThatGrowsPastASourceLeavesADoubt(t *testing.T) {
 	w.watch(20*time.Second, 0)
 	require.Equal(t, "unverified unknown", describe(w.watch(time.Minute, 5)), w.facts)
 }
+
+func TestAColdStartWaitsForWhatAWorkQueueHasJustSent(t *testing.T) {
+	w := newWorld(snapshot.Mirror)
+	w.hasConsumers, w.originConfig.Retention = false, snapshot.WorkQueue
+	w.publish(1, true)
+	w.watch(time.Hour, 0)
+	w.pace = 1
+	w.publish(6, true)
+	w.dropUpTo(w.head())
+	w.pass(tick)
+	w.now = w.now.Add(10 * time.Second)
+	w.restartCollector()
+	for range 5 {
+		// Heartbeats from before those messages are still arriving.
+		w.now = w.now.Add(time.Second)
+		w.lastContact = w.now
+		require.NotEqual(t, verdict.Fresh, w.gather(nil).State, w.facts)
+	}
+	w.pace = unlimited
+	require.Equal(t, "fresh ok", describe(w.watch(5*time.Second, 0)), w.facts)
+}
+
+func TestAColdStartDatesASharedSourcesSilenceByItsLastMessage(t *testing.T) {
+	w := newWorld(snapshot.Source)
+	w.tellsSeq, w.hasConsumers, w.probes, w.copyConfig.Subjects = false, false, true, []string{"own"}
+	w.watch(time.Hour, 0)
+	w.publish(1, true)
+	w.pass(time.Second)
+	w.electCopy()
+	w.restartCollector()
+	require.Equal(t, "disconnected unknown", describe(w.gather(nil)), w.facts)
+}

@@ -117,7 +117,10 @@ func (w *world) readOrigin() *snapshot.Stream {
 		stream.Holders = []*snapshot.Server{w.originServer}
 	}
 	if w.held > 0 {
-		stream.State.FirstTime, stream.State.LastTime = stamp(w.at(w.first).stamp, 0), stamp(w.at(w.head()).stamp, 0)
+		stream.State.FirstTime = stamp(w.at(w.first).stamp, 0)
+	}
+	if w.head() > 0 {
+		stream.State.LastTime = stamp(w.at(w.head()).stamp, 0)
 	}
 	if w.seesPeers {
 		for _, skew := range w.skews {

@@ -370,6 +370,15 @@ func TestDelaysAddUpAlongAChain(t *testing.T) {
 	gather(2100, 10, 9, 8)
 	before = gather(2110, 10, 10, 8)[1].Budget.Over
 	require.Equal(t, before+10*time.Second, gather(2120, 10, 10, 9)[1].Budget.Over)
+
+	// And when only a follower of B showed where it was held up.
+	gather(2130, 10, 10, 10)
+	roleOfB = snapshot.Follower
+	gather(2140, 12, 11, 10)
+	gather(2500, 12, 11, 11)
+	roleOfB = snapshot.Leader
+	before = gather(2510, 12, 12, 11)[1].Budget.Over
+	require.Equal(t, before+10*time.Second, gather(2520, 12, 12, 11)[1].Budget.Over)
 }
 
 // The message that arrives between a reading and its probe must not pass for a heartbeat, which

@@ -11,6 +11,8 @@ type Timeline struct {
 	UndatedUpTo uint64 `json:"undated_up_to,omitzero"`
 	// TellsIdentity is true if its server tells sources which stream it is, as from 2.15.
 	TellsIdentity bool `json:"tells_identity,omitzero"`
+	// HeldUp is for an origin that is itself a copy. At each sequence it lacked a message from that time.
+	HeldUp []Mark `json:"held_up,omitempty"`
 }
 
 // Sample says that the origin accepted LastSeq between After and By, and nothing more until Until.
