@@ -143,7 +143,32 @@ func (s *streams) newFeed(way []hop, held map[string]uint64, faults []fault) *fe
 		fmt.Printf("%s never held %d of %s's %d messages, the first sent at %s\n",
 			c.Name, len(f.lost), first.originKey(), len(f.messages), f.lost[0].sent.Format(clockFormat))
 	}
+	if held != nil && !f.filtered && len(f.wipes) == 0 {
+		unacknowledged := f.lostUnacknowledged(held)
+		for _, m := range unacknowledged {
+			fmt.Printf("%s never held sequences that %s gave to unacknowledged publishes, before %s\n", c.Name, first.originKey(), m.acked.Format(clockFormat))
+		}
+		f.lost = append(f.lost, unacknowledged...)
+	}
 	return f
+}
+
+// lostUnacknowledged finds where the origin stored more publishes without an answer than the copy holds.
+// Like a deleted message, they may be reported as skipped, and need not be.
+func (f *feed) lostUnacknowledged(held map[string]uint64) (lost []*owed) {
+	for i := 1; i < len(f.messages); i++ {
+		before, after := f.messages[i-1], f.messages[i]
+		missing := int(after.seq-before.seq) - 1
+		for _, id := range after.unanswered {
+			if held[id] > 0 {
+				missing--
+			}
+		}
+		if missing > 0 {
+			lost = append(lost, &owed{publish: &publish{sent: before.acked, acked: after.acked, deleted: true}, lost: true, passedBy: after.passedBy})
+		}
+	}
+	return lost
 }
 
 // owedBy lists the origin's messages that pass the filter, each with its place in a copy that holds held.

@@ -288,7 +288,7 @@ func (m *moment) checkAlarm() []finding {
 // neverSeenWellSince is zero if the link is well at this gather.
 func (m *moment) neverSeenWellSince() time.Time {
 	trouble := m.truth.worstTrouble(m.gather.from, m.gather.from)
-	if trouble <= 2*prompt {
+	if trouble <= 2*prompt && !m.severedThrough(m.gather) {
 		return time.Time{}
 	}
 	return cmp.Or(m.unwellSince, m.gather.from.Add(-trouble))

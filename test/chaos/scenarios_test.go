@@ -281,6 +281,10 @@ func TestAnAlarmNeedsAReason(t *testing.T) {
 			says: []saying{alarm(30, 36)}, counts: neverOver, want: map[finding]int{relapsed: 4},
 		},
 		{
+			why: "nor does one that a cut ends at once", heldUntil: 36, says: []saying{alarm(30, 36)}, counts: neverOver, want: map[finding]int{relapsed: 3},
+			with: func(f *feed) { sharedAndWell(24, 25)(f); f.faults[1].from, f.faults[1].severs = at(24.3), true },
+		},
+		{
 			why: "one that a gather fell in does", heldUntil: 36, with: sharedAndWell(24, 26),
 			says: []saying{alarm(30, 36)}, counts: neverOver, want: map[finding]int{falseAlarm: 4},
 		},

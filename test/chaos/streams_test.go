@@ -30,6 +30,8 @@ type origin struct {
 	mu       sync.Mutex
 	attempts int
 	acked    []*publish
+	// unanswered has the ids of the attempts since the last of those.
+	unanswered []string
 }
 
 // copied is a stream that has links, with its last sequence over time.
@@ -66,7 +68,10 @@ func (o *origin) publish(token string) {
 	// A publish that was not acknowledged is owed to no copy.
 	if ack, err := o.client.JS.Publish(ctx, p.subject, fmt.Appendf(nil, "%-*s", payloadSize, p.id), jetstream.WithRetryAttempts(0)); err == nil {
 		p.seq, p.acked = ack.Sequence, time.Now()
+		p.unanswered, o.unanswered = o.unanswered, nil
 		o.acked = append(o.acked, p)
+	} else {
+		o.unanswered = append(o.unanswered, p.id)
 	}
 }
 

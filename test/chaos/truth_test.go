@@ -19,6 +19,8 @@ type publish struct {
 	deleted bool
 	// droppedAt is the earliest that the origin can have removed it. It is zero for never.
 	droppedAt time.Time
+	// unanswered has the ids of the publishes just before it that were not acknowledged.
+	unanswered []string
 }
 
 // poll is an answer from a copy's leader.
