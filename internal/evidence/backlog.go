@@ -193,7 +193,8 @@ func (b Backlog) compare(o *Observation, link *standing, covered cover) (Backlog
 		// The link looks well, and what the origin dropped is either on its way or lost.
 		return b, Explainable, behind
 	case bySequence && furthest < origin.LastSeq && !b.Oldest.At.Known() && !late:
-		if link.contact >= Alive && !owedAndDropped {
+		// Only contact since then shows that they are not on their way.
+		if link.contact >= Alive && !owedAndDropped && lastContact(o).Earliest > o.Timeline.newest().By {
 			b.PossiblyDeletedUpTo = origin.LastSeq
 		}
 		return b, Explainable, behind

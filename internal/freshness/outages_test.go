@@ -406,3 +406,25 @@ func TestAColdStartDatesASharedSourcesSilenceByItsLastMessage(t *testing.T) {
 	w.restartCollector()
 	require.Equal(t, "disconnected unknown", describe(w.gather(nil)), w.facts)
 }
+
+func TestAMessageInFlightIsNotTakenForAHole(t *testing.T) {
+	w := newWorld(snapshot.Mirror)
+	w.hasConsumers = false
+	w.publish(5, true)
+	w.watch(time.Minute, 0)
+	w.at(3).deleted = true
+	w.held--
+	w.watch(5*time.Second, 0)
+	w.publish(1, true)
+	w.pass(tick)
+	w.cut = true
+	w.publish(1, true)
+	w.gather(nil)
+	require.Contains(t, w.facts, "gap=explainable")
+
+	w.watch(5*time.Second, 1)
+	w.dropUpTo(7)
+	w.watch(5*time.Second, 1)
+	w.cut = false
+	require.EqualValues(t, 1, w.watch(time.Minute, 0).Skipped, w.facts)
+}
