@@ -67,7 +67,9 @@ func (m *moment) nextAccount() account {
 func (m *moment) canProveLack(oldest *owed) bool {
 	murky := m.truth.any(func(f *feed) bool { return f.filtered || !f.keepsAll })
 	bothRead := m.hasBehind && m.state != stateNoLeader && m.state != stateUnobserved
-	return bothRead && !murky && !m.hasNoPosition() && m.firstSeen.Before(oldest.sent)
+	// Ordinary users cannot read a follower, so they do not see where a chain's middle stood without its leader.
+	heldUpUnseen := m.onlyUsers && m.upstreamUnreadableAt.After(oldest.sent)
+	return bothRead && !murky && !heldUpUnseen && !m.hasNoPosition() && m.firstSeen.Before(oldest.sent)
 }
 
 func (m *moment) checkAccount() (found []finding) {

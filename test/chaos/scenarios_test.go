@@ -446,12 +446,22 @@ func TestTheBudgetsCountersFollowTheTruth(t *testing.T) {
 	over := func(second int) int { return min(max(second-35, 0), 15) }
 	says := []saying{alarm(30, 50)}
 	provable := func(f *feed) { f.keepsAll = true }
+	electing := func(f *feed) { provable(f); f.elections = []period{{at(20), at(25)}} }
+	afterElection := append([]saying{unknown(20, 25, stateUnobserved)}, says...)
 	runScenarios(t, []scenario{
 		{why: "they may be less than two gathers short", heldUntil: 50, says: says, with: provable, counts: func(s int) (int, int) { return max(over(s)-1, 0), 0 }},
 		{why: "a breach is not counted at all", heldUntil: 50, says: says, counts: func(int) (int, int) { return 0, 0 }, want: map[finding]int{miscounted: 23}},
 		{why: "unknown will do where deletes could explain the gap", heldUntil: 50, says: says, counts: func(s int) (int, int) { return 0, over(s) }},
 		{
 			why: "but not where the lack can be proven", heldUntil: 50, says: says, with: provable,
+			counts: func(s int) (int, int) { return 0, over(s) }, want: map[finding]int{miscounted: 23},
+		},
+		{
+			why: "a chain's age must be proven through an election in its middle", heldUntil: 50, says: afterElection, with: electing, chained: true,
+			counts: func(s int) (int, int) { return 0, over(s) }, want: map[finding]int{miscounted: 2 * 23},
+		},
+		{
+			why: "but not by ordinary users", heldUntil: 50, says: afterElection, with: electing, chained: true, as: func(r *reader) { r.onlyUsers = true },
 			counts: func(s int) (int, int) { return 0, over(s) }, want: map[finding]int{miscounted: 23},
 		},
 		{why: "a healthy link is counted as over", counts: func(s int) (int, int) { return max(s-50, 0), 0 }, want: map[finding]int{miscounted: 7}},
