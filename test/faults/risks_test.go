@@ -87,6 +87,7 @@ func TestAnAccountThatNearsItsQuota(t *testing.T) {
 	w.Until("", freshAndSafe)
 
 	s.primary.PublishSized(orders, 10, 1000)
+	s.dr.WaitMessages("MIRROR", 90)
 	low := w.Until("MIRROR", foretold(verdict.StorageLow))
 	require.Equal(t, "Account BACKUP at dr has used 93% of its file storage, which is limited to 100000 bytes.", low.Risks[0].Reason)
 
