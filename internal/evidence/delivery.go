@@ -59,7 +59,9 @@ func (d *Delivery) next(o *Observation, p Position, moved progress, contact Live
 	c, twins := o.syncConsumer()
 	// The consumer is read after the copy, so one that is behind the copy is not in use.
 	abandoned := c.Reached < p.Seq && o.probe().Position < p.Seq
-	unread := twins == 0 || abandoned
+	// One that was reset sends again what the copy may have, so its count says nothing until it is back where it was.
+	repeating := d != nil && d.Name == c.Name && d.Created == c.Created && c.Reached < d.Reached && c.Pending > 0
+	unread := twins == 0 || abandoned || repeating
 	if d == nil && unread {
 		return nil, delivered{}
 	}

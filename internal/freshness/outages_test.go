@@ -428,3 +428,18 @@ func TestAMessageInFlightIsNotTakenForAHole(t *testing.T) {
 	w.cut = false
 	require.EqualValues(t, 1, w.watch(time.Minute, 0).Skipped, w.facts)
 }
+
+// From 2.14 a link that reconnects to a work queue resets its consumer to the last acknowledgement.
+func TestWhatAResetConsumerSendsAgainIsNotOwed(t *testing.T) {
+	w := newWorld(snapshot.Source)
+	w.tellsSeq = false
+	w.publish(5, true)
+	require.Equal(t, "fresh ok", describe(w.watch(time.Minute, 0)), w.facts)
+
+	w.publish(10, true)
+	before := w.consumer
+	w.consumer.sent, w.consumer.reached = 0, 0
+	w.gather(nil)
+	w.consumer = before
+	require.Equal(t, "fresh ok", describe(w.watch(time.Minute, 0)), w.facts)
+}
